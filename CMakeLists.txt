@@ -1,0 +1,75 @@
+cmake_minimum_required(VERSION 3.26)
+project(torch_vk LANGUAGES CXX)
+
+option(TORCH_VK_TESTS "Build the C++ unit tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wmissing-declarations -Wno-missing-field-initializers)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  # Without this sloppiness ccache gives up on precompiled headers.
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      ${CMAKE_COMMAND} -E env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE})
+endif()
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+find_package(Threads REQUIRED)
+find_package(glslang 16 CONFIG REQUIRED)
+find_path(VULKAN_INCLUDE_DIR vulkan/vulkan.hpp REQUIRED)
+include(cmake/PyTorch.cmake)
+include(cmake/Generate.cmake)
+
+# Vulkan, and nothing of PyTorch.
+file(GLOB GPU_SOURCES CONFIGURE_DEPENDS src/gpu/*.cpp)
+add_library(torch_vk_gpu STATIC ${GPU_SOURCES})
+target_include_directories(torch_vk_gpu PUBLIC src)
+target_include_directories(torch_vk_gpu SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
+target_link_libraries(torch_vk_gpu PRIVATE glslang::glslang
+                      glslang::glslang-default-resource-limits Threads::Threads ${CMAKE_DL_LIBS})
+target_precompile_headers(torch_vk_gpu PRIVATE src/gpu/vulkan.h)
+
+# PyTorch, and nothing of Vulkan or Python.
+file(GLOB_RECURSE BACKEND_SOURCES CONFIGURE_DEPENDS src/backend/*.cpp src/ops/*.cpp)
+add_library(torch_vk SHARED ${BACKEND_SOURCES} ${GENERATED_SOURCES})
+target_include_directories(torch_vk PRIVATE ${CMAKE_BINARY_DIR})
+target_link_libraries(torch_vk PRIVATE torch_vk_gpu pytorch)
+target_compile_definitions(torch_vk PRIVATE AT_PER_OPERATOR_HEADERS)
+target_precompile_headers(torch_vk PRIVATE <ATen/core/Tensor.h> <ATen/TensorIterator.h>
+                          <ATen/native/DispatchStub.h> <torch/library.h>)
+
+if(APPLE)
+  set_target_properties(torch_vk PROPERTIES SUFFIX .so INSTALL_RPATH @loader_path)
+else()
+  set_target_properties(torch_vk PROPERTIES INSTALL_RPATH $ORIGIN)
+  # An operator that is listed but not written then fails the build, and not the import.
+  target_link_options(torch_vk PRIVATE LINKER:--no-undefined)
+endif()
+
+file(CONFIGURE OUTPUT torch_version.txt CONTENT "${TORCH_MINOR_VERSION}\n")
+install(FILES ${CMAKE_BINARY_DIR}/torch_version.txt DESTINATION torch_vk/lib)
+if(SKBUILD)
+  # A wheel brings its kernel compiler along.
+  install(TARGETS torch_vk RUNTIME_DEPENDENCY_SET compiler LIBRARY DESTINATION torch_vk/lib)
+  install(RUNTIME_DEPENDENCY_SET compiler PRE_INCLUDE_REGEXES glslang SPIRV PRE_EXCLUDE_REGEXES .*
+          LIBRARY DESTINATION torch_vk/lib)
+else()
+  set_target_properties(torch_vk PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS torch_vk LIBRARY DESTINATION torch_vk/lib)
+endif()
+
+if(TORCH_VK_TESTS)
+  find_package(GTest REQUIRED)
+  file(GLOB TEST_SOURCES CONFIGURE_DEPENDS tests/gpu/*.cpp)
+  add_executable(gpu_tests EXCLUDE_FROM_ALL ${TEST_SOURCES})
+  target_link_libraries(gpu_tests PRIVATE torch_vk_gpu GTest::gtest_main)
+  # GoogleTest may need the C++ runtime that it was installed with, if the compiler's is older.
+  target_link_directories(gpu_tests PRIVATE $<TARGET_FILE_DIR:GTest::gtest>)
+endif()

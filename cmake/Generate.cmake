@@ -1,0 +1,22 @@
+# Defines GENERATED_SOURCES: the operator registrations and the embedded GLSL.
+
+set(generated ${CMAKE_BINARY_DIR}/generated)
+cmake_path(GET TORCH_PACKAGE_DIR PARENT_PATH torchgen_parent)
+set(python ${CMAKE_COMMAND} -E env PYTHONPATH=${torchgen_parent} ${Python_EXECUTABLE} -B)
+
+# The list decides which files there are, so this runs while configuring.
+file(GLOB generator_inputs codegen/*.py codegen/operators.yaml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs})
+execute_process(COMMAND ${python} -m codegen.register ${generated}
+                WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                OUTPUT_VARIABLE GENERATED_SOURCES OUTPUT_STRIP_TRAILING_WHITESPACE
+                COMMAND_ERROR_IS_FATAL ANY)
+
+file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*.comp src/*.glsl)
+add_custom_command(OUTPUT ${generated}/kernel_sources.cpp
+                   COMMAND ${python} -m codegen.embed src ${generated}/kernel_sources.cpp
+                   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+                   DEPENDS ${kernels} codegen/embed.py
+                   COMMENT "Embedding GLSL")
+set_source_files_properties(${generated}/kernel_sources.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+list(APPEND GENERATED_SOURCES ${generated}/kernel_sources.cpp)

@@ -1,0 +1,253 @@
+#include "gpu/adapter.h"
+
+#include <algorithm>
+#include <thread>
+#include <utility>
+
+#include "gpu/address.h"
+
+namespace torch_vk::gpu {
+namespace {
+
+constexpr const char* kPortabilitySubset = "VK_KHR_portability_subset";
+constexpr uint32_t kMaxPushConstantBytes = 256;
+constexpr uint32_t kRequiredGroupSize = 256;
+
+/// Some drivers advertise cooperative matrices that the hardware lacks, or compute them wrongly.
+bool has_trusted_matrix_units(vk::DriverId driver) {
+  return driver == vk::DriverId::eNvidiaProprietary || driver == vk::DriverId::eMesaRadv ||
+         driver == vk::DriverId::eMesaLlvmpipe;
+}
+
+}  // namespace
+
+template <typename Features>
+Features Adapter::features() const {
+  return physical_.getFeatures2<vk::PhysicalDeviceFeatures2, Features>().template get<Features>();
+}
+
+template <typename Properties>
+Properties Adapter::properties() const {
+  return physical_.getProperties2<vk::PhysicalDeviceProperties2, Properties>()
+      .template get<Properties>();
+}
+
+Adapter::Adapter(vk::PhysicalDevice physical)
+    : physical_(physical), basics_(physical.getProperties()) {
+  for (const auto& extension : physical.enumerateDeviceExtensionProperties()) {
+    extensions_.insert(extension.extensionName.data());
+  }
+  capabilities_.name = basics_.deviceName.data();
+  capabilities_.software = basics_.deviceType == vk::PhysicalDeviceType::eCpu;
+  capabilities_.unified_memory = basics_.deviceType != vk::PhysicalDeviceType::eDiscreteGpu;
+  defect_ = find_defect();
+  if (defect_.empty()) {
+    read_limits();
+    read_arithmetic();
+    read_matrix_units();
+    choose_queue();
+  }
+}
+
+std::string Adapter::find_defect() const {
+  if (basics_.apiVersion < vk::ApiVersion12) {
+    return "its driver is older than Vulkan 1.2; update the driver";
+  }
+  if (properties<vk::PhysicalDeviceVulkan12Properties>().driverID == vk::DriverId::eMesaLlvmpipe &&
+      basics_.apiVersion < vk::ApiVersion14) {
+    return "lavapipe before Mesa 25 silently cuts long loops; install 'mesa-lavapipe' from "
+           "conda-forge";
+  }
+  const auto core = physical_.getFeatures();
+  const auto v11 = features<vk::PhysicalDeviceVulkan11Features>();
+  const auto v12 = features<vk::PhysicalDeviceVulkan12Features>();
+  const std::initializer_list<std::pair<const char*, vk::Bool32>> required = {
+      {"shaderInt8", v12.shaderInt8},
+      {"shaderInt16", core.shaderInt16},
+      {"shaderInt64", core.shaderInt64},
+      {"storageBuffer8BitAccess", v12.storageBuffer8BitAccess},
+      {"storageBuffer16BitAccess", v11.storageBuffer16BitAccess},
+      {"scalarBlockLayout", v12.scalarBlockLayout},
+      {"bufferDeviceAddress", v12.bufferDeviceAddress},
+      {"timelineSemaphore", v12.timelineSemaphore},
+      {"workgroups of 256", basics_.limits.maxComputeWorkGroupInvocations >= kRequiredGroupSize},
+  };
+  for (const auto& [name, present] : required) {
+    if (present == vk::False) {
+      return std::string("its driver lacks ") + name + "; update the driver";
+    }
+  }
+  return {};
+}
+
+void Adapter::read_limits() {
+  const auto v11 = properties<vk::PhysicalDeviceVulkan11Properties>();
+  const auto v12 = properties<vk::PhysicalDeviceVulkan12Properties>();
+  capabilities_.driver = std::string(v12.driverName.data()) + " " + v12.driverInfo.data();
+  capabilities_.compute_units = count_compute_units();
+  capabilities_.subgroup_size = v11.subgroupSize;
+  capabilities_.shared_memory_bytes = basics_.limits.maxComputeSharedMemorySize;
+  capabilities_.push_constant_bytes =
+      std::min(basics_.limits.maxPushConstantsSize, kMaxPushConstantBytes);
+
+  uint64_t largest = v11.maxMemoryAllocationSize;
+  if (basics_.apiVersion >= vk::ApiVersion13) {
+    const uint64_t buffer = properties<vk::PhysicalDeviceVulkan13Properties>().maxBufferSize;
+    // NVIDIA serves allocations far above the limit that it reports.
+    largest = v12.driverID == vk::DriverId::eNvidiaProprietary ? buffer : std::min(largest, buffer);
+  }
+  capabilities_.max_buffer_bytes = std::min(largest, kMaxBlockBytes / 2);
+
+  const auto memory = physical_.getMemoryProperties();
+  for (uint32_t heap = 0; heap < memory.memoryHeapCount; ++heap) {
+    const auto& [size, flags] = memory.memoryHeaps[heap];
+    if ((flags & vk::MemoryHeapFlagBits::eDeviceLocal) && size > capabilities_.memory_bytes) {
+      capabilities_.memory_bytes = size;
+      heap_ = heap;
+    }
+  }
+}
+
+uint32_t Adapter::count_compute_units() const {
+  if (capabilities_.software) {
+    return std::max(1U, std::thread::hardware_concurrency());
+  }
+  if (offers(vk::NVShaderSmBuiltinsExtensionName)) {
+    return properties<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>().shaderSMCount;
+  }
+  if (offers(vk::AMDShaderCoreProperties2ExtensionName)) {
+    return properties<vk::PhysicalDeviceShaderCoreProperties2AMD>().activeComputeUnitCount;
+  }
+  constexpr uint32_t kMidRangeGpu = 32;
+  return kMidRangeGpu;
+}
+
+void Adapter::read_arithmetic() {
+  const auto v12 = features<vk::PhysicalDeviceVulkan12Features>();
+  const auto controls = properties<vk::PhysicalDeviceVulkan12Properties>();
+  capabilities_.float64 = physical_.getFeatures().shaderFloat64 && v12.shaderBufferInt64Atomics;
+  capabilities_.float32_atomic_add =
+      offers(vk::EXTShaderAtomicFloatExtensionName) &&
+      features<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>().shaderBufferFloat32AtomicAdd;
+  capabilities_.float32_preserves_nan = controls.shaderSignedZeroInfNanPreserveFloat32;
+  capabilities_.float64_preserves_nan = controls.shaderSignedZeroInfNanPreserveFloat64;
+  capabilities_.float16_rounds_to_even =
+      controls.shaderRoundingModeRTEFloat16 &&
+      controls.roundingModeIndependence == vk::ShaderFloatControlsIndependence::eAll;
+}
+
+void Adapter::read_matrix_units() {
+  if (basics_.apiVersion < vk::ApiVersion13 || !offers(vk::KHRCooperativeMatrixExtensionName) ||
+      !has_trusted_matrix_units(properties<vk::PhysicalDeviceVulkan12Properties>().driverID) ||
+      !features<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>().cooperativeMatrix ||
+      !features<vk::PhysicalDeviceVulkan12Features>().shaderFloat16) {
+    return;
+  }
+  const bool bfloat16 =
+      offers(vk::KHRShaderBfloat16ExtensionName) &&
+      features<vk::PhysicalDeviceShaderBfloat16FeaturesKHR>().shaderBFloat16CooperativeMatrix;
+  using Type = vk::ComponentTypeKHR;
+  for (const auto& shape : physical_.getCooperativeMatrixPropertiesKHR()) {
+    const uint32_t side = shape.MSize;
+    if ((side != 8 && side != 16) || shape.NSize != side || shape.KSize != side ||
+        shape.scope != vk::ScopeKHR::eSubgroup || shape.AType != shape.BType ||
+        shape.CType != Type::eFloat32 || shape.ResultType != Type::eFloat32) {
+      continue;
+    }
+    if (shape.AType == Type::eFloat16) {
+      capabilities_.float16_matrix_side = std::max(capabilities_.float16_matrix_side, side);
+    } else if (shape.AType == Type::eBfloat16 && bfloat16) {
+      capabilities_.bfloat16_matrix_side = std::max(capabilities_.bfloat16_matrix_side, side);
+    }
+  }
+}
+
+void Adapter::choose_queue() {
+  const auto families = physical_.getQueueFamilyProperties();
+  const auto family = std::ranges::find_if(families, [](const auto& candidate) {
+    return static_cast<bool>(candidate.queueFlags & vk::QueueFlagBits::eCompute);
+  });
+  if (family == families.end()) {
+    defect_ = "it has no compute queue";
+    return;
+  }
+  queue_family_ = static_cast<uint32_t>(family - families.begin());
+  if (family->timestampValidBits > 0) {
+    capabilities_.nanoseconds_per_tick = basics_.limits.timestampPeriod;
+  }
+}
+
+vk::Device Adapter::open() const {
+  const bool bfloat16_matrices = capabilities_.bfloat16_matrix_side > 0;
+  const bool matrices = capabilities_.float16_matrix_side > 0 || bfloat16_matrices;
+  const vk::PhysicalDeviceFeatures core{
+      .shaderFloat64 = capabilities_.float64, .shaderInt64 = true, .shaderInt16 = true};
+  vk::PhysicalDeviceVulkan11Features v11{.storageBuffer16BitAccess = true};
+  vk::PhysicalDeviceVulkan12Features v12{
+      .storageBuffer8BitAccess = true,
+      .shaderBufferInt64Atomics = capabilities_.float64,
+      .shaderFloat16 = features<vk::PhysicalDeviceVulkan12Features>().shaderFloat16,
+      .shaderInt8 = true,
+      .scalarBlockLayout = true,
+      .timelineSemaphore = true,
+      .bufferDeviceAddress = true,
+      .vulkanMemoryModel = matrices,
+      .vulkanMemoryModelDeviceScope = matrices,
+  };
+  vk::PhysicalDeviceVulkan13Features v13{.subgroupSizeControl = true, .computeFullSubgroups = true};
+  vk::PhysicalDeviceCooperativeMatrixFeaturesKHR cooperative{.cooperativeMatrix = true};
+  vk::PhysicalDeviceShaderBfloat16FeaturesKHR bfloat16{.shaderBFloat16Type = true,
+                                                       .shaderBFloat16CooperativeMatrix = true};
+  vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT atomics{.shaderBufferFloat32AtomicAdd = true};
+
+  void* chain = nullptr;
+  const auto enable = [&](auto& features) { features.pNext = std::exchange(chain, &features); };
+  std::vector<const char*> extensions;
+  enable(v11);
+  enable(v12);
+  if (matrices) {
+    enable(v13);
+    enable(cooperative);
+    extensions.push_back(vk::KHRCooperativeMatrixExtensionName);
+  }
+  if (bfloat16_matrices) {
+    enable(bfloat16);
+    extensions.push_back(vk::KHRShaderBfloat16ExtensionName);
+  }
+  if (capabilities_.float32_atomic_add) {
+    enable(atomics);
+    extensions.push_back(vk::EXTShaderAtomicFloatExtensionName);
+  }
+  for (const char* extension : {vk::EXTMemoryBudgetExtensionName, kPortabilitySubset}) {
+    if (offers(extension)) {
+      extensions.push_back(extension);
+    }
+  }
+
+  const float priority = 1;
+  const vk::DeviceQueueCreateInfo queue{
+      .queueFamilyIndex = queue_family_, .queueCount = 1, .pQueuePriorities = &priority};
+  return physical_.createDevice({
+      .pNext = chain,
+      .queueCreateInfoCount = 1,
+      .pQueueCreateInfos = &queue,
+      .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+      .ppEnabledExtensionNames = extensions.data(),
+      .pEnabledFeatures = &core,
+  });
+}
+
+uint64_t Adapter::free_memory() const {
+  if (!offers(vk::EXTMemoryBudgetExtensionName)) {
+    return capabilities_.memory_bytes;
+  }
+  using Budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT;
+  const auto budget =
+      physical_.getMemoryProperties2<vk::PhysicalDeviceMemoryProperties2, Budget>().get<Budget>();
+  // Memory shared with the system needs headroom: exhausting it can take macOS down.
+  const uint64_t allowed =
+      capabilities_.unified_memory ? budget.heapBudget[heap_] / 10 * 9 : budget.heapBudget[heap_];
+  return allowed - std::min(allowed, budget.heapUsage[heap_]);
+}
+
+}  // namespace torch_vk::gpu

@@ -1,0 +1,74 @@
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <sstream>
+
+#include "gpu/adapter.h"
+#include "gpu/address.h"
+#include "gpu/error.h"
+
+namespace torch_vk::gpu {
+namespace {
+
+/// The usable devices: discrete GPUs, integrated ones, then software. Each appears once, however
+/// many drivers list it.
+std::vector<Adapter> usable_adapters(vk::Instance instance) {
+  std::vector<Adapter> usable;
+  std::set<std::array<uint8_t, vk::UuidSize>> seen;
+  std::string defects;
+  for (const vk::PhysicalDevice physical : instance.enumeratePhysicalDevices()) {
+    Adapter adapter(physical);
+    if (!adapter.defect().empty()) {
+      defects += " " + adapter.capabilities().name + ": " + adapter.defect() + ".";
+      continue;
+    }
+    using Identity = vk::PhysicalDeviceIDProperties;
+    const auto chain = physical.getProperties2<vk::PhysicalDeviceProperties2, Identity>();
+    if (seen.insert(chain.get<Identity>().deviceUUID).second) {
+      usable.push_back(std::move(adapter));
+    }
+  }
+  if (usable.empty()) {
+    throw Error("no Vulkan device is usable." + defects);
+  }
+  std::ranges::stable_sort(usable, {}, [](const Adapter& adapter) {
+    return std::pair(adapter.capabilities().software, adapter.capabilities().unified_memory);
+  });
+  return usable;
+}
+
+std::vector<Adapter> listed_adapters(const std::vector<Adapter>& usable, const std::string& list) {
+  std::vector<Adapter> listed;
+  std::istringstream entries(list);
+  for (std::string entry; std::getline(entries >> std::ws, entry, ',');) {
+    size_t index = 0;
+    const char* end = entry.data() + entry.size();
+    const auto [rest, error] = std::from_chars(entry.data(), end, index);
+    if (error != std::errc() || rest != end || index >= usable.size()) {
+      throw Error("TORCH_VK_VISIBLE_DEVICES holds '" + entry + "', but takes numbers below " +
+                  std::to_string(usable.size()) + ", separated by commas.");
+    }
+    listed.push_back(usable[index]);
+  }
+  if (listed.empty()) {
+    throw Error("TORCH_VK_VISIBLE_DEVICES is empty, which hides every device.");
+  }
+  return listed;
+}
+
+}  // namespace
+
+std::vector<Adapter> choose_adapters(vk::Instance instance) {
+  std::vector<Adapter> adapters = usable_adapters(instance);
+  if (const char* list = std::getenv("TORCH_VK_VISIBLE_DEVICES")) {
+    adapters = listed_adapters(adapters, list);
+  } else if (!adapters.front().capabilities().software) {
+    std::erase_if(adapters, [](const Adapter& adapter) { return adapter.capabilities().software; });
+  }
+  if (adapters.size() > kMaxDevices) {
+    adapters.erase(adapters.begin() + kMaxDevices, adapters.end());
+  }
+  return adapters;
+}
+
+}  // namespace torch_vk::gpu

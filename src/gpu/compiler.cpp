@@ -1,0 +1,92 @@
+#include "gpu/compiler.h"
+
+#include <glslang/Include/glslang_c_interface.h>
+#include <glslang/Public/resource_limits_c.h>
+
+#include <algorithm>
+#include <memory>
+#include <mutex>
+
+#include "gpu/error.h"
+
+namespace torch_vk::gpu {
+namespace {
+
+using Library = std::span<const SourceFile>;
+
+glsl_include_result_t* open_include(void* library, const char* name, const char* /*includer*/,
+                                    size_t /*depth*/) {
+  const Library files = *static_cast<const Library*>(library);
+  const auto file = std::ranges::find(files, name, &SourceFile::name);
+  if (file == files.end()) {
+    static constexpr std::string_view kMissing = "no such file";
+    return new glsl_include_result_t{"", kMissing.data(), kMissing.size()};
+  }
+  return new glsl_include_result_t{name, file->text.data(), file->text.size()};
+}
+
+int close_include(void* /*library*/, glsl_include_result_t* result) {
+  delete result;
+  return 0;
+}
+
+[[noreturn]] void fail(const Program& program, const char* log) {
+  throw Error("kernel " + std::string(program.name) + " does not compile:\n" + log);
+}
+
+}  // namespace
+
+Spirv compile_glsl(const Program& program) {
+  static std::once_flag initialised;
+  std::call_once(initialised, glslang_initialize_process);
+
+  Library library = program.library;
+  const auto messages =
+      static_cast<glslang_messages_t>(GLSLANG_MSG_SPV_RULES_BIT | GLSLANG_MSG_VULKAN_RULES_BIT);
+  const glslang_input_t input{
+      .language = GLSLANG_SOURCE_GLSL,
+      .stage = GLSLANG_STAGE_COMPUTE,
+      .client = GLSLANG_CLIENT_VULKAN,
+      .client_version = GLSLANG_TARGET_VULKAN_1_2,
+      .target_language = GLSLANG_TARGET_SPV,
+      .target_language_version = GLSLANG_TARGET_SPV_1_5,
+      .code = program.text.c_str(),
+      .default_version = 460,
+      .default_profile = GLSLANG_CORE_PROFILE,
+      .messages = messages,
+      .resource = glslang_default_resource(),
+      .callbacks = {open_include, open_include, close_include},
+      .callbacks_ctx = &library,
+  };
+  const std::unique_ptr<glslang_shader_t, decltype(&glslang_shader_delete)> shader(
+      glslang_shader_create(&input), glslang_shader_delete);
+  if (glslang_shader_preprocess(shader.get(), &input) == 0 ||
+      glslang_shader_parse(shader.get(), &input) == 0) {
+    fail(program, glslang_shader_get_info_log(shader.get()));
+  }
+  const std::unique_ptr<glslang_program_t, decltype(&glslang_program_delete)> linked(
+      glslang_program_create(), glslang_program_delete);
+  glslang_program_add_shader(linked.get(), shader.get());
+  if (glslang_program_link(linked.get(), messages) == 0) {
+    fail(program, glslang_program_get_info_log(linked.get()));
+  }
+  glslang_spv_options_t options{.disable_optimizer = true};  // the driver optimises anyway
+  glslang_program_SPIRV_generate_with_options(linked.get(), GLSLANG_STAGE_COMPUTE, &options);
+  Spirv spirv(glslang_program_SPIRV_get_size(linked.get()));
+  glslang_program_SPIRV_get(linked.get(), spirv.data());
+  return spirv;
+}
+
+std::string compilation_key(const Program& program) {
+  glslang_version_t version{};
+  glslang_get_version(&version);
+  size_t library_hash = 0;
+  for (const SourceFile& file : program.library) {
+    library_hash = library_hash * 31 + std::hash<std::string_view>()(file.text);
+  }
+  return "glslang " + std::to_string(version.major) + "." + std::to_string(version.minor) + "." +
+         std::to_string(version.patch) + ", library " + std::to_string(library_hash) + "\n" +
+         program.text;
+}
+
+}  // namespace torch_vk::gpu

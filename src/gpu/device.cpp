@@ -1,0 +1,209 @@
+#include "gpu/device.h"
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <vector>
+
+#include "gpu/compiler.h"
+#include "gpu/disk_cache.h"
+#include "gpu/error.h"
+#include "gpu/memory.h"
+#include "gpu/queue.h"
+
+namespace torch_vk::gpu {
+namespace {
+
+constexpr uint64_t kDownloadBytes = uint64_t{16} << 20;
+
+/// The layout that glsl/fault.glsl writes, in one store so that racing threads do not mix.
+struct FaultRecord {
+  uint64_t site : 16;
+  uint64_t limit : 48;
+  int64_t value;
+};
+
+Endpoint host_endpoint(const Location& location) {
+  return {location, reinterpret_cast<uint64_t>(location.mapping())};
+}
+
+Spirv load_or_compile(const Program& program) {
+  const DiskCache cache(DiskCache::default_directory());
+  const std::string key = compilation_key(program);
+  if (std::optional<Spirv> cached = cache.load(key)) {
+    return *std::move(cached);
+  }
+  Spirv spirv = compile_glsl(program);
+  cache.store(key, spirv);
+  return spirv;
+}
+
+}  // namespace
+
+struct Timer {
+  vk::QueryPool pool;
+};
+
+struct Device::Parts {
+  Parts(const Adapter& adapter, int index)
+      : context{adapter, adapter.open()},
+        queue(context),
+        memory(context, queue, index),
+        pinned(context, queue),
+        downloads(context, kDownloadBytes, BufferUse::Transfers),
+        faults(context, sizeof(FaultRecord), BufferUse::Reports) {
+    std::memset(faults.mapping(), 0, sizeof(FaultRecord));
+    const vk::PushConstantRange arguments{vk::ShaderStageFlagBits::eCompute, 0,
+                                          adapter.capabilities().push_constant_bytes};
+    layout = context.device.createPipelineLayout(
+        {.pushConstantRangeCount = 1, .pPushConstantRanges = &arguments});
+  }
+
+  Endpoint endpoint(Address address) const { return {memory.locate(address), address}; }
+
+  Context context;
+  Queue queue;
+  DeviceMemory memory;
+  PinnedMemory pinned;
+  vk::PipelineLayout layout;
+
+  std::mutex download_mutex;
+  Buffer downloads;
+
+  std::mutex mutex;  // guards all below
+  Buffer faults;
+  std::deque<Kernel> kernels;
+  std::deque<Timer> timers;
+  std::vector<Timer*> spare_timers;
+};
+
+Device::Device(const Adapter& adapter, int index)
+    : capabilities_(adapter.capabilities()), parts_(std::make_unique<Parts>(adapter, index)) {}
+
+Device::~Device() = default;
+
+BlockAllocator& Device::allocator() { return parts_->memory.allocator(); }
+
+uint64_t Device::free_memory() const { return parts_->context.adapter.free_memory(); }
+
+uint64_t Device::kernel_address(Address address) const {
+  return parts_->memory.locate(address).device_address();
+}
+
+void* Device::allocate_pinned(uint64_t bytes) { return parts_->pinned.allocate(bytes); }
+
+void Device::free_pinned(void* pointer) { parts_->pinned.free(pointer); }
+
+bool Device::is_pinned(const void* pointer) const {
+  return parts_->pinned.locate(pointer).has_value();
+}
+
+BlockAllocator& Device::pinned_allocator() {
+  parts_->pinned.reclaim();
+  return parts_->pinned.allocator();
+}
+
+const Kernel& Device::compile(const Program& program) {
+  const Spirv spirv = load_or_compile(program);
+  const vk::Device device = parts_->context.device;
+  const vk::UniqueShaderModule module = device.createShaderModuleUnique(
+      {.codeSize = spirv.size() * sizeof(uint32_t), .pCode = spirv.data()});
+  vk::PipelineShaderStageCreateInfo stage{
+      .stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"};
+  if (program.full_subgroups) {
+    stage.flags = vk::PipelineShaderStageCreateFlagBits::eRequireFullSubgroups;
+  }
+  const vk::Pipeline pipeline =
+      device.createComputePipeline(nullptr, {.stage = stage, .layout = parts_->layout}).value;
+  const std::scoped_lock lock(parts_->mutex);
+  return parts_->kernels.emplace_back(Kernel{pipeline, parts_->layout});
+}
+
+void Device::dispatch(const Dispatch& work) { parts_->queue.dispatch(work); }
+
+void Device::upload(const void* source, Address target, uint64_t bytes, bool deferred) {
+  if (const auto pinned = parts_->pinned.locate(source); pinned && deferred && bytes > 0) {
+    parts_->queue.copy(host_endpoint(*pinned), parts_->endpoint(target), bytes);
+    return;
+  }
+  for (uint64_t done = 0; done < bytes; done += Queue::kMaxStagedBytes) {
+    const std::span piece(static_cast<const std::byte*>(source) + done,
+                          std::min(bytes - done, Queue::kMaxStagedBytes));
+    parts_->queue.stage(piece, parts_->endpoint(target + done));
+  }
+}
+
+void Device::download(Address source, void* target, uint64_t bytes, bool deferred) {
+  if (const auto pinned = parts_->pinned.locate(target); pinned && bytes > 0) {
+    parts_->queue.copy(parts_->endpoint(source), host_endpoint(*pinned), bytes);
+    const Position end = flush();
+    if (!deferred) {
+      wait(end);
+    }
+    return;
+  }
+  const std::scoped_lock lock(parts_->download_mutex);
+  const Location staging{&parts_->downloads, 0};
+  for (uint64_t done = 0; done < bytes; done += kDownloadBytes) {
+    const uint64_t piece = std::min(bytes - done, kDownloadBytes);
+    parts_->queue.copy(parts_->endpoint(source + done), host_endpoint(staging), piece);
+    wait(flush());
+    std::memcpy(static_cast<std::byte*>(target) + done, staging.mapping(), piece);
+  }
+}
+
+Position Device::flush() { return parts_->queue.flush(); }
+
+bool Device::reached(Position position) { return parts_->queue.reached(position); }
+
+void Device::wait(Position position) { parts_->queue.wait(position); }
+
+Timer* Device::acquire_timer() {
+  if (capabilities_.nanoseconds_per_tick == 0) {
+    throw Error(capabilities_.name + " has no clock that events could read");
+  }
+  const std::scoped_lock lock(parts_->mutex);
+  if (parts_->spare_timers.empty()) {
+    return &parts_->timers.emplace_back(Timer{parts_->context.device.createQueryPool(
+        {.queryType = vk::QueryType::eTimestamp, .queryCount = 1})});
+  }
+  Timer* timer = parts_->spare_timers.back();
+  parts_->spare_timers.pop_back();
+  return timer;
+}
+
+void Device::release_timer(Timer* timer) {
+  const std::scoped_lock lock(parts_->mutex);
+  parts_->spare_timers.push_back(timer);
+}
+
+void Device::stamp(Timer* timer) { parts_->queue.write_timestamp(timer->pool); }
+
+double Device::milliseconds_between(const Timer* start, const Timer* end) const {
+  const auto ticks = [this](const Timer* timer) {
+    const auto flags = vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait;
+    return parts_->context.device
+        .getQueryPoolResult<int64_t>(timer->pool, 0, 1, sizeof(int64_t), flags)
+        .value;
+  };
+  return static_cast<double>(ticks(end) - ticks(start)) * capabilities_.nanoseconds_per_tick / 1e6;
+}
+
+uint64_t Device::fault_address() const { return parts_->faults.device_address(); }
+
+std::optional<Fault> Device::take_fault() {
+  const std::scoped_lock lock(parts_->mutex);
+  FaultRecord record{};
+  std::memcpy(&record, parts_->faults.mapping(), sizeof record);
+  if (record.site == 0) {
+    return std::nullopt;
+  }
+  // The kernel may still be running, and must not report again after the word is cleared.
+  wait(flush());
+  std::memcpy(&record, parts_->faults.mapping(), sizeof record);
+  std::memset(parts_->faults.mapping(), 0, sizeof record);
+  return Fault{static_cast<uint32_t>(record.site), record.value,
+               static_cast<int64_t>(record.limit)};
+}
+
+}  // namespace torch_vk::gpu

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "gpu/address.h"
+#include "gpu/block_allocator.h"
+#include "gpu/capabilities.h"
+#include "gpu/dispatch.h"
+
+namespace torch_vk::gpu {
+
+class Adapter;
+
+/// What a kernel reported instead of touching memory; see glsl/fault.glsl.
+struct Fault {
+  uint32_t site;
+  int64_t value;
+  int64_t limit;
+};
+
+/// A reusable slot for the device's clock. It lives as long as its device.
+struct Timer;
+
+/// An open GPU. All of it is thread-safe, and all work runs in the order of the calls.
+class Device {
+ public:
+  Device(const Adapter& adapter, int index);
+  ~Device();
+
+  const Capabilities& capabilities() const { return capabilities_; }
+
+  /// Hands out Addresses.
+  BlockAllocator& allocator();
+  uint64_t free_memory() const;
+  /// What a kernel dereferences to reach the address.
+  uint64_t kernel_address(Address address) const;
+
+  void* allocate_pinned(uint64_t bytes);
+  void free_pinned(void* pointer);
+  bool is_pinned(const void* pointer) const;
+  BlockAllocator& pinned_allocator();
+
+  const Kernel& compile(const Program& program);
+  void dispatch(const Dispatch& work);
+
+  /// With `deferred`, a copy of pinned memory returns before the host's side has been touched.
+  /// Otherwise, and for all other memory, the host's side is done with on return.
+  void upload(const void* source, Address target, uint64_t bytes, bool deferred = false);
+  void download(Address source, void* target, uint64_t bytes, bool deferred = false);
+
+  /// Submits the work so far, and returns the position at its end.
+  Position flush();
+  bool reached(Position position);
+  void wait(Position position);
+
+  Timer* acquire_timer();
+  void release_timer(Timer* timer);
+  void stamp(Timer* timer);
+  /// Both stamps must have been reached.
+  double milliseconds_between(const Timer* start, const Timer* end) const;
+
+  /// Where kernels report faults.
+  uint64_t fault_address() const;
+  /// The first fault since the last call, among the work that has been waited for.
+  std::optional<Fault> take_fault();
+
+ private:
+  struct Parts;
+
+  const Capabilities& capabilities_;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace torch_vk::gpu

@@ -1,0 +1,78 @@
+#include "gpu/disk_cache.h"
+
+#include <cstdlib>
+#include <cstring>
+#include <fstream>
+#include <random>
+#include <sstream>
+
+namespace torch_vk::gpu {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A file is this header and then the code. It holds the whole key, so names may collide.
+std::string header(const std::string& key, std::string_view code) {
+  const size_t checksum = std::hash<std::string_view>()(code);
+  return key + std::string(reinterpret_cast<const char*>(&checksum), sizeof checksum);
+}
+
+}  // namespace
+
+fs::path DiskCache::default_directory() {
+  if (const char* chosen = std::getenv("TORCH_VK_CACHE_DIR")) {
+    return chosen;
+  }
+  if (const char* caches = std::getenv("XDG_CACHE_HOME"); caches != nullptr && *caches != '\0') {
+    return fs::path(caches) / "torch-vk";
+  }
+  const char* home = std::getenv("HOME");
+  return home != nullptr ? fs::path(home) / ".cache" / "torch-vk" : fs::path();
+}
+
+fs::path DiskCache::file_for(const std::string& key) const {
+  return directory_ / (std::to_string(std::hash<std::string>()(key)) + ".kernel");
+}
+
+std::optional<Spirv> DiskCache::load(const std::string& key) const {
+  if (directory_.empty()) {
+    return std::nullopt;
+  }
+  std::ostringstream stream;
+  stream << std::ifstream(file_for(key), std::ios::binary).rdbuf();
+  const std::string contents = std::move(stream).str();
+  const size_t header_bytes = key.size() + sizeof(size_t);
+  if (contents.size() <= header_bytes) {
+    return std::nullopt;
+  }
+  const std::string_view code = std::string_view(contents).substr(header_bytes);
+  if (!contents.starts_with(header(key, code))) {
+    return std::nullopt;
+  }
+  Spirv spirv(code.size() / sizeof(uint32_t));
+  std::memcpy(spirv.data(), code.data(), spirv.size() * sizeof(uint32_t));
+  return spirv;
+}
+
+void DiskCache::store(const std::string& key, const Spirv& spirv) const {
+  if (directory_.empty()) {
+    return;
+  }
+  std::error_code ignored;
+  if (fs::create_directories(directory_, ignored)) {
+    fs::permissions(directory_, fs::perms::owner_all, ignored);
+  }
+  // Renaming is atomic, so a racing process sees a whole file or none.
+  const fs::path draft = directory_ / (std::to_string(std::random_device()()) + ".draft");
+  const std::string_view code(reinterpret_cast<const char*>(spirv.data()),
+                              spirv.size() * sizeof(uint32_t));
+  std::ofstream file(draft, std::ios::binary);
+  file << header(key, code) << code;
+  file.close();
+  if (file) {
+    fs::rename(draft, file_for(key), ignored);
+  }
+  fs::remove(draft, ignored);
+}
+
+}  // namespace torch_vk::gpu

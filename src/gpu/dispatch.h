@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "gpu/hazard_tracker.h"
+
+namespace torch_vk::gpu {
+
+/// A GLSL file, by the name under which it is launched or included.
+struct SourceFile {
+  std::string_view name;
+  std::string_view text;
+};
+
+/// What to compile: the top-level text, and the files that it may include.
+struct Program {
+  std::string_view name;
+  std::string text;
+  std::span<const SourceFile> library;
+  /// Cooperative matrices need full subgroups of the size that the capabilities state.
+  bool full_subgroups = false;
+};
+
+/// A compiled program. It lives as long as its device.
+struct Kernel;
+
+struct Dispatch {
+  const Kernel& kernel;
+  /// Pushed if they fit; otherwise the kernel is pushed their address.
+  std::span<const std::byte> arguments;
+  std::span<const Access> accesses;
+  /// Large counts are folded into two axes and rounded up, so kernels check their bounds.
+  uint64_t groups;
+  /// Arithmetic beyond a few operations a byte, for estimating how long the kernel runs.
+  uint64_t operations;
+};
+
+/// A point on a queue's timeline.
+using Position = uint64_t;
+
+}  // namespace torch_vk::gpu

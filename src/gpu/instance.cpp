@@ -1,0 +1,118 @@
+#include "gpu/instance.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <iostream>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "gpu/error.h"
+
+VULKAN_HPP_DEFAULT_DISPATCH_LOADER_DYNAMIC_STORAGE
+
+namespace torch_vk::gpu {
+namespace {
+
+#ifdef __APPLE__
+constexpr const char* kLoader = "libvulkan.1.dylib";
+constexpr const char* kLoaderAdvice = "Install it with 'brew install vulkan-loader molten-vk'.";
+constexpr const char* kDriverAdvice = "Install one with 'brew install molten-vk'.";
+#else
+constexpr const char* kLoader = "libvulkan.so.1";
+constexpr const char* kLoaderAdvice =
+    "Install it: 'libvulkan1' on Debian and Ubuntu, 'vulkan-loader' on Fedora, "
+    "'libvulkan-loader' on conda-forge.";
+constexpr const char* kDriverAdvice =
+    "Install your GPU's driver (NVIDIA's own, or 'mesa-vulkan-drivers' for AMD and Intel) or, "
+    "without a GPU, 'mesa-lavapipe' from conda-forge.";
+#endif
+
+std::atomic<uint64_t> validation_messages{0};
+
+vk::Bool32 print_validation_message(vk::DebugUtilsMessageSeverityFlagBitsEXT /*severity*/,
+                                    vk::DebugUtilsMessageTypeFlagsEXT /*type*/,
+                                    const vk::DebugUtilsMessengerCallbackDataEXT* data,
+                                    void* /*user_data*/) {
+  ++validation_messages;
+  std::cerr << "Vulkan validation: " << data->pMessage << '\n';
+  return vk::False;
+}
+
+void listen_to_validation(vk::Instance instance) {
+  using Severity = vk::DebugUtilsMessageSeverityFlagBitsEXT;
+  using Type = vk::DebugUtilsMessageTypeFlagBitsEXT;
+  std::ignore = instance.createDebugUtilsMessengerEXT({
+      .messageSeverity = Severity::eWarning | Severity::eError,
+      .messageType = Type::eValidation | Type::ePerformance,
+      .pfnUserCallback = print_validation_message,
+  });
+}
+
+void open_loader() {
+  void* library = dlopen(kLoader, RTLD_NOW | RTLD_LOCAL);
+  void* entry = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr;
+  if (entry == nullptr) {
+    throw Error(std::string("the Vulkan loader (") + kLoader + ") was not found. " + kLoaderAdvice);
+  }
+  VULKAN_HPP_DEFAULT_DISPATCHER.init(reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry));
+}
+
+bool loader_offers(std::string_view extension) {
+  return std::ranges::any_of(vk::enumerateInstanceExtensionProperties(), [&](const auto& offered) {
+    return extension == offered.extensionName.data();
+  });
+}
+
+bool validation_requested() {
+  const char* value = std::getenv("TORCH_VK_VALIDATE");
+  return value != nullptr && std::string_view(value) == "1";
+}
+
+}  // namespace
+
+vk::Instance create_instance() {
+  open_loader();
+  vk::InstanceCreateFlags flags;
+  std::vector<const char*> layers;
+  std::vector<const char*> extensions;
+  if (loader_offers(vk::KHRPortabilityEnumerationExtensionName)) {  // or MoltenVK stays hidden
+    extensions.push_back(vk::KHRPortabilityEnumerationExtensionName);
+    flags = vk::InstanceCreateFlagBits::eEnumeratePortabilityKHR;
+  }
+  const bool validate = validation_requested();
+  if (validate) {
+    layers.push_back("VK_LAYER_KHRONOS_validation");
+    extensions.push_back(vk::EXTDebugUtilsExtensionName);
+  }
+  const vk::ApplicationInfo application{.pEngineName = "torch-vk", .apiVersion = vk::ApiVersion13};
+  try {
+    const vk::Instance instance = vk::createInstance({
+        .flags = flags,
+        .pApplicationInfo = &application,
+        .enabledLayerCount = static_cast<uint32_t>(layers.size()),
+        .ppEnabledLayerNames = layers.data(),
+        .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+        .ppEnabledExtensionNames = extensions.data(),
+    });
+    VULKAN_HPP_DEFAULT_DISPATCHER.init(instance);
+    if (validate) {
+      listen_to_validation(instance);
+    }
+    if (!instance.enumeratePhysicalDevices().empty()) {
+      return instance;
+    }
+  } catch (const vk::LayerNotPresentError&) {
+    throw Error("TORCH_VK_VALIDATE=1 needs the Khronos layer. Install 'vulkan-validation-layers'.");
+  } catch (const vk::SystemError& error) {
+    throw Error(std::string("no Vulkan driver works (") + error.what() + "). " + kDriverAdvice);
+  }
+  throw Error(std::string("no Vulkan driver offers a device. ") + kDriverAdvice);
+}
+
+uint64_t count_validation_messages() { return validation_messages; }
+
+}  // namespace torch_vk::gpu

@@ -1,0 +1,110 @@
+#include "gpu/memory.h"
+
+#include <algorithm>
+
+#include "gpu/error.h"
+
+namespace torch_vk::gpu {
+namespace {
+
+std::unique_ptr<Buffer> try_allocate(const Context& context, uint64_t bytes, BufferUse use) {
+  try {
+    return std::make_unique<Buffer>(context, bytes, use);
+  } catch (const vk::OutOfDeviceMemoryError&) {
+    return nullptr;
+  } catch (const vk::OutOfHostMemoryError&) {
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+DeviceMemory::DeviceMemory(const Context& context, Queue& queue, int device_index)
+    : context_(context),
+      queue_(queue),
+      device_index_(device_index),
+      allocator_(*this, context.adapter.capabilities().max_buffer_bytes) {}
+
+Location DeviceMemory::locate(Address address) const {
+  const uint32_t block = block_of(address);
+  if (!is_device_address(address) || device_of(address) != device_index_ || block >= kMaxBlocks ||
+      !blocks_[block]) {
+    throw Error("a tensor's data is not in this device's memory");
+  }
+  return {blocks_[block].get(), offset_of(address)};
+}
+
+std::optional<uint64_t> DeviceMemory::acquire(uint64_t bytes) {
+  const auto block =
+      static_cast<uint32_t>(std::find(blocks_.begin(), blocks_.end(), nullptr) - blocks_.begin());
+  if (block == kMaxBlocks || bytes > context_.adapter.free_memory()) {
+    return std::nullopt;
+  }
+  blocks_[block] = try_allocate(context_, bytes, BufferUse::Tensors);
+  return blocks_[block] ? std::optional(block_address(device_index_, block)) : std::nullopt;
+}
+
+void DeviceMemory::release(uint64_t block) {
+  // MoltenVK can lose the device if even an unused buffer goes while work is in flight.
+  queue_.while_idle([&] { blocks_[block_of(block)].reset(); });
+}
+
+PinnedMemory::PinnedMemory(const Context& context, Queue& queue)
+    : context_(context),
+      queue_(queue),
+      allocator_(*this, context.adapter.capabilities().max_buffer_bytes) {}
+
+void* PinnedMemory::allocate(uint64_t bytes) {
+  reclaim();
+  return reinterpret_cast<void*>(allocator_.allocate(bytes));
+}
+
+void PinnedMemory::free(void* pointer) {
+  const std::scoped_lock lock(retired_mutex_);
+  retired_.push_back({reinterpret_cast<uint64_t>(pointer), queue_.end()});
+}
+
+void PinnedMemory::reclaim() {
+  const std::scoped_lock lock(retired_mutex_);
+  while (!retired_.empty() && queue_.reached(retired_.front().position)) {
+    allocator_.free(retired_.front().address);
+    retired_.pop_front();
+  }
+  if (!retired_.empty()) {
+    queue_.flush();  // or the position might never be reached
+  }
+}
+
+std::optional<Location> PinnedMemory::locate(const void* pointer) const {
+  const auto address = reinterpret_cast<uint64_t>(pointer);
+  const std::scoped_lock lock(blocks_mutex_);
+  const auto after = blocks_.upper_bound(address);
+  if (after == blocks_.begin()) {
+    return std::nullopt;
+  }
+  const auto& [start, buffer] = *std::prev(after);
+  if (address - start >= buffer->size()) {
+    return std::nullopt;
+  }
+  return Location{buffer.get(), address - start};
+}
+
+std::optional<uint64_t> PinnedMemory::acquire(uint64_t bytes) {
+  std::unique_ptr<Buffer> buffer = try_allocate(context_, bytes, BufferUse::Transfers);
+  if (!buffer) {
+    return std::nullopt;
+  }
+  const auto address = reinterpret_cast<uint64_t>(buffer->mapping());
+  const std::scoped_lock lock(blocks_mutex_);
+  blocks_.emplace(address, std::move(buffer));
+  return address;
+}
+
+void PinnedMemory::release(uint64_t block) {
+  queue_.while_idle([&] {
+    const std::scoped_lock lock(blocks_mutex_);
+    blocks_.erase(block);
+  });
+}
+
+}  // namespace torch_vk::gpu

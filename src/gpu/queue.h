@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <functional>
+#include <mutex>
+
+#include "gpu/buffer.h"
+#include "gpu/dispatch.h"
+#include "gpu/hazard_tracker.h"
+
+namespace torch_vk::gpu {
+
+struct Kernel {
+  vk::Pipeline pipeline;
+  vk::PipelineLayout layout;
+};
+
+/// One side of a copy: where it is for Vulkan, and the address that hazards know it by.
+struct Endpoint {
+  Location location;
+  uint64_t address;
+};
+
+/// The device's one ordered stream of work. Commands gather in batches, and batch N signals
+/// position N. Thread-safe.
+class Queue {
+ public:
+  /// The most that one stage() takes.
+  static constexpr uint64_t kMaxStagedBytes = uint64_t{4} << 20;
+
+  explicit Queue(const Context& context);
+
+  void dispatch(const Dispatch& work);
+  void copy(const Endpoint& source, const Endpoint& target, uint64_t bytes);
+  /// Copies host bytes to the device without waiting. The caller may reuse them at once.
+  void stage(std::span<const std::byte> source, const Endpoint& target);
+  void write_timestamp(vk::QueryPool pool);
+
+  /// Submits what has been recorded, and returns the position at its end.
+  Position flush();
+  /// The position that flush() would return.
+  Position end();
+  bool reached(Position position);
+  /// The position must have been submitted.
+  void wait(Position position);
+  /// Runs `action` with the device idle and nothing being submitted.
+  void while_idle(const std::function<void()>& action);
+
+ private:
+  /// Mapped memory that is handed out in a circle; a segment is reused once its work is done.
+  struct Ring {
+    static constexpr size_t kSegments = 4;
+    Buffer buffer;
+    std::array<Position, kSegments> last_use{};
+    size_t segment = 0;
+    uint64_t used = 0;
+  };
+  static constexpr size_t kMaxBatchesInFlight = 32;
+
+  Location put(Ring& ring, std::span<const std::byte> bytes);
+  vk::CommandBuffer begin_command(std::span<const Access> accesses);
+  void end_command(uint64_t cost);
+  void record_copy(const Location& source, const Location& target, uint64_t bytes,
+                   std::span<const Access> accesses);
+  void submit();
+
+  const Context& context_;
+  vk::Queue queue_;
+  vk::Semaphore timeline_;
+  std::array<vk::CommandBuffer, kMaxBatchesInFlight> batches_;
+  Ring arguments_;
+  Ring uploads_;
+  std::atomic<Position> completed_ = 0;
+
+  std::mutex mutex_;
+  HazardTracker hazards_;
+  Position submitted_ = 0;
+  vk::CommandBuffer recording_;
+  vk::Pipeline bound_;
+  uint32_t commands_ = 0;
+  uint64_t cost_ = 0;
+};
+
+}  // namespace torch_vk::gpu

@@ -1,0 +1,99 @@
+#include "gpu/registry.h"
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <iostream>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "gpu/adapter.h"
+#include "gpu/error.h"
+#include "gpu/instance.h"
+
+namespace torch_vk::gpu {
+namespace {
+
+struct Discovery {
+  std::vector<Adapter> adapters;
+  std::string failure;
+};
+
+std::atomic<bool> forked{false};
+std::array<std::atomic<Device*>, kMaxDevices> open_devices{};
+
+Discovery discover() {
+  try {
+    std::vector<Adapter> adapters = choose_adapters(create_instance());
+    pthread_atfork(nullptr, nullptr, [] { forked = true; });
+    return {std::move(adapters), {}};
+  } catch (const std::exception& error) {
+    return {{}, error.what()};
+  }
+}
+
+const Discovery& discovery() {
+  static const auto* const found = new Discovery(discover());
+  return *found;
+}
+
+const Adapter& adapter(int index) {
+  const auto& [adapters, failure] = discovery();
+  if (adapters.empty()) {
+    throw Error("The \"vk\" device is not available: " + failure);
+  }
+  if (index < 0 || index >= device_count()) {
+    throw Error("Invalid device index vk:" + std::to_string(index) + "; the device count is " +
+                std::to_string(device_count()));
+  }
+  return adapters[index];
+}
+
+}  // namespace
+
+int device_count() noexcept { return static_cast<int>(discovery().adapters.size()); }
+
+const Capabilities& capabilities(int index) { return adapter(index).capabilities(); }
+
+Device& device(int index) {
+  if (Device* open = opened_device(index)) {
+    return *open;
+  }
+  if (forked) {
+    throw Error(
+        "The \"vk\" device cannot be used in a forked process. Use the 'spawn' start method.");
+  }
+  const Adapter& chosen = adapter(index);
+  static std::mutex opening;
+  const std::scoped_lock lock(opening);
+  if (open_devices[index] == nullptr) {
+    open_devices[index] = new Device(chosen, index);
+    std::atexit(drain_devices);
+  }
+  return *open_devices[index];
+}
+
+Device* opened_device(int index) noexcept {
+  return forked || index < 0 || index >= kMaxDevices ? nullptr : open_devices[index].load();
+}
+
+bool in_forked_child() noexcept { return forked; }
+
+void drain_devices() noexcept {
+  for (int index = 0; index < kMaxDevices; ++index) {
+    try {
+      if (Device* open = opened_device(index)) {
+        open->wait(open->flush());
+      }
+    } catch (const std::exception& error) {
+      std::cerr << "torch-vk: work on vk:" << index << " did not finish: " << error.what() << '\n';
+    }
+  }
+}
+
+uint64_t validation_message_count() { return count_validation_messages(); }
+
+}  // namespace torch_vk::gpu

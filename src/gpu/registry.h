@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+
+#include "gpu/device.h"
+
+namespace torch_vk::gpu {
+
+/// 0 when there is no loader, driver or usable device.
+int device_count() noexcept;
+
+/// Throws an Error that names the cause and the fix when the device cannot be had.
+const Capabilities& capabilities(int index);
+
+/// Opens the device on first use, and throws like capabilities(). Devices are never closed, so
+/// tensors may outlive everything else.
+Device& device(int index);
+
+/// The device if it is open and usable in this process, otherwise null.
+Device* opened_device(int index) noexcept;
+
+/// True in a child forked after Vulkan was opened: drivers do not survive a fork.
+bool in_forked_child() noexcept;
+
+/// Waits for all open devices, so that no driver thread is running when the process ends.
+void drain_devices() noexcept;
+
+/// How often the Khronos layer has complained, with TORCH_VK_VALIDATE=1.
+uint64_t validation_message_count();
+
+}  // namespace torch_vk::gpu
