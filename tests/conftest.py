@@ -1,0 +1,58 @@
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+import torch
+
+import torch_vk  # noqa: F401
+
+
+def pytest_addoption(parser):
+    parser.addoption("--all", action="store_true", help="also run the tests marked slow")
+
+
+def pytest_configure():
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        torch.set_num_threads(1)  # The workers already fill the cores.
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--all"):
+        config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
+        items[:] = [i for i in items if not i.get_closest_marker("slow")]
+
+
+@pytest.fixture(autouse=True)
+def clean_run(request):
+    """Fails a test that upsets the validation layer, or that falls back to the CPU unmarked."""
+    torch.manual_seed(0)
+    messages = torch.ops.torch_vk.validation_message_count()
+    fallbacks = torch.vk.fallbacks()
+    yield
+    torch.vk.synchronize()
+    assert torch.ops.torch_vk.validation_message_count() == messages, "see the layer's report"
+    if not request.node.get_closest_marker("fallback"):
+        grown = [op for op, calls in torch.vk.fallbacks().items() if calls != fallbacks.get(op)]
+        assert not grown, f"computed on the CPU: {grown}"
+
+
+@pytest.fixture
+def run_python():
+    """Runs code in a new process that has imported pytest, torch and torch_vk, and checks that it
+    ends cleanly. Keywords set environment variables."""
+
+    def run(code, *, prelude="import pytest, torch, torch_vk", **variables):
+        result = subprocess.run(
+            [sys.executable, "-c", f"{prelude}\n{textwrap.dedent(code)}"],
+            env=os.environ | {name: str(value) for name, value in variables.items()},
+            capture_output=True,
+            text=True,
+            timeout=600,
+        )
+        assert result.returncode == 0, result.stderr
+        assert "Vulkan validation" not in result.stderr, result.stderr
+        return result
+
+    return run
