@@ -14,7 +14,7 @@ class Stream(torch.Stream):
 
     def __new__(cls, device: Device = None, priority: int = 0) -> "Stream":
         place = torch.device("vk", existing_index_of(device))
-        return super().__new__(cls, place, priority=priority)  # type: ignore[call-arg]
+        return super().__new__(cls, place, priority=priority)
 
 
 class Event(torch.Event):

@@ -1,0 +1,73 @@
+"""Threads, forks and the end of the process."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import torch
+
+
+def test_threads_share_the_device():
+    def work(value):
+        x = torch.full((1000,), float(value)).to("vk").requires_grad_()
+        for _ in range(20):
+            (x * x).sum().backward()
+            torch.vk.empty_cache()
+        return x.grad.cpu()
+
+    with ThreadPoolExecutor(4) as pool:
+        for value, gradient in enumerate(pool.map(work, range(8))):
+            assert gradient.eq(40 * value).all()
+
+
+def test_current_stream_belongs_to_the_thread():
+    with torch.vk.stream(torch.vk.Stream()), ThreadPoolExecutor(1) as pool:
+        assert pool.submit(torch.vk.current_stream).result() == torch.vk.default_stream()
+
+
+def test_fork_after_use_raises_in_the_child_only(run_python):
+    run_python("""
+        import os, sys
+        tensor, pinned = torch.ones(3, device="vk"), torch.ones(3).pin_memory()
+        event = torch.vk.Event(enable_timing=True)
+        event.record()
+        if os.fork() == 0:
+            torch.manual_seed(1)
+            for use in (tensor.cpu, tensor.neg, torch.vk.synchronize, torch.ones(1).vk):
+                with pytest.raises(RuntimeError, match="spawn"):
+                    use()
+            del tensor, pinned, event, use
+            sys.exit()
+        assert os.wait()[1] == 0
+        assert (tensor + 1).tolist() == [2, 2, 2]
+    """)
+
+
+def test_fork_before_use_leaves_the_device_to_both(run_python):
+    run_python("""
+        import os
+        torch.manual_seed(1)
+        child = os.fork()
+        assert torch.ones(2, device="vk").tolist() == [1, 1]
+        assert child == 0 or os.wait()[1] == 0
+    """)
+
+
+def test_data_loader_workers(run_python):
+    run_python("""
+        total = torch.zeros(2, device="vk")
+        for batch in torch.utils.data.DataLoader(
+            torch.arange(8.0), 2, num_workers=2, pin_memory=True, multiprocessing_context="fork"
+        ):
+            total += batch.to("vk", non_blocking=True)
+        assert total.tolist() == [12, 16]
+    """)
+
+
+def test_exit_with_work_queued(run_python):
+    result = run_python("""
+        x = torch.ones(2**20, device="vk", requires_grad=True)
+        for _ in range(20):
+            (x * x).sum().backward()
+        pending = x.grad.to("cpu", non_blocking=True)
+        event = torch.vk.current_stream().record_event()
+    """)
+    assert "did not finish" not in result.stderr
