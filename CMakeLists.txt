@@ -61,7 +61,9 @@ if(SKBUILD)
   install(RUNTIME_DEPENDENCY_SET compiler PRE_INCLUDE_REGEXES glslang SPIRV PRE_EXCLUDE_REGEXES .*
           LIBRARY DESTINATION torch_vk/lib)
 else()
-  set_target_properties(torch_vk PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  get_target_property(glslang_library glslang::glslang LOCATION)
+  cmake_path(GET glslang_library PARENT_PATH glslang_folder)
+  set_property(TARGET torch_vk APPEND PROPERTY INSTALL_RPATH ${glslang_folder})
   install(TARGETS torch_vk LIBRARY DESTINATION torch_vk/lib)
 endif()
 

@@ -5,7 +5,7 @@ cmake_path(GET TORCH_PACKAGE_DIR PARENT_PATH torchgen_parent)
 set(python ${CMAKE_COMMAND} -E env PYTHONPATH=${torchgen_parent} ${Python_EXECUTABLE} -B)
 
 # The list decides which files there are, so this runs while configuring.
-file(GLOB generator_inputs codegen/*.py codegen/operators.yaml)
+file(GLOB generator_inputs CONFIGURE_DEPENDS codegen/*.py codegen/operators/*.yaml)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs})
 execute_process(COMMAND ${python} -m codegen.register ${generated}
                 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}

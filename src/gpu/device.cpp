@@ -152,7 +152,13 @@ void Device::download(Address source, void* target, uint64_t bytes, bool deferre
   }
 }
 
+void Device::copy(Address source, Address target, uint64_t bytes) {
+  parts_->queue.copy(parts_->endpoint(source), parts_->endpoint(target), bytes);
+}
+
 Position Device::flush() { return parts_->queue.flush(); }
+
+Position Device::end() { return parts_->queue.end(); }
 
 bool Device::reached(Position position) { return parts_->queue.reached(position); }
 

@@ -49,10 +49,15 @@ class Device {
   /// Otherwise, and for all other memory, the host's side is done with on return.
   void upload(const void* source, Address target, uint64_t bytes, bool deferred = false);
   void download(Address source, void* target, uint64_t bytes, bool deferred = false);
+  /// The ranges must not overlap.
+  void copy(Address source, Address target, uint64_t bytes);
 
   /// Submits the work so far, and returns the position at its end.
   Position flush();
+  /// The position that flush() would return.
+  Position end();
   bool reached(Position position);
+  /// The position must have been flushed.
   void wait(Position position);
 
   Timer* acquire_timer();

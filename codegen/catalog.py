@@ -1,0 +1,59 @@
+"""Joins our operator lists with the installed PyTorch's native_functions.yaml."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import torchgen
+import yaml
+from torchgen.gen import get_grouped_native_functions, parse_native_yaml
+from torchgen.model import BackendMetadata, DispatchKey, NativeFunction, NativeFunctionsGroup
+
+GATES = {"floating", "integral", "atomic", "any_dtype", "view"}
+
+
+@dataclass(frozen=True)
+class Operator:
+    function: NativeFunction
+    group: NativeFunctionsGroup | None
+    """The functional, in-place and out forms, if the operator is structured."""
+    shared_kernel: BackendMetadata | None
+    """PyTorch's implementation, or None if we write our own."""
+    gates: frozenset[str]
+
+    @property
+    def forms(self) -> list[NativeFunction]:
+        return list(self.group.functions()) if self.group else [self.function]
+
+
+class Catalog:
+    def __init__(self) -> None:
+        folder = Path(torchgen.__file__).parent / "packaged" / "ATen" / "native"
+        parsed = parse_native_yaml(str(folder / "native_functions.yaml"), str(folder / "tags.yaml"))
+        self._cpu = parsed.backend_indices[DispatchKey.CPU]
+        self._functions = {str(f.func.name): f for f in parsed.native_functions}
+        self._structured = {
+            str(group.out.func.name): group
+            for group in get_grouped_native_functions(parsed.native_functions)
+            if isinstance(group, NativeFunctionsGroup) and group.structured
+        }
+
+    def read(self, path: Path) -> Iterator[Operator]:
+        for section in yaml.safe_load(path.read_text()):
+            gates = frozenset(section.get("gate", []))
+            if unknown := (gates - GATES) | (section.keys() - {"shared", "own", "gate"}):
+                raise ValueError(f"{path}: unknown words {sorted(unknown)}")
+            for kind in ("shared", "own"):
+                for name in section.get(kind, []):
+                    yield self._find(name, kind == "shared", gates)
+
+    def _find(self, name: str, shared: bool, gates: frozenset[str]) -> Operator:
+        function = self._functions.get(name)
+        if function is None:
+            raise ValueError(f"PyTorch has no operator {name}")
+        if function.structured_delegate:
+            raise ValueError(f"{name} is structured: list {function.structured_delegate} instead")
+        kernel = self._cpu.get_kernel(function) if shared else None
+        if shared and kernel is None:
+            raise ValueError(f"{name} has no CPU implementation to share")
+        return Operator(function, self._structured.get(name), kernel, gates)

@@ -1,0 +1,11 @@
+- shared: [as_strided, view, _reshape_alias, unfold, view_as_real, view_as_complex, is_set_to,
+           set_.source_Storage, set_.source_Tensor]
+  own: [record_stream]
+  gate: [view]
+- own: [empty.memory_format, empty_strided, _efficientzerotensor, resize_, set_,
+        set_.source_Storage_storage_offset, _local_scalar_dense, cat.out]
+  gate: [any_dtype]
+- own: [_copy_from]  # it guards the device itself: either side may be the host
+  gate: [view]
+- shared: [fill_.Scalar, fill_.Tensor, zero_]
+  own: [arange.start_out, linspace.out, eye.out, eye.m_out, tril.out, triu.out]

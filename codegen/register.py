@@ -1,0 +1,89 @@
+"""Generates the operator registrations: python -m codegen.register OUTPUT_FOLDER
+
+For each list in codegen/operators it writes a header that declares our own functions, and a source
+file that wraps and registers all. It prints the source files as a CMake list.
+"""
+
+import sys
+from pathlib import Path
+
+from codegen.catalog import Catalog, Operator
+from codegen.wrappers import declaration, wrapper, wrapper_name
+
+HEADER = """\
+// Generated from codegen/operators/{family}.yaml.
+#pragma once
+
+#include <ATen/TensorIterator.h>
+#include <ATen/core/IListRef.h>
+#include <ATen/core/Tensor.h>
+
+namespace torch_vk::ops {{
+
+{declarations}
+
+}}  // namespace torch_vk::ops
+"""
+
+SOURCE = """\
+// Generated from codegen/operators/{family}.yaml.
+#include "generated/{family}.h"
+
+{includes}
+#include <torch/library.h>
+
+#include "backend/fallback.h"
+#include "backend/operator_scope.h"
+#include "backend/structured.h"
+
+namespace torch_vk {{
+namespace {{
+
+{wrappers}
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {{
+{registrations}
+}}
+
+}}  // namespace
+}}  // namespace torch_vk
+"""
+
+
+def header(family: str, operators: list[Operator]) -> str:
+    own = (declaration(operator) for operator in operators if not operator.shared_kernel)
+    return HEADER.format(family=family, declarations="\n".join(own))
+
+
+def source(family: str, operators: list[Operator]) -> str:
+    forms = [(operator, form) for operator in operators for form in operator.forms]
+    roots = sorted({operator.function.root_name for operator in operators})
+    return SOURCE.format(
+        family=family,
+        includes="\n".join(f"#include <ATen/ops/{root}_native.h>" for root in roots),
+        wrappers="\n".join(wrapper(operator, form) for operator, form in forms),
+        # Plain pointers share one template instance a signature, which keeps the build quick.
+        registrations="\n".join(
+            f'  library.impl("{form.func.name}", &{wrapper_name(form)});' for _, form in forms
+        ),
+    )
+
+
+def write_if_changed(path: Path, text: str) -> None:
+    if not path.exists() or path.read_text() != text:
+        path.write_text(text)
+
+
+def main(output: Path) -> None:
+    output.mkdir(parents=True, exist_ok=True)
+    catalog = Catalog()
+    sources = []
+    for path in sorted((Path(__file__).parent / "operators").glob("*.yaml")):
+        family, operators = path.stem, list(catalog.read(path))
+        sources.append(output / f"register_{family}.cpp")
+        write_if_changed(output / f"{family}.h", header(family, operators))
+        write_if_changed(sources[-1], source(family, operators))
+    print(*sources, sep=";")
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,111 @@
+#include "backend/allocator.h"
+
+#include <ATen/EmptyTensor.h>
+#include <c10/core/CachingDeviceAllocator.h>
+#include <c10/core/DeviceGuard.h>
+
+#include "backend/current_device.h"
+#include "backend/statistics.h"
+#include "backend/transfer.h"
+#include "gpu/error.h"
+
+namespace torch_vk {
+namespace {
+
+constexpr c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
+
+void free_pointer(void* pointer) {
+  const auto address = reinterpret_cast<gpu::Address>(pointer);
+  if (gpu::Device* device = gpu::opened_device(gpu::device_of(address))) {
+    device->allocator().free(address);
+  }
+}
+
+gpu::BlockAllocator& blocks_of(c10::DeviceIndex index) {
+  return gpu::device(index_or_current(index)).allocator();
+}
+
+class Allocator final : public c10::DeviceAllocator {
+ public:
+  c10::DataPtr allocate(size_t bytes) override {
+    const c10::Device device = vk_device(current_index());
+    if (bytes == 0) {
+      return {nullptr, device};
+    }
+    try {
+      void* pointer = reinterpret_cast<void*>(current_device().allocator().allocate(bytes));
+      return {pointer, pointer, free_pointer, device};
+    } catch (const gpu::OutOfMemory& error) {
+      C10_THROW_ERROR(OutOfMemoryError, c10::str(device, " is out of memory: ", error.what()));
+    }
+  }
+
+  c10::DeleterFnPtr raw_deleter() const override { return free_pointer; }
+
+  void copy_data(void* target, const void* source, size_t bytes) const override {
+    copy_bytes(reinterpret_cast<gpu::Address>(source), reinterpret_cast<gpu::Address>(target),
+               bytes);
+  }
+
+  bool initialized() override { return any_device_open(); }
+
+  void emptyCache(c10::MempoolId_t /*pool*/) override {
+    for (int index = 0; index < gpu::kMaxDevices; ++index) {
+      if (gpu::Device* device = gpu::opened_device(index)) {
+        device->allocator().release_unused_blocks();
+      }
+    }
+  }
+
+  // All streams share one queue, whose order already protects reused memory.
+  void recordStream(const c10::DataPtr& /*pointer*/, c10::Stream /*stream*/) override {}
+
+  c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex index) override {
+    constexpr auto kAll = static_cast<size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+    const gpu::MemoryStatistics ours = blocks_of(index).statistics();
+    c10::CachingDeviceAllocator::DeviceStats stats;
+    stats.allocation[kAll] = stats.active[kAll] = to_stat(ours.allocations);
+    stats.allocated_bytes[kAll] = stats.active_bytes[kAll] = to_stat(ours.allocated_bytes);
+    stats.segment[kAll] = to_stat(ours.blocks);
+    stats.reserved_bytes[kAll] = to_stat(ours.reserved_bytes);
+    stats.num_alloc_retries = ours.retries;
+    stats.num_ooms = ours.failures;
+    stats.num_device_alloc = ours.blocks.added;
+    stats.num_device_free = ours.blocks.removed;
+    return stats;
+  }
+
+  void resetAccumulatedStats(c10::DeviceIndex index) override { blocks_of(index).reset_totals(); }
+  void resetPeakStats(c10::DeviceIndex index) override { blocks_of(index).reset_peaks(); }
+
+  std::pair<size_t, size_t> getMemoryInfo(c10::DeviceIndex index) override {
+    const gpu::Device& device = gpu::device(index_or_current(index));
+    return {device.free_memory(), device.capabilities().memory_bytes};
+  }
+};
+
+Allocator allocator;
+REGISTER_ALLOCATOR(c10::DeviceType::PrivateUse1, &allocator)
+
+}  // namespace
+
+at::Tensor allocate_tensor(at::IntArrayRef sizes, at::ScalarType dtype,
+                           std::optional<at::MemoryFormat> format) {
+  return at::detail::empty_generic(sizes, &allocator, kKeys, dtype, format);
+}
+
+at::Tensor allocate_strided_tensor(at::IntArrayRef sizes, at::IntArrayRef strides,
+                                   at::ScalarType dtype) {
+  return at::detail::empty_strided_generic(sizes, strides, &allocator, kKeys, dtype);
+}
+
+void resize_storage(const c10::Storage& storage, size_t bytes) {
+  TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
+  const c10::DeviceGuard guard(storage.device());
+  c10::DataPtr data = allocator.allocate(bytes);
+  allocator.copy_data(data.get(), storage.data(), std::min(bytes, storage.nbytes()));
+  storage.set_data_ptr_noswap(std::move(data));
+  storage.set_nbytes(bytes);
+}
+
+}  // namespace torch_vk

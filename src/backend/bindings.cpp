@@ -1,0 +1,76 @@
+// What the Python package calls, as torch.ops.torch_vk. The library needs no Python API this way.
+
+#include <torch/library.h>
+
+#include "backend/current_device.h"
+#include "backend/fallback.h"
+#include "backend/generator.h"
+#include "backend/signature.h"
+
+namespace torch_vk {
+namespace {
+
+c10::DeviceIndex to_index(int64_t device) {
+  TORCH_CHECK(device >= -1 && device < gpu::kMaxDevices, "Invalid device index vk:", device);
+  return index_or_current(static_cast<c10::DeviceIndex>(device));
+}
+
+void device_properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
+  const gpu::Capabilities& capabilities = gpu::capabilities(to_index(stack->back().toInt()));
+  c10::impl::GenericDict properties(c10::StringType::get(), c10::AnyType::get());
+  properties.insert("name", capabilities.name);
+  properties.insert("driver", capabilities.driver);
+  properties.insert("is_software", capabilities.software);
+  properties.insert("total_memory", static_cast<int64_t>(capabilities.memory_bytes));
+  properties.insert("max_buffer_size", static_cast<int64_t>(capabilities.max_buffer_bytes));
+  properties.insert("multi_processor_count", static_cast<int64_t>(capabilities.compute_units));
+  properties.insert("subgroup_size", static_cast<int64_t>(capabilities.subgroup_size));
+  properties.insert("has_float64", capabilities.float64);
+  properties.insert("has_float16_matrices", capabilities.float16_matrix_side > 0);
+  properties.insert("has_bfloat16_matrices", capabilities.bfloat16_matrix_side > 0);
+  stack->back() = properties;
+}
+
+void manual_seed_all(int64_t seed) {
+  for (c10::DeviceIndex index = 0; index < gpu::kMaxDevices; ++index) {
+    at::Generator generator = default_generator(index);
+    const std::scoped_lock lock(generator.mutex());
+    generator.set_current_seed(static_cast<uint64_t>(seed));
+  }
+}
+
+void set_memory_fraction(double fraction, int64_t index) {
+  gpu::Device& device = gpu::device(to_index(index));
+  const auto total = static_cast<double>(device.capabilities().memory_bytes);
+  device.allocator().set_limit(static_cast<uint64_t>(fraction * total));
+}
+
+c10::Dict<std::string, int64_t> fallbacks() {
+  c10::Dict<std::string, int64_t> counts;
+  for (const auto& [name, calls] : fallback_counts()) {
+    counts.insert(name, calls);
+  }
+  return counts;
+}
+
+TORCH_LIBRARY(torch_vk, library) {
+  library.def("device_count", [] { return int64_t{gpu::device_count()}; });
+  library.def("current_device", [] { return int64_t{current_index()}; });
+  library.def("init", [] { current_device(); });
+  library.def("is_initialized", [] { return any_device_open(); });
+  library.def("in_forked_child", [] { return gpu::in_forked_child(); });
+  library.def("drain", [] { gpu::drain_devices(); });
+  library.def("device_properties(int device) -> Dict(str, Any)",
+              torch::CppFunction::makeFromBoxedFunction<&device_properties>());
+  library.def("default_generator",
+              [](int64_t index) { return default_generator(to_index(index)); });
+  library.def("manual_seed_all", &manual_seed_all);
+  library.def("set_memory_fraction", &set_memory_fraction);
+  library.def("fallbacks", &fallbacks);
+  library.def("kernel_count", &compiled_kernel_count);
+  library.def("validation_message_count",
+              [] { return static_cast<int64_t>(gpu::validation_message_count()); });
+}
+
+}  // namespace
+}  // namespace torch_vk

@@ -1,0 +1,193 @@
+#include "backend/fallback.h"
+
+#include <ATen/CPUGeneratorImpl.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/core/DeviceGuard.h>
+#include <torch/library.h>
+
+#include <cstdlib>
+#include <mutex>
+
+#include "backend/current_device.h"
+#include "backend/generator.h"
+#include "backend/host_mirror.h"
+
+namespace torch_vk {
+namespace {
+
+std::mutex counts_mutex;
+std::map<std::string, int64_t> counts;
+
+/// A tensor, or a list of tensors, with `change` applied to each; anything else as it is.
+template <typename Change>
+c10::IValue map_tensors(const c10::IValue& value, const Change& change) {
+  if (value.isTensor()) {
+    return value.toTensor().defined() ? c10::IValue(change(value.toTensor())) : value;
+  }
+  if (!value.isTensorList() && !value.isOptionalTensorList()) {
+    return value;
+  }
+  const c10::impl::GenericList list = value.toList().copy();
+  for (size_t i = 0; i < list.size(); ++i) {
+    list.set(i, map_tensors(list.get(i), change));
+  }
+  return list;
+}
+
+template <typename Visit>
+void for_each_tensor(const c10::IValue& value, const Visit& visit) {
+  map_tensors(value, [&](const at::Tensor& tensor) {
+    visit(tensor);
+    return tensor;
+  });
+}
+
+bool is_written(const c10::Argument& argument) {
+  if (const c10::AliasInfo* alias = argument.alias_info()) {
+    return alias->isWrite();
+  }
+  // Batch norm updates these without saying so in its schema.
+  return argument.name() == "running_mean" || argument.name() == "running_var";
+}
+
+bool may_stay_on_host(const c10::Argument& argument, const at::Tensor& tensor) {
+  const std::string& name = argument.name();
+  return tensor.is_cpu() && !is_written(argument) &&
+         (tensor.dim() == 0 || name == "indices" || name.ends_with("lengths"));
+}
+
+/// One call, from the device's arguments to the device's results.
+class CpuCall {
+ public:
+  CpuCall(const c10::OperatorHandle& op, std::vector<c10::IValue> arguments)
+      : op_(op), schema_(op.schema()), arguments_(std::move(arguments)) {}
+
+  torch::jit::Stack run() {
+    const std::string name = c10::toString(op_.operator_name());
+    for (const c10::Argument& result : schema_.returns()) {
+      TORCH_CHECK_NOT_IMPLEMENTED(!result.alias_info() || result.alias_info()->isWrite(), name,
+                                  " returns a view, and is not implemented for vk");
+    }
+    inspect_arguments();
+    const c10::DeviceGuard guard(device());
+    torch::jit::Stack stack;
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      stack.push_back(to_host(schema_.arguments()[i], arguments_[i]));
+    }
+    op_.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
+    count_fallback(name);
+
+    for (size_t i = 0; i < arguments_.size(); ++i) {
+      if (is_written(schema_.arguments()[i])) {
+        for_each_tensor(arguments_[i],
+                        [&](const at::Tensor& tensor) { mirror_.write_back(tensor); });
+      }
+    }
+    for (size_t i = 0; i < stack.size(); ++i) {
+      stack[i] = to_device(schema_.returns()[i], stack[i]);
+    }
+    return stack;
+  }
+
+ private:
+  c10::Device device() const { return device_.value_or(vk_device(current_index())); }
+
+  void inspect_arguments() {
+    for (const c10::IValue& argument : arguments_) {
+      if (argument.isDevice() && argument.toDevice().is_privateuseone() && !device_) {
+        device_ = vk_device(index_or_current(argument.toDevice().index()));
+      }
+      for_each_tensor(argument, [&](const at::Tensor& tensor) {
+        if (tensor.is_privateuseone()) {
+          device_ = device_.value_or(tensor.device());
+          mirror_.announce(tensor);
+        }
+      });
+    }
+  }
+
+  c10::IValue to_host(const c10::Argument& declared, const c10::IValue& value) {
+    if (value.isDevice()) {
+      return c10::Device(c10::kCPU);
+    }
+    if (declared.name() == "generator") {  // the device's generator decides what the CPU draws
+      const PhiloxStream stream = next_stream(value.toOptional<at::Generator>());
+      return at::detail::createCPUGenerator(c10::get_hash(stream.seed, stream.offset));
+    }
+    return map_tensors(value, [&](const at::Tensor& tensor) {
+      if (may_stay_on_host(declared, tensor)) {
+        return tensor;
+      }
+      TORCH_CHECK(tensor.device() == device(), schema_.name(),
+                  ": Expected all tensors to be on the same device, but found at least two "
+                  "devices, ",
+                  device(), " and ", tensor.device(), "!");
+      return mirror_.copy_of(tensor);
+    });
+  }
+
+  c10::IValue to_device(const c10::Argument& declared, const c10::IValue& value) const {
+    if (const c10::AliasInfo* alias = declared.alias_info()) {
+      for (size_t i = 0; i < arguments_.size(); ++i) {
+        const c10::AliasInfo* candidate = schema_.arguments()[i].alias_info();
+        if (candidate != nullptr && *candidate == *alias) {
+          return arguments_[i];
+        }
+      }
+    }
+    return map_tensors(value, [&](const at::Tensor& tensor) {
+      TORCH_CHECK_NOT_IMPLEMENTED(tensor.layout() == at::kStrided && !tensor.is_quantized(),
+                                  schema_.name(),
+                                  ": vk has only dense tensors. Call .cpu() first.");
+      return tensor.to(device());
+    });
+  }
+
+  const c10::OperatorHandle& op_;
+  const c10::FunctionSchema& schema_;
+  std::vector<c10::IValue> arguments_;
+  std::optional<c10::Device> device_;
+  HostMirror mirror_;
+};
+
+void boxed_fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  CpuCall call(op, torch::jit::pop(*stack, op.schema().arguments().size()));
+  for (c10::IValue& result : call.run()) {
+    stack->push_back(std::move(result));
+  }
+}
+
+TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
+  library.fallback(torch::CppFunction::makeFromBoxedFunction<&boxed_fallback>());
+}
+
+}  // namespace
+
+void count_fallback(const std::string& operator_name) {
+  const char* setting = std::getenv("TORCH_VK_FALLBACK");
+  const std::string_view policy = setting != nullptr && *setting != '\0' ? setting : "warn";
+  TORCH_CHECK_VALUE(policy == "warn" || policy == "error" || policy == "silent",
+                    "TORCH_VK_FALLBACK is '", policy, "', but takes warn, error or silent");
+  TORCH_CHECK_NOT_IMPLEMENTED(policy != "error", operator_name,
+                              " has no vk kernel for these arguments, and TORCH_VK_FALLBACK=error "
+                              "forbids running it on the CPU");
+  std::unique_lock lock(counts_mutex);
+  const bool first = ++counts[operator_name] == 1;
+  lock.unlock();
+  if (first && policy == "warn") {
+    TORCH_WARN(operator_name,
+               " has no vk kernel for these arguments, and runs on the CPU, which is slower. "
+               "torch.vk.fallbacks() counts such calls; TORCH_VK_FALLBACK=silent hides this.");
+  }
+}
+
+std::map<std::string, int64_t> fallback_counts() {
+  const std::scoped_lock lock(counts_mutex);
+  return counts;
+}
+
+void run_on_cpu(const char* name, const char* overload, torch::jit::Stack& stack) {
+  boxed_fallback(c10::Dispatcher::singleton().findSchemaOrThrow(name, overload), &stack);
+}
+
+}  // namespace torch_vk

@@ -1,0 +1,97 @@
+#include "backend/generator.h"
+
+#include <ATen/EmptyTensor.h>
+#include <ATen/core/Tensor.h>
+
+#include <cstring>
+#include <vector>
+
+#include "backend/current_device.h"
+
+namespace torch_vk {
+namespace {
+
+/// What get_state() returns, little-endian. Users store it: a new layout needs a new version,
+/// and the old ones must still load.
+struct SavedState {
+  static constexpr uint32_t kMagic = 0x68706b76;  // "vkph"
+  static constexpr uint32_t kVersion = 1;
+
+  uint32_t magic = kMagic;
+  uint32_t version = kVersion;
+  PhiloxStream stream{};
+};
+
+class PhiloxGenerator final : public c10::GeneratorImpl {
+ public:
+  explicit PhiloxGenerator(c10::DeviceIndex index)
+      : GeneratorImpl(vk_device(index), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1)) {}
+
+  static c10::DeviceType device_type() { return c10::kPrivateUse1; }
+
+  PhiloxStream advance() { return {stream_.seed, stream_.offset++}; }
+
+  void set_current_seed(uint64_t seed) override { stream_ = {seed, 0}; }
+  uint64_t current_seed() const override { return stream_.seed; }
+  void set_offset(uint64_t offset) override { stream_.offset = offset; }
+  uint64_t get_offset() const override { return stream_.offset; }
+
+  uint64_t seed() override {
+    set_current_seed(c10::detail::getNonDeterministicRandom());
+    return stream_.seed;
+  }
+
+  c10::intrusive_ptr<c10::TensorImpl> get_state() const override {
+    const SavedState saved{.stream = stream_};
+    const at::TensorBase bytes = at::detail::empty_cpu({sizeof saved}, at::kByte);
+    std::memcpy(bytes.mutable_data_ptr(), &saved, sizeof saved);
+    return bytes.getIntrusivePtr();
+  }
+
+  void set_state(const c10::TensorImpl& bytes) override {
+    at::detail::check_rng_state(bytes);
+    SavedState saved{.magic = 0};
+    if (bytes.numel() == sizeof saved) {
+      std::memcpy(&saved, bytes.data(), sizeof saved);
+    }
+    TORCH_CHECK(saved.magic == SavedState::kMagic, "This is not the state of a vk generator");
+    TORCH_CHECK(saved.version == SavedState::kVersion, "This generator state has version ",
+                saved.version, ", which needs a newer torch-vk");
+    stream_ = saved.stream;
+  }
+
+ private:
+  PhiloxGenerator* clone_impl() const override {
+    auto* copy = new PhiloxGenerator(device().index());
+    copy->stream_ = stream_;
+    return copy;
+  }
+
+  PhiloxStream stream_{c10::default_rng_seed_val, 0};
+};
+
+}  // namespace
+
+at::Generator new_generator(c10::DeviceIndex index) {
+  return at::make_generator<PhiloxGenerator>(index_or_current(index));
+}
+
+const at::Generator& default_generator(c10::DeviceIndex index) {
+  static const auto* const generators = [] {
+    auto* all = new std::vector<at::Generator>;
+    for (c10::DeviceIndex device = 0; device < gpu::kMaxDevices; ++device) {
+      all->emplace_back(new_generator(device)).seed();
+    }
+    return all;
+  }();
+  TORCH_CHECK(index < gpu::kMaxDevices, "Invalid device index vk:", +index);
+  return (*generators)[index_or_current(index)];
+}
+
+PhiloxStream next_stream(const std::optional<at::Generator>& generator) {
+  auto* philox = at::get_generator_or_default<PhiloxGenerator>(generator, default_generator(-1));
+  const std::scoped_lock lock(philox->mutex_);
+  return philox->advance();
+}
+
+}  // namespace torch_vk

@@ -1,0 +1,67 @@
+#include "backend/host_mirror.h"
+
+#include <ATen/EmptyTensor.h>
+
+#include "backend/transfer.h"
+#include "backend/view.h"
+
+namespace torch_vk {
+
+void HostMirror::announce(const at::Tensor& tensor) {
+  if (tensor.numel() == 0) {
+    return;
+  }
+  check_on_device(tensor);
+  constexpr int64_t kWidestElement = 16;  // the start stays aligned for every dtype
+  const int64_t begin = tensor.storage_offset() * tensor.element_size();
+  const size_t end = at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(),
+                                                      tensor.itemsize(), tensor.storage_offset());
+  Span& span = spans_[tensor.storage().unsafeGetStorageImpl()];
+  span.begin = std::min(span.begin, begin / kWidestElement * kWidestElement);
+  span.end = std::max(span.end, static_cast<int64_t>(end));
+}
+
+const at::Tensor& HostMirror::copy_of(const at::Tensor& tensor) {
+  at::Tensor& copy = copies_[tensor.unsafeGetTensorImpl()];
+  if (copy.defined()) {
+    return copy;
+  }
+  const at::ScalarType dtype = tensor.scalar_type();
+  if (tensor.numel() == 0) {
+    copy = at::detail::empty_strided_cpu(tensor.sizes(), tensor.strides(), dtype);
+    return copy;
+  }
+  Span& span = spans_.at(tensor.storage().unsafeGetStorageImpl());
+  if (!span.host) {
+    span.host = at::detail::empty_cpu({span.end - span.begin}, at::kByte).storage();
+    download(reinterpret_cast<gpu::Address>(tensor.storage().data()) + span.begin,
+             span.host.mutable_data(), span.host.nbytes());
+  }
+  copy = at::detail::empty_cpu({0}, dtype);
+  copy.set_(span.host, tensor.storage_offset() - span.begin / tensor.element_size(), tensor.sizes(),
+            tensor.strides());
+  copy._set_conj(tensor.is_conj());
+  copy._set_neg(tensor.is_neg());
+  return copy;
+}
+
+void HostMirror::write_back(const at::Tensor& tensor) {
+  at::Tensor copy = copy_of(tensor);
+  if (copy.sizes() != tensor.sizes()) {
+    tensor.resize_(copy.sizes());
+    if (copy.is_non_overlapping_and_dense()) {
+      tensor.as_strided_(copy.sizes(), copy.strides());
+    }
+  }
+  // The CPU has accepted any expanded dimension, and one element of it holds the result.
+  at::Tensor target = tensor;
+  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+    if (tensor.stride(dim) == 0 && tensor.size(dim) > 1) {
+      target = target.narrow(dim, 0, 1);
+      copy = copy.narrow(dim, 0, 1);
+    }
+  }
+  target.copy_(copy);
+}
+
+}  // namespace torch_vk

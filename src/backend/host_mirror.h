@@ -1,0 +1,31 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <map>
+
+namespace torch_vk {
+
+/// Host copies of device tensors that keep their strides, and overlap where the originals do.
+class HostMirror {
+ public:
+  /// Every tensor must be announced before the first is copied.
+  void announce(const at::Tensor& tensor);
+  /// The same original always gives the same copy.
+  const at::Tensor& copy_of(const at::Tensor& tensor);
+  /// Gives the original its copy's values, and its shape if that has changed.
+  void write_back(const at::Tensor& tensor);
+
+ private:
+  /// The bytes of one storage that the tensors reach.
+  struct Span {
+    int64_t begin = INT64_MAX;
+    int64_t end = 0;
+    c10::Storage host;
+  };
+
+  std::map<const c10::StorageImpl*, Span> spans_;
+  std::map<const c10::TensorImpl*, at::Tensor> copies_;
+};
+
+}  // namespace torch_vk

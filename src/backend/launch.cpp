@@ -1,0 +1,219 @@
+#include "backend/launch.h"
+
+#include <bit>
+#include <cstring>
+
+#include "backend/current_device.h"
+#include "backend/dtypes.h"
+
+namespace torch_vk {
+namespace {
+
+using Kind = Parameter::Kind;
+
+/// Half of what 32 bits hold, so that a kernel can add two indices.
+bool needs_64_bits(int64_t value) {
+  constexpr int64_t kLimit = int64_t{1} << 30;
+  return value >= kLimit || value <= -kLimit;
+}
+
+/// Converts as a cast would: range checks are the operators' business.
+int64_t bits_of(const at::Scalar& value, at::ScalarType wide) {
+  if (wide == at::kFloat) {
+    return std::bit_cast<uint32_t>(static_cast<float>(value.toDouble()));
+  }
+  if (wide == at::kDouble) {
+    return std::bit_cast<int64_t>(value.toDouble());
+  }
+  return value.type() == at::kUInt64 ? static_cast<int64_t>(value.toUInt64()) : value.toLong();
+}
+
+/// Lays values out as GLSL's scalar block layout does: each aligned to its own size.
+template <typename Bytes>
+void append(Bytes& bytes, int64_t value, size_t size) {
+  static_assert(std::endian::native == std::endian::little);
+  const size_t offset = (bytes.size() + size - 1) & ~(size - 1);
+  bytes.resize(offset + size);
+  std::memcpy(bytes.data() + offset, &value, size);
+}
+
+/// For n below 2^31, n / divisor is (n + high word of n * multiplier) >> shift.
+template <typename Bytes>
+void append_magic(Bytes& bytes, uint64_t divisor) {
+  const auto shift = static_cast<int64_t>(std::bit_width(divisor - 1));
+  const uint64_t multiplier = (((uint64_t{1} << shift) - divisor) << 32) / divisor + 1;
+  append(bytes, static_cast<int64_t>(multiplier), 4);
+  append(bytes, shift, 4);
+}
+
+}  // namespace
+
+Launch::Launch(Literal source, at::ScalarType dtype) : device_(current_device()), dtype_(dtype) {
+  signature_.push_back({.name = source.c_str(), .kind = Kind::Source, .dtype = dtype});
+}
+
+Launch& Launch::define(Literal name, int64_t value) {
+  signature_.push_back(
+      {.name = name.c_str(), .count = static_cast<int32_t>(value), .kind = Kind::Number});
+  return *this;
+}
+
+Launch& Launch::define_text(Literal name, Literal text) {
+  signature_.push_back({.name = name.c_str(), .text = text.c_str(), .kind = Kind::Text});
+  return *this;
+}
+
+Launch& Launch::input(Literal name, const View& tensor, Describe describe) {
+  return add_tensor(name, tensor, describe, /*writes=*/false);
+}
+
+Launch& Launch::output(Literal name, const View& tensor, Describe describe) {
+  return add_tensor(name, tensor, describe, /*writes=*/true);
+}
+
+Launch& Launch::add_tensor(Literal name, const View& tensor, Describe describe, bool writes) {
+  if (!tensor.defined()) {
+    return *this;
+  }
+  uint64_t kernel_address = 0;
+  if (const int64_t numel = tensor.numel(); numel > 0) {
+    int64_t lowest = 0;
+    int64_t highest = 0;
+    for (int64_t dim = 0; dim < tensor.rank(); ++dim) {
+      const int64_t reach = (tensor.sizes[dim] - 1) * tensor.strides[dim];
+      (reach < 0 ? lowest : highest) += reach;
+    }
+    large_ |= needs_64_bits(numel) || needs_64_bits(highest - lowest);
+    accesses_.push_back({tensor.address + lowest * tensor.element_size(),
+                         tensor.address + (highest + 1) * tensor.element_size(), writes});
+    kernel_address = device_.kernel_address(tensor.address);
+  }
+  values_.push_back(static_cast<int64_t>(kernel_address));
+
+  Parameter parameter{.name = name.c_str(), .kind = Kind::Buffer, .dtype = tensor.dtype};
+  if (describe != Describe::Address) {
+    parameter.kind = describe == Describe::Shape ? Kind::Shaped : Kind::Strided;
+    parameter.count = static_cast<int32_t>(tensor.rank());
+    if (describe == Describe::Shape) {
+      add_indices(tensor.sizes);
+    }
+    add_indices(tensor.strides);
+  }
+  signature_.push_back(parameter);
+  return *this;
+}
+
+Launch& Launch::constant(Literal name, const at::Scalar& value) {
+  return add_value(Kind::Constant, name, value, dtype_);
+}
+
+Launch& Launch::scalar(Literal name, const at::Scalar& value) {
+  return add_value(Kind::Scalar, name, value, dtype_);
+}
+
+Launch& Launch::scalar(Literal name, const at::Scalar& value, at::ScalarType dtype) {
+  return add_value(Kind::Scalar, name, value, dtype);
+}
+
+Launch& Launch::add_value(Kind kind, Literal name, const at::Scalar& value, at::ScalarType dtype) {
+  const at::ScalarType wide = widened(dtype);
+  signature_.push_back({.name = name.c_str(), .kind = kind, .dtype = wide});
+  values_.push_back(bits_of(value, wide));
+  return *this;
+}
+
+void Launch::add_indices(at::IntArrayRef values) {
+  for (const int64_t value : values) {
+    large_ |= needs_64_bits(value);
+    values_.push_back(value);
+  }
+}
+
+Launch& Launch::index(Literal name, int64_t value) {
+  signature_.push_back({.name = name.c_str(), .count = 1, .kind = Kind::Index});
+  add_indices(value);
+  return *this;
+}
+
+Launch& Launch::indices(Literal name, at::IntArrayRef values) {
+  signature_.push_back(
+      {.name = name.c_str(), .count = static_cast<int32_t>(values.size()), .kind = Kind::Indices});
+  add_indices(values);
+  return *this;
+}
+
+Launch& Launch::divisors(Literal name, at::IntArrayRef values) {
+  indices(name, values);
+  signature_.back().kind = Kind::Divisors;
+  return *this;
+}
+
+Launch& Launch::may_fault(const FaultKind& kind) {
+  return scalar("fault_word", device_.fault_address(), at::kUInt64)
+      .scalar("fault_site", fault_site(kind), at::kUInt32);
+}
+
+Launch::Bytes Launch::pack() const {
+  const size_t index_size = large_ ? 8 : 4;
+  Bytes bytes;
+  const int64_t* value = values_.data();
+  for (const Parameter& parameter : signature_) {
+    int32_t index_count = parameter.count;
+    switch (parameter.kind) {
+      case Kind::Source:
+      case Kind::Number:
+      case Kind::Text:
+        continue;
+      case Kind::Shaped:
+        index_count *= 2;
+        [[fallthrough]];
+      case Kind::Strided:
+      case Kind::Buffer:
+        append(bytes, *value++, sizeof(uint64_t));
+        break;
+      case Kind::Constant:
+      case Kind::Scalar:
+        append(bytes, *value++, c10::elementSize(parameter.dtype));
+        break;
+      default:
+        break;
+    }
+    for (int32_t i = 0; i < index_count; ++i, ++value) {
+      append(bytes, *value, index_size);
+      if (parameter.kind == Kind::Divisors && !large_) {
+        append_magic(bytes, std::max<int64_t>(*value, 1));
+      }
+    }
+  }
+  bytes.resize((bytes.size() + 7) / 8 * 8);
+  return bytes;
+}
+
+void Launch::run(int64_t threads) { run_groups(ceil_div(threads, kGroupSize)); }
+
+void Launch::run_groups(int64_t groups, int64_t group_size, int64_t operations) {
+  if (groups == 0) {
+    return;
+  }
+  large_ |= needs_64_bits(groups * group_size);
+  const Bytes arguments = pack();
+  define("GROUP_SIZE", group_size);
+  define("LARGE_INDEX", static_cast<int64_t>(large_));
+  define("SPILLED_ARGUMENTS",
+         static_cast<int64_t>(arguments.size() > capabilities().push_constant_bytes));
+  device_.dispatch({kernel_for(signature_, device_),
+                    {arguments.data(), arguments.size()},
+                    {accesses_.data(), accesses_.size()},
+                    static_cast<uint64_t>(groups),
+                    static_cast<uint64_t>(operations)});
+}
+
+void Launch::run_over(const View& like) {
+  const bool channels_last = like.rank() > 2 && like.sizes[1] > 1 && like.strides[1] == 1;
+  define("ELEMENT_RANK", like.rank());
+  define("CHANNELS_FASTEST", static_cast<int64_t>(channels_last));
+  divisors("element_shape", like.sizes);
+  run(like.numel());
+}
+
+}  // namespace torch_vk

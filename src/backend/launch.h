@@ -1,0 +1,76 @@
+#pragma once
+
+#include <c10/core/Scalar.h>
+#include <c10/util/SmallVector.h>
+
+#include "backend/fault.h"
+#include "backend/signature.h"
+#include "backend/view.h"
+
+namespace torch_vk {
+
+inline constexpr int64_t kGroupSize = 256;
+
+constexpr int64_t ceil_div(int64_t value, int64_t divisor) {
+  return (value + divisor - 1) / divisor;
+}
+
+/// How much of a tensor's description a kernel needs. Arguments are scarce.
+enum class Describe : uint8_t { Shape, Strides, Address };
+
+/// One run of a kernel on the current device. Each call adds an argument and declares it in GLSL
+/// under the same name, with HAS_name defined; docs/architecture.md lists the accessors.
+/// Names, dtypes, ranks and defines select the variant to compile; sizes and values never do.
+class Launch {
+ public:
+  /// `source` is a file under src/ops/. The kernel's T is what `dtype` computes in.
+  Launch(Literal source, at::ScalarType dtype);
+
+  const gpu::Capabilities& capabilities() const { return device_.capabilities(); }
+
+  Launch& define(Literal name, int64_t value);
+  Launch& define_text(Literal name, Literal text);
+
+  /// Undefined tensors are left out. An output may be read as well.
+  Launch& input(Literal name, const View& tensor, Describe describe = Describe::Shape);
+  Launch& output(Literal name, const View& tensor, Describe describe = Describe::Shape);
+  /// A T that has the accessors of a broadcast input.
+  Launch& constant(Literal name, const at::Scalar& value);
+
+  /// args.name, of type T, or of what `dtype` computes in.
+  Launch& scalar(Literal name, const at::Scalar& value);
+  Launch& scalar(Literal name, const at::Scalar& value, at::ScalarType dtype);
+  /// args.name and args.name[i], of type Index: 32 bits wide unless the launch needs 64.
+  Launch& index(Literal name, int64_t value);
+  Launch& indices(Literal name, at::IntArrayRef values);
+  /// args.name[i], for the fast divide() of glsl/index.glsl.
+  Launch& divisors(Literal name, at::IntArrayRef values);
+  /// Lets the kernel call report_fault() of glsl/fault.glsl.
+  Launch& may_fault(const FaultKind& kind);
+
+  /// At least `threads` threads; the kernel compares thread_index() with its own bound.
+  void run(int64_t threads);
+  /// At least `groups` workgroups. `operations` counts heavy arithmetic, to size the batch.
+  void run_groups(int64_t groups, int64_t group_size = kGroupSize, int64_t operations = 0);
+  /// A thread for each element of a shape, which glsl/element.glsl turns into coordinates.
+  /// They follow `like` through memory if that is contiguous or channels-last.
+  void run_over(const View& like);
+
+ private:
+  using Bytes = c10::SmallVector<std::byte, 512>;
+
+  Launch& add_tensor(Literal name, const View& tensor, Describe describe, bool writes);
+  Launch& add_value(Parameter::Kind kind, Literal name, const at::Scalar& value,
+                    at::ScalarType dtype);
+  void add_indices(at::IntArrayRef values);
+  Bytes pack() const;
+
+  gpu::Device& device_;
+  at::ScalarType dtype_;
+  c10::SmallVector<Parameter, 48> signature_;
+  c10::SmallVector<int64_t, 96> values_;
+  c10::SmallVector<gpu::Access, 12> accesses_;
+  bool large_ = false;
+};
+
+}  // namespace torch_vk

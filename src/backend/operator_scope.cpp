@@ -1,0 +1,106 @@
+#include "backend/operator_scope.h"
+
+#include <ATen/Context.h>
+
+#include <bit>
+
+#include "backend/current_device.h"
+#include "backend/dtypes.h"
+
+namespace torch_vk {
+namespace {
+
+thread_local const char* outermost_operator = nullptr;
+
+}  // namespace
+
+const char* OperatorScope::running_operator() {
+  return outermost_operator != nullptr ? outermost_operator : "vk";
+}
+
+void OperatorScope::inspect(const at::Tensor& tensor) {
+  if (!tensor.defined()) {
+    return;
+  }
+  const c10::Device device = tensor.device();
+  TORCH_CHECK(!gate_.same_device || !device_ || device == *device_, name_,
+              ": Expected all tensors to be on the same device, but found at least two devices, ",
+              device_.value_or(device), " and ", device, "!");
+  if (!device_ || !device_->is_privateuseone()) {
+    device_ = device;
+  }
+  if (first_dtype_ == at::ScalarType::Undefined) {
+    first_dtype_ = tensor.scalar_type();
+  }
+  // A Python float arrives as a float64 tensor on the host, but does not ask for doubles.
+  const bool python_float = device.is_cpu() && tensor.scalar_type() == at::kDouble;
+  inspect(python_float ? at::kFloat : tensor.scalar_type());
+}
+
+void OperatorScope::inspect(const std::optional<at::Tensor>& tensor) {
+  if (tensor) {
+    inspect(*tensor);
+  }
+}
+
+void OperatorScope::inspect(const at::ITensorListRef& tensors) {
+  for (const at::Tensor& tensor : tensors) {
+    inspect(tensor);
+  }
+}
+
+void OperatorScope::inspect(const c10::List<std::optional<at::Tensor>>& tensors) {
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    inspect(tensors.get(i));
+  }
+}
+
+void OperatorScope::inspect(const at::Scalar& scalar) {
+  if (scalar.isComplex()) {
+    inspect(at::kComplexFloat);
+  } else if (gate_.integral && scalar.isFloatingPoint()) {
+    inspect(at::kFloat);
+  }
+}
+
+void OperatorScope::inspect(std::optional<at::ScalarType> dtype) {
+  if (dtype) {
+    dtypes_ |= uint64_t{1} << static_cast<int>(*dtype);
+  }
+}
+
+void OperatorScope::inspect(std::optional<c10::Device> device) {
+  if (device && device->has_index()) {
+    device_ = device;
+  }
+}
+
+void OperatorScope::enter() {
+  previous_device_ = current_index();
+  const c10::DeviceIndex index =
+      device_ && device_->is_privateuseone() ? device_->index() : previous_device_;
+  const gpu::Capabilities& capabilities = gpu::device(index).capabilities();
+  for (uint64_t rest = gate_.any_dtype ? 0 : dtypes_; rest != 0; rest &= rest - 1) {
+    const auto dtype = static_cast<at::ScalarType>(std::countr_zero(rest));
+    needs_cpu_ |= !is_computable(dtype, capabilities);
+    needs_cpu_ |= gate_.integral && at::isFloatingType(dtype);
+  }
+  const bool floating = at::isFloatingType(first_dtype_);
+  needs_cpu_ |= gate_.floating && !floating;
+  needs_cpu_ |= gate_.atomic && floating && at::globalContext().deterministicAlgorithms();
+
+  current_index() = index;
+  outermost_ = outermost_operator == nullptr;
+  if (outermost_) {
+    outermost_operator = name_;
+  }
+}
+
+OperatorScope::~OperatorScope() {
+  current_index() = previous_device_;
+  if (outermost_) {
+    outermost_operator = nullptr;
+  }
+}
+
+}  // namespace torch_vk

@@ -1,0 +1,162 @@
+// Writes the GLSL side of a launch, so that host and kernel cannot disagree about arguments.
+
+#include <sstream>
+#include <string>
+
+#include "backend/dtypes.h"
+#include "backend/signature.h"
+
+namespace torch_vk {
+namespace {
+
+using Kind = Parameter::Kind;
+
+/// Appends a pattern with each $ replaced by a name, and each @ by a dtype's suffix.
+void emit(std::ostream& out, std::string_view pattern, std::string_view name,
+          std::string_view suffix = {}) {
+  for (const char letter : pattern) {
+    if (letter == '$' || letter == '@') {
+      out << (letter == '$' ? name : suffix);
+    } else {
+      out << letter;
+    }
+  }
+}
+
+class ProgramWriter {
+ public:
+  void add(const Parameter& parameter) {
+    const char* name = parameter.name;
+    switch (parameter.kind) {
+      case Kind::Source:
+        add_compute_type(parameter.dtype);
+        return;
+      case Kind::Number:
+        defines_ << "#define " << name << ' ' << parameter.count << '\n';
+        return;
+      case Kind::Text:
+        defines_ << "#define " << name << ' ' << parameter.text << '\n';
+        return;
+      case Kind::Shaped:
+      case Kind::Strided:
+      case Kind::Buffer:
+        add_tensor(parameter);
+        break;
+      case Kind::Constant:
+        emit(accessors_,
+             "#define $_stride(d) Index(0)\n#define load_$_at(i) args.$\n"
+             "#define load4_$_at(i) T4(args.$)\n",
+             name);
+        [[fallthrough]];
+      case Kind::Scalar:
+        add_field(glsl_dtype(parameter.dtype).value, name);
+        break;
+      case Kind::Index:
+        add_field("Index", name);
+        break;
+      case Kind::Indices:
+        add_array("Index", name, parameter.count);
+        break;
+      case Kind::Divisors:
+        add_array("Divisor", name, parameter.count);
+        break;
+    }
+    emit(defines_, "#define HAS_$ 1\n", name);
+  }
+
+  std::string finish(const char* source, const gpu::Capabilities& capabilities) const {
+    std::ostringstream text;
+    text << "#version 460\n#extension GL_GOOGLE_include_directive : require\n"
+         << "#define USES_FLOAT16 " << uses_float16_ << '\n'
+         << "#define USES_FLOAT64 " << uses_float64_ << '\n'
+         << "#define FLOAT16_ROUNDS_TO_EVEN " << capabilities.float16_rounds_to_even << '\n'
+         << "#define FLOAT32_PRESERVES_NAN " << capabilities.float32_preserves_nan << '\n'
+         << "#define FLOAT64_PRESERVES_NAN " << capabilities.float64_preserves_nan << '\n'
+         << "#define FLOAT32_ATOMIC_ADD " << capabilities.float32_atomic_add << '\n'
+         << defines_.str() << "#include \"glsl/prologue.glsl\"\n"
+         << "struct Arguments {\n"
+         << fields_.str() << "};\n#include \"glsl/arguments.glsl\"\n"
+         << accessors_.str() << "#include \"ops/" << source << "\"\n";
+    return text.str();
+  }
+
+ private:
+  GlslDtype use(at::ScalarType dtype) {
+    uses_float16_ |= dtype == at::kHalf;
+    uses_float64_ |= dtype == at::kDouble;
+    return glsl_dtype(dtype);
+  }
+
+  void add_compute_type(at::ScalarType dtype) {
+    const GlslDtype glsl = use(dtype);
+    defines_ << "#define T " << glsl.value << "\n#define T4 " << glsl.vector << '\n'
+             << "#define T_IS_FLOATING " << at::isFloatingType(dtype) << '\n'
+             << "#define T_BITS " << 8 * c10::elementSize(glsl.wide) << '\n';
+    emit(defines_, "#define DTYPE_@ 1\n#define narrow(x) narrow_@(x)\n", {}, glsl.suffix);
+  }
+
+  void add_field(const char* type, const std::string& name) {
+    fields_ << "  " << type << ' ' << name << ";\n";
+  }
+
+  void add_array(const char* type, const std::string& name, int32_t length) {
+    if (length > 0) {
+      add_field(type, name + '[' + std::to_string(length) + ']');
+    }
+  }
+
+  void add_tensor(const Parameter& tensor) {
+    const std::string name = tensor.name;
+    add_field("uint64_t", name);
+    emit(accessors_,
+         "#define load_$_at(i) load_@(args.$, i)\n"
+         "#define load4_$_at(i) load4_@(args.$, i)\n"
+         "#define store_$_at(i, v) store_@(args.$, i, cast_@(v))\n"
+         "#define store4_$_at(i, v) store4_@(args.$, i, cast4_@(v))\n"
+         "#define add_$_at(i, v) atomic_add_@(args.$, i, cast_@(v))\n",
+         name, use(tensor.dtype).suffix);
+    if (tensor.kind == Kind::Buffer) {
+      return;
+    }
+    if (tensor.kind == Kind::Shaped) {
+      add_array("Index", name + "_sizes", tensor.count);
+      emit(accessors_, "#define $_size(d) args.$_sizes[d]\n", name);
+    }
+    add_array("Index", name + "_strides", tensor.count);
+    std::string list;
+    std::string offset = "Index(0)";
+    for (int32_t dim = 0; dim < tensor.count; ++dim) {
+      list += c10::str(dim > 0 ? ", i" : "i", dim);
+      offset += c10::str(" + Index(i", dim, ") * $_stride(", dim, ')');
+    }
+    const std::string list_and_value = list + (list.empty() ? "v" : ", v");
+    emit(accessors_,
+         c10::str("#define $_stride(d) args.$_strides[d]\n",               //
+                  "#define offset_$(", list, ") (", offset, ")\n",         //
+                  "#define load_$(", list, ") load_$_at(", offset, ")\n",  //
+                  "#define store_$(", list_and_value, ") store_$_at(", offset, ", v)\n",
+                  "#define add_$(", list_and_value, ") add_$_at(", offset, ", v)\n"),
+         name);
+  }
+
+  std::ostringstream defines_;
+  std::ostringstream fields_;
+  std::ostringstream accessors_;
+  bool uses_float16_ = false;
+  bool uses_float64_ = false;
+};
+
+}  // namespace
+
+gpu::Program program_for(Signature signature, const gpu::Capabilities& capabilities) {
+  ProgramWriter writer;
+  bool full_subgroups = false;
+  for (const Parameter& parameter : signature) {
+    writer.add(parameter);
+    full_subgroups |= std::string_view(parameter.name) == "SUBGROUP_SIZE";
+  }
+  const char* source = signature.front().name;
+  return {source, writer.finish(source, capabilities), kernel_sources(), full_subgroups};
+}
+
+}  // namespace torch_vk

@@ -1,0 +1,112 @@
+// For each dtype X:
+//   cast_X(v)                any number as the type that X computes in
+//   narrow_X(v)              the nearest value that X can store
+//   load_X, store_X          one element, by address and offset
+//   load4_X, store4_X        four of them, aligned to their total size
+
+// The base moves in 64 bits, since indexing a reference may be limited to 32.
+#define ELEMENT(Reference, address, offset, bytes) \
+  Reference(address + uint64_t(int64_t(offset) * bytes)).v[0]
+
+#define DECLARE_REFERENCE(Name, Stored, bytes) \
+  layout(buffer_reference, scalar, buffer_reference_align = bytes) buffer Name { Stored v[]; };
+
+#define DECLARE_DTYPE(X, bytes, Stored, Stored4, Value, Value4, decode, decode4, encode, encode4) \
+  DECLARE_REFERENCE(One_##X, Stored, bytes)                                                       \
+  DECLARE_REFERENCE(Four_##X, Stored4, 4 * bytes)                                                 \
+  Value load_##X(uint64_t address, Index i) {                                                     \
+    return decode(ELEMENT(One_##X, address, i, bytes));                                           \
+  }                                                                                               \
+  Value4 load4_##X(uint64_t address, Index i) {                                                   \
+    return decode4(ELEMENT(Four_##X, address, i, bytes));                                         \
+  }                                                                                               \
+  void store_##X(uint64_t address, Index i, Value value) {                                        \
+    ELEMENT(One_##X, address, i, bytes) = encode(value);                                          \
+  }                                                                                               \
+  void store4_##X(uint64_t address, Index i, Value4 value) {                                      \
+    ELEMENT(Four_##X, address, i, bytes) = encode4(value);                                        \
+  }
+
+#define DECLARE_NATIVE_DTYPE(X, bytes, Stored, Stored4, Value, Value4) \
+  DECLARE_DTYPE(X, bytes, Stored, Stored4, Value, Value4, Value, Value4, Stored, Stored4)
+
+DECLARE_NATIVE_DTYPE(u8, 1, uint8_t, u8vec4, int, ivec4)
+DECLARE_NATIVE_DTYPE(i8, 1, int8_t, i8vec4, int, ivec4)
+DECLARE_NATIVE_DTYPE(u16, 2, uint16_t, u16vec4, int, ivec4)
+DECLARE_NATIVE_DTYPE(i16, 2, int16_t, i16vec4, int, ivec4)
+DECLARE_NATIVE_DTYPE(u32, 4, uint, uvec4, uint, uvec4)
+DECLARE_NATIVE_DTYPE(i32, 4, int, ivec4, int, ivec4)
+DECLARE_NATIVE_DTYPE(u64, 8, uint64_t, u64vec4, uint64_t, u64vec4)
+DECLARE_NATIVE_DTYPE(i64, 8, int64_t, i64vec4, int64_t, i64vec4)
+DECLARE_NATIVE_DTYPE(f32, 4, float, vec4, float, vec4)
+#if USES_FLOAT64
+DECLARE_NATIVE_DTYPE(f64, 8, double, dvec4, double, dvec4)
+#endif
+
+#define DECODE_BOOL(stored) min(int(stored), 1)
+#define DECODE4_BOOL(stored) min(ivec4(stored), 1)
+DECLARE_DTYPE(bool, 1, uint8_t, u8vec4, int, ivec4, DECODE_BOOL, DECODE4_BOOL, uint8_t, u8vec4)
+
+#if USES_FLOAT16
+#if FLOAT16_ROUNDS_TO_EVEN
+spirv_execution_mode(capabilities = [4467], 4462, 16);  // RoundingModeRTE
+#endif
+DECLARE_NATIVE_DTYPE(f16, 2, float16_t, f16vec4, float, vec4)
+#endif
+
+// Rounds to even by hand: no rounding mode covers bfloat16.
+uint bfloat16_bits(float value) {
+  uint bits = floatBitsToUint(value);
+  bool is_nan = (bits & 0x7fffffffu) > 0x7f800000u;
+  return is_nan ? 0x7fc0u : (bits + 0x7fffu + ((bits >> 16) & 1u)) >> 16;
+}
+#define DECODE_BF16(stored) uintBitsToFloat(uint(stored) << 16)
+#define DECODE4_BF16(stored) uintBitsToFloat(uvec4(stored) << 16)
+#define ENCODE_BF16(value) uint16_t(bfloat16_bits(value))
+#define ENCODE4_BF16(value) \
+  u16vec4(ENCODE_BF16(value.x), ENCODE_BF16(value.y), ENCODE_BF16(value.z), ENCODE_BF16(value.w))
+DECLARE_DTYPE(bf16, 2, uint16_t, u16vec4, float, vec4, DECODE_BF16, DECODE4_BF16, ENCODE_BF16,
+              ENCODE4_BF16)
+
+#define cast_bool(v) int(bool(v))
+#define cast_u8(v)   int(v)
+#define cast_i8(v)   int(v)
+#define cast_u16(v)  int(v)
+#define cast_i16(v)  int(v)
+#define cast_u32(v)  uint(int64_t(v))
+#define cast_i32(v)  int(v)
+#define cast_u64(v)  uint64_t(v)
+#define cast_i64(v)  int64_t(v)
+#define cast_f16(v)  float(v)
+#define cast_bf16(v) float(v)
+#define cast_f32(v)  float(v)
+#define cast_f64(v)  double(v)
+
+#define cast4_bool(v) ivec4(bvec4(v))
+#define cast4_u8(v)   ivec4(v)
+#define cast4_i8(v)   ivec4(v)
+#define cast4_u16(v)  ivec4(v)
+#define cast4_i16(v)  ivec4(v)
+#define cast4_u32(v)  uvec4(i64vec4(v))
+#define cast4_i32(v)  ivec4(v)
+#define cast4_u64(v)  u64vec4(v)
+#define cast4_i64(v)  i64vec4(v)
+#define cast4_f16(v)  vec4(v)
+#define cast4_bf16(v) vec4(v)
+#define cast4_f32(v)  vec4(v)
+#define cast4_f64(v)  dvec4(v)
+
+#define narrow_bool(v) cast_bool(v)
+#define narrow_u8(v)   (int(v) & 0xff)
+#define narrow_i8(v)   bitfieldExtract(int(v), 0, 8)
+#define narrow_u16(v)  (int(v) & 0xffff)
+#define narrow_i16(v)  bitfieldExtract(int(v), 0, 16)
+#define narrow_u32(v)  cast_u32(v)
+#define narrow_i32(v)  int(v)
+#define narrow_u64(v)  uint64_t(v)
+#define narrow_i64(v)  int64_t(v)
+// Compilers drop a conversion to float16_t and back.
+#define narrow_f16(v)  unpackHalf2x16(packHalf2x16(vec2(float(v), 0))).x
+#define narrow_bf16(v) uintBitsToFloat(bfloat16_bits(float(v)) << 16)
+#define narrow_f32(v)  float(v)
+#define narrow_f64(v)  double(v)

@@ -1,0 +1,40 @@
+// Index, the signed type of all sizes and offsets, and where a thread stands in the launch.
+
+#if LARGE_INDEX
+#define Index int64_t
+
+struct Divisor {
+  Index value;
+};
+
+Index divide(Index n, Divisor divisor) { return n / divisor.value; }
+#else
+#define Index int
+
+struct Divisor {
+  Index value;
+  uint multiplier;
+  uint shift;
+};
+
+// n must not be negative.
+Index divide(Index n, Divisor divisor) {
+  uint high, low;
+  umulExtended(uint(n), divisor.multiplier, high, low);
+  return Index((high + uint(n)) >> divisor.shift);
+}
+#endif
+
+// Takes the fastest coordinate off a linear index, and returns it.
+Index peel(inout Index n, Divisor size) {
+  Index rest = divide(n, size);
+  Index coordinate = n - rest * size.value;
+  n = rest;
+  return coordinate;
+}
+
+Index group_index() {
+  return Index(gl_WorkGroupID.y) * Index(gl_NumWorkGroups.x) + Index(gl_WorkGroupID.x);
+}
+
+Index thread_index() { return group_index() * GROUP_SIZE + Index(gl_LocalInvocationID.x); }

@@ -1,0 +1,150 @@
+// Functions of T with C's results, where GLSL's are loose, undefined or missing for doubles.
+
+#if T_IS_FLOATING
+
+#if T_BITS == 64
+#define BY_WIDTH(for_float, for_double) for_double
+#define T_FROM_BITS(for_float, for_double) uint64BitsToDouble(for_double)
+bool math_signbit(T x) { return doubleBitsToInt64(x) < 0; }
+#else
+#define BY_WIDTH(for_float, for_double) for_float
+#define T_FROM_BITS(for_float, for_double) uintBitsToFloat(for_float)
+bool math_signbit(T x) { return floatBitsToInt(x) < 0; }
+#endif
+
+// The lf suffix keeps all digits for doubles, and a float32 kernel must not mention doubles.
+#define T_INFINITY T_FROM_BITS(0x7f800000u, 0x7ff0000000000000ul)
+#define T_NAN T_FROM_BITS(0x7fc00000u, 0x7ff8000000000000ul)
+#define T_PI BY_WIDTH(3.14159265, 3.141592653589793lf)
+#define T_LN2 BY_WIDTH(0.693147181, 0.6931471805599453lf)
+#define T_SQRT_HALF BY_WIDTH(0.707106781, 0.7071067811865476lf)
+#define T_INVERSE_SQRT_PI BY_WIDTH(0.564189584, 0.5641895835477563lf)
+#define T_HIGHEST T_INFINITY
+#define T_LOWEST (-T_INFINITY)
+
+bool math_isnan(T x) { return isnan(x); }
+bool math_isfinite(T x) { return abs(x) < T_INFINITY; }
+T math_copysign(T size, T like) { return math_signbit(like) ? -abs(size) : abs(size); }
+T math_sqrt(T x) { return x < 0 ? T_NAN : (x > 0 && x < T_INFINITY ? sqrt(x) : x); }
+T math_rsqrt(T x) { return 1 / math_sqrt(x); }
+
+// e^x - 1 by Taylor's series, for |x| up to 1/2.
+T expm1_series(T x) {
+  T sum = 1;
+  [[unroll]] for (int n = BY_WIDTH(9, 16); n >= 2; --n) sum = fma(sum, x * (T(1) / n), T(1));
+  return x * sum;
+}
+
+T math_exp(T x) {
+  if (!(x <= BY_WIDTH(88.722839, 709.782712893384lf))) return x * T_INFINITY;
+  if (x < BY_WIDTH(-104, -746)) return 0;
+#if T_BITS == 64
+  // ln 2 in two parts, the first short enough for its product to be exact.
+  T k = roundEven(x * (1 / T_LN2));
+  T rest = fma(-k, 1.9082149292705877e-10lf, fma(-k, 0.6931471803691238lf, x));
+  int first = int(k) / 2;
+  return ldexp(ldexp(1 + expm1_series(rest), first), int(k) - first);
+#else
+  return exp(x);
+#endif
+}
+
+T math_expm1(T x) { return abs(x) < 0.5 ? expm1_series(x) : math_exp(x) - 1; }
+
+// log(1 + x) as 2 atanh(x / (2 + x)), for 1 + x between the roots of 1/2 and 2.
+T log1p_series(T x) {
+  T s = x / (2 + x);
+  T sum = 0;
+  [[unroll]] for (int n = BY_WIDTH(9, 21); n >= 1; n -= 2) sum = fma(sum, s * s, T(2) / n);
+  return s * sum;
+}
+
+// The logarithm in the base in which 2 has `of_two` and e has `of_e`; exact for powers of 2.
+T scaled_log(T x, T of_two, T of_e) {
+  if (!(x > 0 && x < T_INFINITY)) return x == 0 ? -T_INFINITY : (x < 0 ? T_NAN : x);
+  int exponent;
+  T mantissa = frexp(x, exponent);
+  if (mantissa < T_SQRT_HALF) {
+    mantissa *= 2;
+    exponent -= 1;
+  }
+  return fma(T(exponent), of_two, log1p_series(mantissa - 1) * of_e);
+}
+
+T math_log(T x) { return scaled_log(x, T_LN2, 1); }
+T math_log2(T x) { return scaled_log(x, 1, 1 / T_LN2); }
+T math_log1p(T x) { return x > -0.29 && x < 0.41 ? log1p_series(x) : math_log(1 + x); }
+
+T math_tanh(T x) {
+  if (abs(x) > 20) return math_copysign(1, x);
+  T grown = math_expm1(2 * abs(x));
+  return math_copysign(grown / (grown + 2), x);
+}
+
+T math_sigmoid(T x) { return 1 / (1 + math_exp(-x)); }
+
+T math_erf(T x) {
+  T size = abs(x);
+  if (size > BY_WIDTH(4, 6)) return math_copysign(1, x);
+  T bell = math_exp(-x * x);
+  if (size < BY_WIDTH(0.75, 2.5)) {  // a series without cancellation
+    T sum = 1;
+    [[unroll]] for (int n = BY_WIDTH(17, 75); n >= 3; n -= 2) {
+      sum = fma(sum, x * x * (T(2) / n), T(1));
+    }
+    return 2 * T_INVERSE_SQRT_PI * x * bell * sum;
+  }
+#if T_BITS == 64
+  T fraction = size;  // Laplace's continued fraction for erfc
+  for (int n = 40; n >= 1; --n) fraction = size + 0.5 * n / fraction;
+  T tail = T_INVERSE_SQRT_PI / fraction;
+#else
+  T t = 1 / fma(size, 0.3275911, 1);  // Abramowitz and Stegun, 7.1.26
+  T tail = t * (0.254829592 +
+                t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
+#endif
+  return math_copysign(1 - bell * tail, x);
+}
+
+T math_pow(T x, T y) {
+  if (y == 0 || x == 1 || (x == -1 && isinf(y))) return 1;
+  bool whole = y == trunc(y);
+  if (x < 0 && x > -T_INFINITY && !whole) return T_NAN;
+  T size = 1;
+  if (whole && abs(y) <= 64) {  // exact where the result can be
+    T square = y < 0 ? 1 / abs(x) : abs(x);
+    for (int bits = int(abs(y)); bits > 0; bits >>= 1, square *= square) {
+      if ((bits & 1) == 1) size *= square;
+    }
+  } else {
+    size = math_exp(y * math_log(abs(x)));
+  }
+  bool odd = whole && y * 0.5 != trunc(y * 0.5);
+  return odd ? math_copysign(size, x) : size;
+}
+
+#else  // integers
+
+#if defined(DTYPE_u32) || defined(DTYPE_u64)
+#define T_LOWEST T(0)
+#else
+#define T_LOWEST (T(1) << (T_BITS - 1))
+#endif
+#define T_HIGHEST (~T_LOWEST)
+
+bool math_isnan(T x) { return false; }
+
+T math_pow(T x, T y) {
+  if (y < T(0)) return x == T(-1) ? T(1) - 2 * (y & T(1)) : T(x == T(1));
+  T result = T(1);
+  for (; y > T(0); y >>= 1, x *= x) {
+    if ((y & T(1)) == T(1)) result *= x;
+  }
+  return result;
+}
+
+#endif
+
+// These pass NaN on; GLSL's may drop it.
+T math_max(T a, T b) { return a > b || math_isnan(a) ? a : b; }
+T math_min(T a, T b) { return a < b || math_isnan(a) ? a : b; }

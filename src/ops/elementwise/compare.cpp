@@ -1,0 +1,63 @@
+// Comparisons, and the operators that select by one.
+
+#include <ATen/native/BinaryOps.h>
+#include <ATen/native/TensorCompare.h>
+
+#include "backend/dtypes.h"
+#include "generated/elementwise.h"
+#include "ops/elementwise/elementwise.h"
+
+namespace torch_vk::ops {
+
+at::Tensor& masked_fill_Scalar(at::Tensor& self, const at::Tensor& mask, const at::Scalar& value) {
+  TORCH_CHECK(mask.scalar_type() == at::kBool,
+              "masked_fill_ only supports boolean masks, but got mask with dtype ", mask.dtype());
+  elementwise(iterate({self}, {self, mask}), self.scalar_type(), "bool(b) ? args.value : a",
+              {{"value", checked_cast(value, self.scalar_type())}});
+  return self;
+}
+
+at::Tensor& masked_fill_Tensor(at::Tensor& self, const at::Tensor& mask, const at::Tensor& value) {
+  TORCH_CHECK(value.dim() == 0,
+              "masked_fill_ only supports a 0-dimensional value tensor, but got tensor with ",
+              value.dim(), " dimension(s).");
+  return self.masked_fill_(mask, value.item());
+}
+
+bool equal(const at::Tensor& self, const at::Tensor& other) {
+  return self.sizes() == other.sizes() && self.eq(other).all().item<bool>();
+}
+
+}  // namespace torch_vk::ops
+
+namespace at::native {
+
+using torch_vk::checked_cast;
+using torch_vk::ops::elementwise;
+
+TORCH_VK_ELEMENTWISE(eq_stub, "a == b")
+TORCH_VK_ELEMENTWISE(ne_stub, "a != b")
+TORCH_VK_ELEMENTWISE(lt_stub, "a < b")
+TORCH_VK_ELEMENTWISE(le_stub, "a <= b")
+TORCH_VK_ELEMENTWISE(gt_stub, "a > b")
+TORCH_VK_ELEMENTWISE(ge_stub, "a >= b")
+
+TORCH_VK_ELEMENTWISE(clamp_stub, "math_min(math_max(a, b), c)")
+REGISTER_PRIVATEUSE1_DISPATCH(clamp_scalar_stub,
+                              [](auto& iter, const Scalar& low, const Scalar& high) {
+                                elementwise(iter, "math_min(math_max(a, args.low), args.high)",
+                                            {{"low", checked_cast(low, iter.common_dtype())},
+                                             {"high", checked_cast(high, iter.common_dtype())}});
+                              })
+REGISTER_PRIVATEUSE1_DISPATCH(clamp_min_scalar_stub, [](auto& iter, auto low) {
+  elementwise(iter, "math_max(a, args.low)", {{"low", checked_cast(low, iter.common_dtype())}});
+})
+REGISTER_PRIVATEUSE1_DISPATCH(clamp_max_scalar_stub, [](auto& iter, auto high) {
+  elementwise(iter, "math_min(a, args.high)", {{"high", checked_cast(high, iter.common_dtype())}});
+})
+
+REGISTER_PRIVATEUSE1_DISPATCH(where_kernel, [](TensorIterator& iter) {
+  elementwise(iter, iter.dtype(), "bool(a) ? b : c");
+})
+
+}  // namespace at::native

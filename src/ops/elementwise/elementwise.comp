@@ -1,0 +1,50 @@
+// Evaluates EXPRESSION for WIDTH neighbouring elements a thread.
+
+#include "glsl/math.glsl"
+#include "glsl/operands.glsl"
+#ifdef HAS_fault_word
+#include "glsl/fault.glsl"
+#endif
+#include "ops/elementwise/functions.glsl"
+#ifdef HAS_philox_seed
+#include "ops/random/philox.glsl"
+#endif
+
+#if WIDTH == 1
+#define Packet T
+#define LANE(packet) packet
+#define FETCH(x) Packet x##_packet = T(load_##x##_at(x##_offset));
+#define WRITE(x) store_##x##_at(x##_offset, x##_packet);
+#else
+#define Packet T4
+#define LANE(packet) packet[lane]
+#define FETCH(x) \
+  Packet x##_packet = \
+      x##_stride(0) == 0 ? T4(T(load_##x##_at(x##_offset))) : T4(load4_##x##_at(x##_offset));
+#define WRITE(x) store4_##x##_at(x##_offset, x##_packet);
+#endif
+
+#if ROUND_INPUTS
+#define UNPACK(x) T x = narrow(LANE(x##_packet));
+#else
+#define UNPACK(x) T x = LANE(x##_packet);
+#endif
+#define DECLARE_PACKET(x) Packet x##_packet;
+#define PACK(x) LANE(x##_packet) = x;
+
+void main() {
+  Index first = thread_index() * WIDTH;
+  if (first >= args.count) return;
+  FOR_OPERANDS(DECLARE_OFFSET)
+  LOCATE(FOR_OPERANDS, first, 0, RANK)
+  FOR_INPUTS(FETCH)
+  FOR_OUTPUTS(DECLARE_PACKET)
+  [[unroll]] for (int lane = 0; lane < WIDTH; ++lane) {
+    Index index = first + lane;
+    FOR_INPUTS(UNPACK)
+    FOR_OUTPUTS(DECLARE_VALUE)
+    out0 = T((EXPRESSION));
+    FOR_OUTPUTS(PACK)
+  }
+  FOR_OUTPUTS(WRITE)
+}

@@ -1,0 +1,72 @@
+#include "ops/elementwise/elementwise.h"
+
+#include "backend/dtypes.h"
+
+namespace torch_vk::ops {
+namespace {
+
+constexpr int64_t kVectorWidth = 4;
+/// Below this, wide loads gain nothing and would only double the variants to compile.
+constexpr int64_t kMinVectorizedElements = 16384;
+
+bool is_vectorizable(const at::TensorIteratorBase& iter) {
+  if (iter.numel() < kMinVectorizedElements) {
+    return false;
+  }
+  for (int operand = 0; operand < iter.ntensors(); ++operand) {
+    const bool broadcast = operand >= iter.noutputs() && iter.strides(operand)[0] == 0;
+    if (!broadcast && !operand_view(iter, operand).is_vectorizable(0, kVectorWidth)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool mixes_dtypes(const at::TensorIteratorBase& iter, at::ScalarType dtype) {
+  for (int operand = iter.noutputs(); operand < iter.ntensors(); ++operand) {
+    if (iter.tensor_base(operand).scalar_type() != dtype) {
+      return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+Elementwise::Elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype,
+                         Literal expression)
+    : Launch("elementwise/elementwise.comp", dtype), iter_(iter) {
+  define_text("EXPRESSION", expression);
+  define("ROUND_INPUTS",
+         static_cast<int64_t>(widened(dtype) != dtype && mixes_dtypes(iter, dtype)));
+}
+
+void Elementwise::evaluate() {
+  const int64_t count = iter_.numel();
+  if (count == 0) {
+    return;
+  }
+  const int64_t width = is_vectorizable(iter_) ? kVectorWidth : 1;
+  bind_operands(*this, iter_);
+  define("WIDTH", width);
+  define("RANK", std::max(iter_.ndim(), 1));
+  divisors("shape", iter_.ndim() > 0 ? iter_.shape() : at::IntArrayRef(count));
+  index("count", count);
+  run(count / width);
+}
+
+void elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression,
+                 std::initializer_list<NamedScalar> scalars) {
+  Elementwise kernel(iter, dtype, expression);
+  for (const auto& [name, value] : scalars) {
+    kernel.scalar(name, value);
+  }
+  kernel.evaluate();
+}
+
+void elementwise(const at::TensorIteratorBase& iter, Literal expression,
+                 std::initializer_list<NamedScalar> scalars) {
+  elementwise(iter, iter.common_dtype(), expression, scalars);
+}
+
+}  // namespace torch_vk::ops

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <ATen/TensorIterator.h>
+
+#include <initializer_list>
+
+#include "backend/launch.h"
+#include "ops/elementwise/operands.h"
+
+namespace torch_vk::ops {
+
+/// Evaluates a GLSL expression for each element of an iterator. The expression sees the inputs as
+/// a, b, c... of type T, its position in the iteration as `index`, and the functions of
+/// glsl/math.glsl and functions.glsl. Its value goes to the first output, and it may assign to
+/// out1 and out2.
+class Elementwise : public Launch {
+ public:
+  /// Inputs are first rounded to `dtype`, as the CPU's type promotion does.
+  Elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression);
+
+  /// Any further arguments come first, through the methods of Launch.
+  void evaluate();
+
+ private:
+  const at::TensorIteratorBase& iter_;
+};
+
+struct NamedScalar {
+  Literal name;
+  at::Scalar value;
+};
+
+/// The usual case. The expression sees the scalars as args.name, of type T.
+void elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression,
+                 std::initializer_list<NamedScalar> scalars = {});
+
+/// The same in the iterator's common dtype.
+void elementwise(const at::TensorIteratorBase& iter, Literal expression,
+                 std::initializer_list<NamedScalar> scalars = {});
+
+}  // namespace torch_vk::ops
+
+/// Fills one of PyTorch's stubs that takes only an iterator.
+#define TORCH_VK_ELEMENTWISE(stub, expression) \
+  REGISTER_PRIVATEUSE1_DISPATCH(stub,          \
+                                [](auto& iter) { torch_vk::ops::elementwise(iter, expression); })

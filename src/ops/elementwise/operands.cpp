@@ -1,0 +1,64 @@
+#include "ops/elementwise/operands.h"
+
+#include <array>
+
+namespace torch_vk::ops {
+namespace {
+
+constexpr std::array<Literal, 3> kOutputs = {"out0", "out1", "out2"};
+constexpr std::array<Literal, 8> kInputs = {"a", "b", "c", "d", "e", "f", "g", "h"};
+
+at::TensorIterator build(std::initializer_list<at::Tensor> outputs,
+                         std::initializer_list<at::Tensor> inputs, bool is_reduction) {
+  at::TensorIteratorConfig config;
+  config.check_all_same_dtype(false).resize_outputs(false).is_reduction(is_reduction);
+  config.allow_cpu_scalars(true).set_check_mem_overlap(!is_reduction);
+  for (const at::Tensor& output : outputs) {
+    config.add_owned_output(output);
+  }
+  for (const at::Tensor& input : inputs) {
+    config.add_owned_const_input(input);
+  }
+  return config.build();
+}
+
+}  // namespace
+
+View operand_view(const at::TensorIteratorBase& iter, int operand) {
+  const at::TensorBase& tensor = iter.tensor_base(operand);
+  check_on_device(tensor);
+  View view;
+  view.address = reinterpret_cast<gpu::Address>(iter.data_ptr(operand));
+  view.dtype = tensor.scalar_type();
+  view.sizes.assign(iter.shape().begin(), iter.shape().end());
+  for (const int64_t bytes : iter.strides(operand)) {
+    view.strides.push_back(bytes / tensor.element_size());
+  }
+  return view.rank() > 0 ? view : view.with_rank(1);
+}
+
+void bind_operands(Launch& launch, const at::TensorIteratorBase& iter) {
+  for (int output = 0; output < iter.noutputs(); ++output) {
+    launch.output(kOutputs.at(output), operand_view(iter, output), Describe::Strides);
+  }
+  for (int input = 0; input < iter.ninputs(); ++input) {
+    const int operand = iter.noutputs() + input;
+    if (iter.is_cpu_scalar(operand)) {
+      launch.constant(kInputs.at(input), iter.tensor(operand).item());
+    } else {
+      launch.input(kInputs.at(input), operand_view(iter, operand), Describe::Strides);
+    }
+  }
+}
+
+at::TensorIterator iterate(std::initializer_list<at::Tensor> outputs,
+                           std::initializer_list<at::Tensor> inputs) {
+  return build(outputs, inputs, /*is_reduction=*/false);
+}
+
+at::TensorIterator iterate_reduction(std::initializer_list<at::Tensor> outputs,
+                                     std::initializer_list<at::Tensor> inputs) {
+  return build(outputs, inputs, /*is_reduction=*/true);
+}
+
+}  // namespace torch_vk::ops

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <ATen/TensorIterator.h>
+
+#include "backend/launch.h"
+
+namespace torch_vk::ops {
+
+/// An operand in the iterator's own shape, fastest dimension first, and of rank 1 at least.
+View operand_view(const at::TensorIteratorBase& iter, int operand);
+
+/// Passes the outputs as out0, out1, out2 and the inputs as a, b, c and so on, for
+/// glsl/operands.glsl. A number on the host becomes a constant.
+void bind_operands(Launch& launch, const at::TensorIteratorBase& iter);
+
+/// An iterator over defined tensors of any dtypes, with inputs broadcast to the outputs' shape.
+at::TensorIterator iterate(std::initializer_list<at::Tensor> outputs,
+                           std::initializer_list<at::Tensor> inputs);
+
+/// The same for a reduction: each output has size 1 in the dimensions to reduce.
+at::TensorIterator iterate_reduction(std::initializer_list<at::Tensor> outputs,
+                                     std::initializer_list<at::Tensor> inputs);
+
+}  // namespace torch_vk::ops

@@ -1,0 +1,105 @@
+#include "ops/reduce/reduce.h"
+
+#include <algorithm>
+
+#include "backend/allocator.h"
+#include "backend/current_device.h"
+#include "ops/reduce/team.h"
+
+namespace torch_vk::ops {
+namespace {
+
+/// No reducer's total is larger.
+constexpr int64_t kTotalBytes = 32;
+
+enum class Stage : uint8_t { Whole, Partial, Final };
+
+Literal macro_of(Reducer reducer) {
+  static constexpr std::array<Literal, 8> kMacros = {
+      "REDUCE_SUM",    "REDUCE_PRODUCT", "REDUCE_MAX",     "REDUCE_MIN",
+      "REDUCE_ARGMAX", "REDUCE_ARGMIN",  "REDUCE_MOMENTS", "REDUCE_SUM_PAIR"};
+  return kMacros.at(static_cast<size_t>(reducer));
+}
+
+/// The iterator puts the reduced dimensions first.
+struct Shape {
+  at::DimVector sizes;
+  int64_t reduced_rank = 0;
+  int64_t length = 1;
+  int64_t rows = 1;
+  bool strided = false;
+
+  explicit Shape(const at::TensorIteratorBase& iter) {
+    const View out = operand_view(iter, 0);
+    const View in = operand_view(iter, iter.noutputs());
+    sizes.assign(out.sizes.begin(), out.sizes.end());
+    while (reduced_rank < out.rank() && out.strides[reduced_rank] == 0) {
+      length *= sizes[reduced_rank++];
+    }
+    for (int64_t dim = reduced_rank; dim < out.rank(); ++dim) {
+      TORCH_CHECK(out.strides[dim] != 0 || sizes[dim] <= 1, "a reduction's output overlaps itself");
+      rows *= sizes[dim];
+    }
+    strided = reduced_rank < in.rank() && in.strides[reduced_rank] < in.strides[0];
+  }
+};
+
+/// Into how many pieces to cut each row, so that a few long ones still fill the device.
+int64_t count_pieces(const gpu::Capabilities& capabilities, const Teams& teams, int64_t length) {
+  constexpr int64_t kGroupsPerUnit = 8;
+  constexpr int64_t kMinElementsPerThread = 16;
+  constexpr int64_t kMaxElementsPerThread = 4096;  // bounds the rounding error of a running sum
+  const int64_t per_thread = ceil_div(length, teams.size());
+  const int64_t to_fill = kGroupsPerUnit * capabilities.compute_units / teams.groups();
+  return std::max({int64_t{1}, std::min(to_fill, per_thread / kMinElementsPerThread),
+                   ceil_div(per_thread, kMaxElementsPerThread)});
+}
+
+}  // namespace
+
+void reduce(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Reduction& reduction,
+            std::initializer_list<NamedScalar> scalars) {
+  if (iter.tensor_base(0).numel() == 0) {
+    return;
+  }
+  const Shape shape(iter);
+  const auto start = [&](Stage stage, const Teams& teams) {
+    Launch launch("reduce/reduce.comp", dtype);
+    launch.define(macro_of(reduction.reducer), 1)
+        .define("READS_PARTIALS", static_cast<int64_t>(stage == Stage::Final))
+        .define("WRITES_PARTIALS", static_cast<int64_t>(stage == Stage::Partial))
+        .define_text("ELEMENT_VALUE", reduction.element)
+        .define_text("RESULT", reduction.result)
+        .define("RANK", std::ssize(shape.sizes))
+        .define("REDUCED_RANK", shape.reduced_rank)
+        .divisors("shape", shape.sizes)
+        .index("rows", shape.rows)
+        .index("row_length", shape.length);
+    teams.bind(launch);
+    bind_operands(launch, iter);
+    for (const auto& [name, value] : scalars) {
+      launch.scalar(name, value);
+    }
+    return launch;
+  };
+
+  const gpu::Capabilities& capabilities = current_device().capabilities();
+  const Teams teams(capabilities, shape.rows, shape.length, shape.strided);
+  const int64_t pieces = count_pieces(capabilities, teams, shape.length);
+  if (pieces == 1) {
+    start(Stage::Whole, teams).run_groups(teams.groups());
+    return;
+  }
+  const at::Tensor partials = allocate_tensor({shape.rows * pieces * kTotalBytes}, at::kByte);
+  start(Stage::Partial, teams)
+      .index("pieces", pieces)
+      .output("partials", partials, Describe::Address)
+      .run_groups(teams.groups() * pieces);
+  const Teams finishers(capabilities, shape.rows, pieces, /*strided=*/false);
+  start(Stage::Final, finishers)
+      .index("pieces", pieces)
+      .input("partials", partials, Describe::Address)
+      .run_groups(finishers.groups());
+}
+
+}  // namespace torch_vk::ops

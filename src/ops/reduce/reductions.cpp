@@ -1,0 +1,98 @@
+#include <ATen/native/ReduceAllOps.h>
+#include <ATen/native/ReduceOps.h>
+#include <ATen/native/TensorCompare.h>
+
+#include "ops/reduce/reduce.h"
+
+namespace torch_vk::ops {
+namespace {
+
+void reduce_input(const at::TensorIterator& iter, const Reduction& reduction) {
+  reduce(iter, iter.input_dtype(), reduction);
+}
+
+void reduce_all(const at::Tensor& result, const at::Tensor& self, Reducer reducer) {
+  reduce_input(iterate_reduction({result.expand(at::DimVector(self.dim(), 1))}, {self}), {reducer});
+}
+
+void reduce_with_positions(const at::Tensor& values, const at::Tensor& positions,
+                           const at::Tensor& self, int64_t dim, bool keepdim, Reducer reducer) {
+  const auto kept = [&](const at::Tensor& out) { return keepdim ? out : out.unsqueeze(dim); };
+  reduce_input(iterate_reduction({kept(values), kept(positions)}, {self}), {reducer});
+}
+
+void variance(at::TensorIterator& iter, double correction, bool take_sqrt) {
+  const int64_t count = iter.numel() / iter.tensor_base(0).numel();
+  // The second output, where there is one, is the mean.
+  static constexpr Literal kResults[2][2] = {
+      {"total.m2 / args.freedom", "out1 = total.mean, total.m2 / args.freedom"},
+      {"math_sqrt(total.m2 / args.freedom)",
+       "out1 = total.mean, math_sqrt(total.m2 / args.freedom)"}};
+  reduce(iter, iter.input_dtype(),
+         {Reducer::Moments, "a", kResults[take_sqrt][iter.noutputs() - 1]},
+         {{"freedom", std::max(0.0, static_cast<double>(count) - correction)}});
+}
+
+Reduction norm_of_order(double order) {
+  if (order == 0) {
+    return {Reducer::Sum, "a != 0"};
+  }
+  if (order == 1) {
+    return {Reducer::Sum, "abs(a)"};
+  }
+  if (order == 2) {
+    return {Reducer::Sum, "a * a", "math_sqrt(total)"};
+  }
+  if (std::isinf(order)) {
+    return {order > 0 ? Reducer::Max : Reducer::Min, "abs(a)"};
+  }
+  return {Reducer::Sum, "math_pow(abs(a), args.order)", "math_pow(total, 1 / args.order)"};
+}
+
+void norm(at::TensorIterator& iter, const at::Scalar& order) {
+  if (iter.numel() == 0) {
+    iter.output().fill_(order.toDouble() < 0 ? INFINITY : 0);
+    return;
+  }
+  reduce(iter, iter.input_dtype(), norm_of_order(order.toDouble()), {{"order", order}});
+}
+
+}  // namespace
+}  // namespace torch_vk::ops
+
+namespace at::native {
+
+using namespace torch_vk::ops;
+
+#define TORCH_VK_REDUCTION(stub, ...) \
+  REGISTER_PRIVATEUSE1_DISPATCH(stub, \
+                                [](TensorIterator& iter) { reduce_input(iter, {__VA_ARGS__}); })
+
+TORCH_VK_REDUCTION(sum_stub, Reducer::Sum)
+TORCH_VK_REDUCTION(mean_stub, Reducer::Sum, "a", "total / count")
+TORCH_VK_REDUCTION(prod_stub, Reducer::Product)
+TORCH_VK_REDUCTION(and_stub, Reducer::Min, "bool(a)")
+TORCH_VK_REDUCTION(or_stub, Reducer::Max, "bool(a)")
+TORCH_VK_REDUCTION(max_values_stub, Reducer::Max)
+TORCH_VK_REDUCTION(min_values_stub, Reducer::Min)
+TORCH_VK_REDUCTION(argmax_stub, Reducer::ArgMax)
+TORCH_VK_REDUCTION(argmin_stub, Reducer::ArgMin)
+REGISTER_PRIVATEUSE1_DISPATCH(std_var_stub, variance)
+REGISTER_PRIVATEUSE1_DISPATCH(norm_stub, torch_vk::ops::norm)
+
+REGISTER_PRIVATEUSE1_DISPATCH(max_all_stub, [](Tensor& result, const Tensor& self) {
+  reduce_all(result, self, Reducer::Max);
+})
+REGISTER_PRIVATEUSE1_DISPATCH(min_all_stub, [](Tensor& result, const Tensor& self) {
+  reduce_all(result, self, Reducer::Min);
+})
+REGISTER_PRIVATEUSE1_DISPATCH(max_stub, [](const Tensor& values, const Tensor& positions,
+                                           const Tensor& self, int64_t dim, bool keepdim) {
+  reduce_with_positions(values, positions, self, dim, keepdim, Reducer::ArgMax);
+})
+REGISTER_PRIVATEUSE1_DISPATCH(min_stub, [](const Tensor& values, const Tensor& positions,
+                                           const Tensor& self, int64_t dim, bool keepdim) {
+  reduce_with_positions(values, positions, self, dim, keepdim, Reducer::ArgMin);
+})
+
+}  // namespace at::native

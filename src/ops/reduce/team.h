@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+
+#include "backend/launch.h"
+
+namespace torch_vk::ops {
+
+/// Shares rows out among teams of threads, for kernels that include glsl/team.glsl.
+class Teams {
+ public:
+  /// `strided` says that neighbouring rows lie closer in memory than a row's own elements.
+  Teams(const gpu::Capabilities& capabilities, int64_t rows, int64_t length, bool strided);
+
+  int64_t size() const { return int64_t{1} << shift_; }
+  /// How many workgroups give every row a team.
+  int64_t groups() const { return ceil_div(rows_, kGroupSize / size()); }
+  Launch& bind(Launch& launch) const;
+
+ private:
+  int64_t rows_;
+  bool strided_;
+  int64_t shift_ = 0;
+};
+
+}  // namespace torch_vk::ops

@@ -1,0 +1,170 @@
+// Copies and casts within a device, between devices, and to and from the host.
+
+#include <ATen/MemoryOverlap.h>
+#include <ATen/ops/_local_scalar_dense.h>
+#include <ATen/ops/empty.h>
+#include <ATen/ops/empty_like.h>
+#include <c10/core/DeviceGuard.h>
+
+#include "backend/current_device.h"
+#include "backend/dtypes.h"
+#include "backend/fallback.h"
+#include "backend/transfer.h"
+#include "generated/tensor.h"
+#include "ops/elementwise/elementwise.h"
+
+namespace torch_vk::ops {
+namespace {
+
+bool same_encoding(const at::Tensor& a, const at::Tensor& b) {
+  return a.scalar_type() == b.scalar_type() && a.is_conj() == b.is_conj() &&
+         a.is_neg() == b.is_neg();
+}
+
+bool same_dense_layout(const at::Tensor& a, const at::Tensor& b) {
+  return a.sizes() == b.sizes() && a.is_non_overlapping_and_dense() &&
+         (a.strides() == b.strides() || (a.is_contiguous() && b.is_contiguous()));
+}
+
+/// A dense tensor on `device` that holds values the way `encoding` does, laid out like `layout`.
+at::Tensor stand_in(const at::Tensor& layout, const at::Tensor& encoding, at::Device device) {
+  at::Tensor result = at::empty_like(layout, encoding.options().device(device));
+  result._set_conj(encoding.is_conj());
+  result._set_neg(encoding.is_neg());
+  return result;
+}
+
+/// The same memory as integers, which kernels move without knowing the dtype.
+at::Tensor as_bits(const at::Tensor& tensor) {
+  const int64_t width = std::min<int64_t>(tensor.element_size(), 8);
+  const int64_t words = tensor.element_size() / width;
+  const at::ScalarType dtype =
+      width == 1 ? at::kByte : (width == 2 ? at::kShort : (width == 4 ? at::kInt : at::kLong));
+  at::DimVector sizes(tensor.sizes());
+  at::DimVector strides(tensor.strides());
+  for (int64_t& stride : strides) {
+    stride *= words;
+  }
+  sizes.push_back(words);
+  strides.push_back(1);
+  return at::empty({0}, tensor.options().dtype(dtype))
+      .set_(tensor.storage(), tensor.storage_offset() * words, sizes, strides);
+}
+
+/// Goes through shared memory if the source's fastest dimension is not the target's, so that both
+/// sides are coalesced.
+bool try_transposing(const at::TensorIteratorBase& iter) {
+  constexpr int64_t kTile = 32;
+  if (iter.ndim() < 2 || iter.ndim() > 3 || current_device().capabilities().software) {
+    return false;
+  }
+  const View target = operand_view(iter, 0).with_rank(3, 2);
+  const View source = operand_view(iter, 1).with_rank(3, 2);
+  if (target.strides[0] != 1 || source.strides[1] != 1 ||
+      std::min(target.sizes[0], target.sizes[1]) < kTile / 4) {
+    return false;
+  }
+  Launch("tensor/transpose.comp", source.dtype)
+      .define("TILE", kTile)
+      .input("source", source, Describe::Strides)
+      .output("target", target)
+      .run_groups(ceil_div(target.sizes[0], kTile) * ceil_div(target.sizes[1], kTile) *
+                  target.sizes[2]);
+  return true;
+}
+
+void copy_with_kernel(const at::Tensor& source, const at::Tensor& target, bool negate) {
+  const at::TensorIterator iter = iterate({target}, {source});
+  if (negate) {
+    elementwise(iter, source.scalar_type(), "-a");
+  } else if (!try_transposing(iter)) {
+    elementwise(iter, source.scalar_type(), "a");
+  }
+}
+
+void copy_within_device(const at::Tensor& source, const at::Tensor& target) {
+  const c10::DeviceGuard guard(target.device());
+  const gpu::Capabilities& capabilities = current_device().capabilities();
+  if (is_computable(source.scalar_type(), capabilities) &&
+      is_computable(target.scalar_type(), capabilities)) {
+    copy_with_kernel(source, target, source.is_neg() != target.is_neg());
+  } else if (same_encoding(source, target)) {
+    copy_with_kernel(as_bits(source), as_bits(target), /*negate=*/false);
+  } else {
+    const at::Tensor converted = stand_in(target, target, at::kCPU).copy_(source);
+    count_fallback("aten::copy_");
+    target.copy_(converted);
+  }
+}
+
+/// Both sides have the same encoding and dense layout.
+void move_bytes(const at::Tensor& source, const at::Tensor& target, bool non_blocking) {
+  const auto address = [](const at::Tensor& tensor) { return View(tensor).address; };
+  if (source.is_cpu()) {
+    upload(source.const_data_ptr(), address(target), target.nbytes(), non_blocking);
+  } else if (target.is_cpu()) {
+    download(address(source), target.mutable_data_ptr(), target.nbytes(), non_blocking);
+  } else {
+    copy_bytes(address(source), address(target), target.nbytes());
+  }
+}
+
+/// Only dense bytes cross the bus. Each side rearranges its own, and the host does any cast.
+void copy_between_devices(const at::Tensor& source, const at::Tensor& target, bool non_blocking) {
+  if (same_encoding(source, target) && same_dense_layout(target, source)) {
+    move_bytes(source, target, non_blocking);
+    return;
+  }
+  const at::Tensor& encoding = source.is_cpu() ? target : source;
+  const at::Tensor arrived =
+      same_encoding(encoding, target) && target.is_non_overlapping_and_dense()
+          ? target
+          : stand_in(target, encoding, target.device());
+  const bool ready = same_encoding(source, arrived) && same_dense_layout(arrived, source);
+  move_bytes(ready ? source : stand_in(arrived, encoding, source.device()).copy_(source), arrived,
+             non_blocking && arrived.is_same(target));
+  if (!arrived.is_same(target)) {
+    target.copy_(arrived);
+  }
+}
+
+}  // namespace
+
+at::Tensor _copy_from(const at::Tensor& self, const at::Tensor& dst, bool non_blocking) {
+  at::assert_no_internal_overlap(dst);
+  const at::Tensor source = self.sizes() == dst.sizes() ? self : self.expand(dst.sizes());
+  if (dst.numel() == 0) {
+    return dst;
+  }
+  if (source.device() == dst.device()) {
+    copy_within_device(source, dst);
+  } else if (source.is_cpu() || dst.is_cpu() || source.device().type() == dst.device().type()) {
+    copy_between_devices(source, dst, non_blocking);
+  } else {
+    dst.copy_(source.cpu());
+  }
+  return dst;
+}
+
+at::Scalar _local_scalar_dense(const at::Tensor& self) {
+  TORCH_CHECK(self.numel() > 0, "_local_scalar_dense(): Empty tensor not supported");
+  const at::Tensor host = at::empty({}, self.scalar_type());
+  download(View(self).address, host.mutable_data_ptr(), host.nbytes());
+  return at::_local_scalar_dense(host);
+}
+
+void cat_out(const at::ITensorListRef& tensors, int64_t dim, const at::Tensor& out) {
+  if (out.numel() == 0) {
+    return;
+  }
+  dim = c10::maybe_wrap_dim(dim, out.dim());
+  int64_t start = 0;
+  for (const at::Tensor& part : tensors) {
+    if (part.numel() > 0) {
+      copy_within_device(part, out.narrow(dim, start, part.size(dim)));
+      start += part.size(dim);
+    }
+  }
+}
+
+}  // namespace torch_vk::ops

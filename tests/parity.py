@@ -1,0 +1,77 @@
+"""Runs a function on the CPU and on "vk", and compares what comes out."""
+
+import pytest
+import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+FLOATS = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
+INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
+ALL_DTYPES = [*FLOATS, *INTEGERS, torch.bool]
+TOLERANCE = {torch.float32: 2e-5, torch.float64: 1e-12, torch.float16: 4e-3, torch.bfloat16: 3e-2}
+
+
+def sample(*shape, dtype=torch.float32):
+    if dtype.is_floating_point:
+        return torch.randn(shape, dtype=torch.float64).to(dtype)
+    if dtype is torch.bool:
+        return torch.rand(shape) < 0.5
+    return torch.randint(-9 if dtype.is_signed else 0, 10, shape).to(dtype)
+
+
+def scattered(tensor):
+    """The same values with the dimensions reversed in memory, with gaps, after an offset."""
+    room = tensor.new_ones(2 * tensor.numel() + 3)
+    view = room[3::2].view(tensor.shape[::-1]).permute(tuple(reversed(range(tensor.dim()))))
+    return view.copy_(tensor)
+
+
+def place(tensor, device):
+    """A copy on the device with the same strides and offset."""
+    whole = tensor.new_empty(0).set_(tensor.untyped_storage()).to(device, copy=True)
+    return whole.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+
+
+def run(function, arguments, device, grad):
+    arguments = tree_map_only(torch.Tensor, lambda tensor: place(tensor, device), arguments)
+    inputs = [t for t in tree_leaves(arguments) if torch.is_tensor(t) and t.is_floating_point()]
+    for tensor in inputs:
+        tensor.requires_grad_(grad)
+    results = tree_leaves(function(*arguments))
+    if grad:
+        outputs = [t for t in results if t.requires_grad]
+        source = torch.Generator().manual_seed(1)
+        upstream = [torch.randn(t.shape, generator=source).to(t.dtype) for t in outputs]
+        upstream = [place(scattered(t), device) for t in upstream]
+        results += torch.autograd.grad(outputs, inputs, upstream, materialize_grads=True)
+    assert all(t.device.type == device for t in results if torch.is_tensor(t))
+    return tree_map_only(torch.Tensor, lambda tensor: tensor.detach().cpu(), results)
+
+
+def assert_matches_cpu(function, *arguments, grad=False, exact=False):
+    """Compares the results and, with `grad`, the gradients of all floating-point arguments.
+
+    The tolerance is that of the least precise dtype involved, relative to the result's scale.
+    """
+    expected = run(function, arguments, "cpu", grad)
+    actual = run(function, arguments, "vk", grad)
+    tensors = [t for t in tree_leaves((arguments, expected)) if torch.is_tensor(t)]
+    tolerance = 0 if exact else max((TOLERANCE.get(t.dtype, 0) for t in tensors), default=0)
+    assert expected
+    for got, want in zip(actual, expected, strict=True):
+        if torch.is_tensor(want) and want.is_floating_point() and want.numel():
+            scale = max(1, want[want.isfinite()].double().abs().mean().nan_to_num().item())
+            limits = {"rtol": tolerance, "atol": tolerance * scale}
+        else:
+            limits = {"rtol": 0, "atol": 0}
+        torch.testing.assert_close(got, want, equal_nan=True, **limits)
+
+
+def assert_raises_like_cpu(function, *arguments):
+    """The call raises the CPU's exception class by the next wait, and the device lives on."""
+    with pytest.raises(Exception) as on_cpu:  # noqa: B017
+        run(function, arguments, "cpu", grad=False)
+    with pytest.raises(on_cpu.type) as on_vk:
+        run(function, arguments, "vk", grad=False)
+    assert on_vk.type is on_cpu.type
+    assert (torch.arange(3, device="vk") + 1).tolist() == [1, 2, 3]
+    return str(on_vk.value)
