@@ -1,0 +1,1 @@
+- own: [convolution_overrideable, convolution_backward_overrideable]

@@ -1,0 +1,1 @@
+- own: [mm.out, addmm.out, bmm.out, baddbmm.out, addmv.out, dot, vdot]

@@ -1,0 +1,118 @@
+#include <ATen/MemoryOverlap.h>
+
+#include "backend/allocator.h"
+#include "generated/matrix.h"
+#include "ops/matrix/product.h"
+
+namespace torch_vk::ops {
+namespace {
+
+/// What an operator's `self`, `beta` and `alpha` ask for.
+struct Scaling {
+  at::Tensor addend;
+  at::Scalar beta = 0;
+  at::Scalar alpha = 1;
+};
+
+bool may_overlap(const at::Tensor& out, const at::Tensor& input) {
+  return out.is_alias_of(input) && at::get_overlap_status(out, input) != at::MemOverlapStatus::No;
+}
+
+bool is_zero(const at::Scalar& value) { return value.toComplexDouble() == 0.0; }
+
+/// A vector stands for a column.
+View as_batch(const View& view) {
+  return (view.rank() == 1 ? view.unsqueeze(1) : view).with_rank(3);
+}
+
+void matrix_product(const char* name, const at::Tensor& left, const at::Tensor& right,
+                    const Scaling& scaling, const at::Tensor& out) {
+  const at::ScalarType dtype = left.scalar_type();
+  for (const at::Tensor* other : {&right, &scaling.addend, &out}) {
+    TORCH_CHECK(!other->defined() || other->scalar_type() == dtype, name,
+                ": expected all tensors to have the same dtype, but got ", dtype, " and ",
+                other->scalar_type());
+  }
+  if (out.numel() == 0) {
+    return;
+  }
+  if (left.numel() > 0) {
+    check_has_product(name, dtype);
+  }
+  at::assert_no_internal_overlap(out);
+
+  const bool adds = !is_zero(scaling.beta);
+  const bool clobbers = may_overlap(out, left) || may_overlap(out, right) ||
+                        (adds && !out.is_same(scaling.addend) && may_overlap(out, scaling.addend));
+  const at::Tensor result = clobbers ? allocate_tensor(out.sizes(), dtype) : out;
+  Product product{.a = as_batch(left),
+                  .b = as_batch(right).transpose(1, 2),
+                  .epilogue = {.result = as_batch(result), .beta = scaling.beta}};
+  if (adds) {
+    product.epilogue.addend = as_batch(View(scaling.addend).expand(out.sizes()));
+  }
+  // As in BLAS, a term whose factor is zero is not read, so its NaNs do not spread.
+  if (is_zero(scaling.alpha)) {
+    product.a = product.a.narrow(2, 0, 0);
+    product.b = product.b.narrow(2, 0, 0);
+  } else if (left.numel() > 0 && scaling.alpha.toComplexDouble() != 1.0) {
+    product.epilogue.alpha = scaling.alpha;
+  }
+  multiply(product);
+  if (clobbers) {
+    out.copy_(result);
+  }
+}
+
+at::Tensor inner_product(const char* name, const at::Tensor& self, const at::Tensor& other) {
+  TORCH_CHECK(self.dim() == 1 && other.dim() == 1, name, ": 1D tensors expected, but got ",
+              self.dim(), "D and ", other.dim(), "D tensors");
+  TORCH_CHECK(self.scalar_type() == other.scalar_type(), name,
+              ": expected both vectors to have same dtype, but found ", self.scalar_type(), " and ",
+              other.scalar_type());
+  TORCH_CHECK(self.numel() == other.numel(), name, ": inconsistent tensor size, got ", self.numel(),
+              " and ", other.numel(), " elements");
+  check_has_product(name, self.scalar_type());
+  at::Tensor result = allocate_tensor({}, self.scalar_type());
+  multiply({.a = View(self).with_rank(3),
+            .b = View(other).with_rank(3),
+            .epilogue = {.result = View(result).with_rank(3)}});
+  return result;
+}
+
+}  // namespace
+
+void mm_out(const at::Tensor& self, const at::Tensor& mat2, const at::Tensor& out) {
+  matrix_product("mm", self, mat2, {}, out);
+}
+
+void bmm_out(const at::Tensor& self, const at::Tensor& mat2, const at::Tensor& out) {
+  matrix_product("bmm", self, mat2, {}, out);
+}
+
+void addmm_out(const at::Tensor& self, const at::Tensor& mat1, const at::Tensor& mat2,
+               const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
+  // The meta function leaves the addend's shape unchecked, and it counts even if beta is zero.
+  View(self).expand(out.sizes());
+  matrix_product("addmm", mat1, mat2, {self, beta, alpha}, out);
+}
+
+void baddbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
+                 const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
+  matrix_product("baddbmm", batch1, batch2, {self, beta, alpha}, out);
+}
+
+void addmv_out(const at::Tensor& self, const at::Tensor& mat, const at::Tensor& vec,
+               const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
+  matrix_product("addmv", mat, vec, {self, beta, alpha}, out);
+}
+
+at::Tensor dot(const at::Tensor& self, const at::Tensor& tensor) {
+  return inner_product("dot", self, tensor);
+}
+
+at::Tensor vdot(const at::Tensor& self, const at::Tensor& other) {
+  return inner_product("vdot", self, other);
+}
+
+}  // namespace torch_vk::ops

@@ -1,0 +1,48 @@
+// Stores alpha * sum + beta * addend in `result`: [batch, ROW_RANK row dimensions, column].
+
+Index result_offset(Index batch, Index row, Index column) {
+  Index offset = batch * result_stride(0) + column * result_stride(ROW_RANK + 1);
+#if ROW_RANK > 1
+  [[unroll]] for (int d = ROW_RANK; d > 1; --d) {
+    offset += peel(row, args.row_sizes[d - 2]) * result_stride(d);
+  }
+#endif
+  return offset + row * result_stride(1);
+}
+
+T finished(Index batch, Index row, Index column, T sum) {
+#ifdef HAS_alpha
+  sum *= args.alpha;
+#endif
+#ifdef HAS_addend
+  sum += args.beta * load_addend(batch, row, column);
+#endif
+  return sum;
+}
+
+void emit(Index batch, Index row, Index column, T sum) {
+  if (row < args.rows && column < args.columns) {
+    store_result_at(result_offset(batch, row, column), finished(batch, row, column, sum));
+  }
+}
+
+#ifdef RESULT_VECTOR
+// Four neighbours along the result's fast axis.
+void emit4(Index batch, Index row, Index column, T4 sums) {
+  const int down = RESULT_ALONG_ROWS;
+  const int right = 1 - down;
+#if RESULT_VECTOR
+  if (row < args.rows && column < args.columns) {
+    [[unroll]] for (int e = 0; e < 4; ++e) {
+      sums[e] = finished(batch, row + e * down, column + e * right, sums[e]);
+    }
+    store4_result_at(result_offset(batch, row, column), sums);
+  }
+#else
+  for (int e = 0; e < 4; ++e) {
+    emit(batch, row + e * down, column + e * right, sums.x);
+    sums = sums.yzwx;
+  }
+#endif
+}
+#endif

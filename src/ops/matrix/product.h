@@ -1,0 +1,47 @@
+#pragma once
+
+#include <c10/core/Scalar.h>
+
+#include <optional>
+
+#include "backend/view.h"
+
+namespace torch_vk::ops {
+
+/// Reads an image as a matrix of pixels by (tap, channel). Along each spatial dimension, a tap of a
+/// pixel lies at origin + pixel * stride + tap * dilation, and is zero outside the image.
+struct Window {
+  View::Extents pixels;
+  View::Extents taps;
+  View::Extents stride;
+  View::Extents origin;
+  View::Extents dilation;
+  bool pixels_are_rows = true;  ///< otherwise the sum runs over them
+};
+
+/// Stores alpha * sum + beta * addend.
+struct Epilogue {
+  View result;  ///< [batch, row..., column]: the row may be spread over several dimensions
+  View addend;  ///< [batch, row, column], or undefined
+  std::optional<at::Scalar> alpha;
+  at::Scalar beta = 1;
+};
+
+/// The sums over k of a[batch, row, k] * b[batch, column, k]. Any strides will do.
+struct Product {
+  View a;  ///< with a window, an image [batch, sample, spatial..., channel]
+  View b;
+  std::optional<Window> window;
+  Epilogue epilogue;
+};
+
+/// The result must not overlap the operands. It repeats bit for bit.
+void multiply(const Product& product);
+
+/// An operand is read fastest if it is vectorizable by this many elements.
+int64_t packet_width(at::ScalarType dtype);
+
+/// Throws, as the CPU does, for a dtype that has no matrix product.
+void check_has_product(const char* name, at::ScalarType dtype);
+
+}  // namespace torch_vk::ops

@@ -1,0 +1,152 @@
+import pytest
+import torch
+from parity import FLOATS, INTEGERS, assert_matches_cpu, assert_raises_like_cpu, sample, scattered
+
+INNER_LOOPS = [torch.float32, torch.float16]
+
+
+def transposed(tensor):
+    return tensor.mT.contiguous().mT
+
+
+def misaligned(tensor):
+    return tensor.new_ones(tensor.numel() + 1)[1:].view(tensor.shape).copy_(tensor)
+
+
+def broadcast(tensor):
+    return tensor[:1].expand_as(tensor)
+
+
+@pytest.mark.parametrize("dtype", FLOATS + INTEGERS)
+def test_every_dtype(dtype):
+    bias, a, b = (sample(*shape, dtype=dtype) for shape in [(19,), (21, 35), (35, 19)])
+    assert_matches_cpu(lambda *x: torch.addmm(*x, beta=2, alpha=3), bias, a, b)
+    assert_matches_cpu(torch.dot, a[0], a[1])
+
+
+@pytest.mark.parametrize("dtype", INNER_LOOPS)
+@pytest.mark.parametrize(
+    ("m", "n", "k"),
+    [
+        (1, 1, 1),
+        (3, 3, 3),
+        (1, 70, 300),
+        (70, 1, 300),
+        (40, 50, 1),
+        (1, 1, 40_000),
+        (9, 10, 3000),
+        (1200, 8, 24),
+        (8, 248, 24),
+        (250, 251, 37),
+        (1272, 120, 40),
+    ],
+)
+def test_sizes_around_tiles_and_splits(m, n, k, dtype):
+    assert_matches_cpu(torch.mm, sample(m, k, dtype=dtype), sample(k, n, dtype=dtype))
+
+
+@pytest.mark.parametrize("dtype", INNER_LOOPS)
+@pytest.mark.parametrize("layout", [torch.clone, transposed, misaligned, scattered, broadcast])
+def test_operand_layouts(layout, dtype):
+    a, b = sample(56, 40, dtype=dtype), sample(40, 24, dtype=dtype)
+    assert_matches_cpu(torch.mm, layout(a), layout(b))
+
+
+@pytest.mark.parametrize("dtype", INNER_LOOPS)
+@pytest.mark.parametrize("depth", [24, 1024])
+@pytest.mark.parametrize("transpose", [False, True])
+@pytest.mark.parametrize("step", [1, 2])
+def test_output_view_leaves_its_surroundings(step, transpose, depth, dtype):
+    def into_view(room, a, b):
+        view = room.mT if transpose else room
+        view[4:16, 4 : 4 + 12 * step : step].addmm_(a, b, beta=0.5)
+        return room
+
+    shapes = [(32, 32), (12, depth), (depth, 12)]
+    assert_matches_cpu(into_view, *(sample(*shape, dtype=dtype) for shape in shapes))
+
+
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (torch.addmm, [(20, 1), (20, 12), (12, 28)]),
+        (torch.addmm, [(), (20, 12), (12, 28)]),
+        (torch.bmm, [(3, 20, 12), (3, 12, 28)]),
+        (torch.bmm, [(700, 3, 3), (700, 3, 3)]),
+        (torch.baddbmm, [(2, 1, 8), (2, 8, 900), (2, 900, 8)]),
+        (torch.addmv, [(1,), (20, 12), (12,)]),
+        (torch.addmv, [(20,), (20, 900), (900,)]),
+        (torch.mv, [(20, 12), (12,)]),
+        (torch.dot, [(33,), (33,)]),
+        (torch.vdot, [(33,), (33,)]),
+        (torch.mm, [(4, 0), (0, 5)]),
+        (torch.mm, [(0, 4), (4, 5)]),
+        (torch.addmm, [(5,), (4, 0), (0, 5)]),
+        (torch.baddbmm, [(5,), (2, 4, 0), (2, 0, 5)]),
+        (torch.addmv, [(4,), (4, 0), (0,)]),
+        (torch.dot, [(0,), (0,)]),
+    ],
+)
+def test_operators_and_gradients(function, shapes):
+    assert_matches_cpu(function, *(sample(*shape) for shape in shapes), grad=True)
+
+
+def test_zero_factor_hides_nan():
+    nan, a = torch.full((8, 8), torch.nan), sample(8, 8)
+    assert_matches_cpu(lambda *x: torch.addmm(*x, beta=0), nan, a, a)
+    assert_matches_cpu(lambda *x: torch.addmm(*x, alpha=0), a, nan, a)
+    assert_matches_cpu(lambda *x: torch.addmv(*x, beta=0), nan[0], a, a[0])
+
+
+@pytest.mark.parametrize("dtype", INNER_LOOPS)
+def test_nan_and_infinity_stay_in_their_rows(dtype):
+    a, b = sample(21, 35, dtype=dtype), sample(35, 19, dtype=dtype)
+    a[3, 0], a[20, 34] = torch.nan, torch.inf
+    assert_matches_cpu(torch.mm, a, b)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_half_precision_sums_in_float32(dtype):
+    ones = torch.ones(16, 8192, dtype=dtype, device="vk")
+    assert (ones @ ones.T).cpu().eq(8192).all()
+
+
+def test_int64_is_exact():
+    assert_matches_cpu(torch.mm, *torch.randint(2**29, (2, 9, 9)))
+
+
+def test_output_may_be_an_operand():
+    a, b = sample(200, 200), sample(200, 200)
+    on_device = a.to("vk")
+    torch.mm(on_device, b.to("vk"), out=on_device)
+    torch.testing.assert_close(on_device.cpu(), a @ b, rtol=1e-4, atol=1e-4)
+
+
+def test_split_sums_repeat_exactly():
+    a = sample(12, 20_000).to("vk")
+    assert torch.equal((a @ a.T).cpu(), (a @ a.T).cpu())
+
+
+SQUARE = torch.ones(2, 2)
+
+
+@pytest.mark.parametrize(
+    ("function", "arguments"),
+    [
+        (torch.mm, [SQUARE, torch.ones(3, 2)]),
+        (torch.mm, [SQUARE, SQUARE.double()]),
+        (torch.mm, [SQUARE.bool(), SQUARE.bool()]),
+        (torch.bmm, [SQUARE[None], SQUARE[None].half()]),
+        (torch.addmm, [torch.ones(3), SQUARE, SQUARE]),
+        (torch.addmm, [torch.ones(1, 2, 2), SQUARE, SQUARE]),
+        (lambda *x: torch.addmm(*x, beta=0), [torch.ones(3), SQUARE, SQUARE]),
+        (torch.addmv, [SQUARE[0].double(), SQUARE, SQUARE[0]]),
+        (torch.dot, [SQUARE, SQUARE]),
+        (torch.dot, [torch.ones(2), torch.ones(3)]),
+        (torch.dot, [SQUARE[0], SQUARE[0].long()]),
+        (torch.dot, [SQUARE[0].bool(), SQUARE[0].bool()]),
+        (lambda a, out: torch.mm(a, a, out=out.expand(2, 2)), [SQUARE, torch.ones(2)]),
+    ],
+)
+def test_bad_calls(function, arguments):
+    assert_raises_like_cpu(function, *arguments)
