@@ -1,0 +1,25 @@
+- own:
+    - max_pool2d_with_indices.out
+    - max_pool3d_with_indices
+    - max_pool3d_with_indices.out
+    - avg_pool2d.out
+    - avg_pool3d.out
+
+- own:
+    - max_pool2d_with_indices_backward.grad_input
+    - max_pool3d_with_indices_backward
+    - max_pool3d_with_indices_backward.grad_input
+    - adaptive_max_pool2d.out
+    - adaptive_max_pool2d_backward.grad_input
+    - adaptive_max_pool3d.out
+    - adaptive_max_pool3d_backward.grad_input
+    - avg_pool2d_backward.grad_input
+    - avg_pool3d_backward.grad_input
+    - _adaptive_avg_pool2d
+    - _adaptive_avg_pool2d_backward
+    - _adaptive_avg_pool3d
+    - _adaptive_avg_pool3d_backward
+    - adaptive_avg_pool2d.out
+    - adaptive_avg_pool3d.out
+    - adaptive_avg_pool3d_backward.grad_input
+  gate: [floating]

@@ -1,0 +1,237 @@
+// Both passes reduce each channel, turn the totals into coefficients, and apply those elementwise.
+
+#include "backend/allocator.h"
+#include "backend/argument_checks.h"
+#include "backend/dtypes.h"
+#include "generated/norm.h"
+#include "ops/norm/parameters.h"
+#include "ops/reduce/reduce.h"
+
+namespace torch_vk::ops {
+namespace {
+
+using OptionalTensor = std::optional<at::Tensor>;
+using Results = std::tuple<at::Tensor, at::Tensor, at::Tensor>;
+using Outs = std::tuple<at::Tensor&, at::Tensor&, at::Tensor&>;
+
+class Channels {
+ public:
+  explicit Channels(const at::Tensor& input)
+      : count_(input.size(1)), wide_(widened(input.scalar_type())), shape_(input.dim(), 1) {
+    shape_[1] = count_;
+  }
+
+  int64_t count() const { return count_; }
+  at::ScalarType wide() const { return wide_; }
+  /// A value for each channel, in full precision and shaped to broadcast against the input.
+  at::Tensor allocate() const { return allocate_tensor(shape_, wide_); }
+  at::Tensor broadcastable(const at::Tensor& parameter) const { return parameter.view(shape_); }
+
+  /// A caller's tensor as a vector, if it is given.
+  View vector(const char* name, const OptionalTensor& parameter) const {
+    if (!parameter || !parameter->defined()) {
+      return {};
+    }
+    TORCH_CHECK(parameter->numel() == count_, name, " should contain ", count_, " elements not ",
+                parameter->numel());
+    return parameter->dim() == 1 ? View(*parameter) : View(parameter->view(count_));
+  }
+
+ private:
+  int64_t count_;
+  at::ScalarType wide_;
+  View::Extents shape_;
+};
+
+at::Tensor allocate_like(const at::Tensor& input) {
+  return allocate_tensor(
+      input.sizes(), input.scalar_type(),
+      input.is_contiguous() ? at::MemoryFormat::Contiguous : input.suggest_memory_format());
+}
+
+Outs copy_results(const Results& results, at::Tensor& out, at::Tensor& save_mean,
+                  at::Tensor& save_invstd) {
+  return {copy_result(std::get<0>(results), out), copy_result(std::get<1>(results), save_mean),
+          copy_result(std::get<2>(results), save_invstd)};
+}
+
+}  // namespace
+
+Results native_batch_norm(const at::Tensor& input, const OptionalTensor& weight,
+                          const OptionalTensor& bias, const OptionalTensor& running_mean,
+                          const OptionalTensor& running_var, bool training, double momentum,
+                          double eps) {
+  const Channels channels(input);
+  const View means = channels.vector("running_mean", running_mean);
+  const View variances = channels.vector("running_var", running_var);
+  TORCH_CHECK_VALUE(means.defined() == variances.defined(),
+                    "running_mean and running_var must either both be None or neither be None");
+  TORCH_CHECK(training || means.defined(), "running_mean must be defined in evaluation mode");
+  TORCH_CHECK(!training || input.numel() > 0,
+              "input tensor must have at least one element, but got input_sizes = ", input.sizes());
+  const at::ScalarType dtype = parameter_dtype(input, {weight, bias, means, variances});
+  const at::Tensor save_mean = allocate_tensor(training ? channels.count() : 0, dtype);
+  const at::Tensor save_invstd = allocate_tensor(save_mean.sizes(), dtype);
+  const at::Tensor mean = channels.allocate();
+  const at::Tensor scale = channels.allocate();
+  const at::Tensor shift = channels.allocate();
+
+  Launch launch("norm/batch_norm_forward.comp", channels.wide());
+  launch.input("weight", channels.vector("weight", weight), Describe::Strides)
+      .input("bias", channels.vector("bias", bias), Describe::Strides);
+  at::Tensor squares;
+  if (training) {
+    squares = channels.allocate();
+    reduce(iterate_reduction({mean, squares}, {input}), channels.wide(),
+           {Reducer::Moments, "a", "(out1 = total.m2, total.mean)"});
+    launch.input("squares", squares, Describe::Address)
+        .output("running_mean", means, Describe::Strides)
+        .output("running_var", variances, Describe::Strides)
+        .output("save_mean", save_mean, Describe::Address)
+        .output("save_invstd", save_invstd, Describe::Address)
+        .scalar("count", input.numel() / channels.count())
+        .scalar("momentum", momentum);
+  } else {
+    launch.input("running_mean", means, Describe::Strides)
+        .input("running_var", variances, Describe::Strides);
+  }
+  launch.define("TRAINING", static_cast<int64_t>(training))
+      .output("mean", mean, Describe::Address)
+      .output("scale", scale, Describe::Address)
+      .output("shift", shift, Describe::Address)
+      .scalar("eps", eps)
+      .index("channels", channels.count())
+      .run(channels.count());
+
+  const at::Tensor out = allocate_like(input);
+  elementwise(iterate({out}, {input, mean, scale, shift}), channels.wide(), "(a - b) * c + d");
+  return {out, save_mean, save_invstd};
+}
+
+Results native_batch_norm_backward(const at::Tensor& grad_out, const at::Tensor& input,
+                                   const OptionalTensor& weight, const OptionalTensor& running_mean,
+                                   const OptionalTensor& running_var,
+                                   const OptionalTensor& save_mean,
+                                   const OptionalTensor& save_invstd, bool train, double eps,
+                                   std::array<bool, 3> output_mask) {
+  const Channels channels(input);
+  check_shape("grad_out", grad_out, input.sizes());
+  check_dtype(grad_out, input.scalar_type());
+  const OptionalTensor& center = train ? save_mean : running_mean;
+  const View spread =
+      channels.vector(train ? "save_invstd" : "running_var", train ? save_invstd : running_var);
+  TORCH_CHECK(
+      channels.vector(train ? "save_mean" : "running_mean", center).defined() && spread.defined(),
+      train ? "save_mean and save_invstd must be defined in training mode"
+            : "running_mean and running_var must be defined in evaluation mode");
+  const at::ScalarType dtype = parameter_dtype(input, {weight, center, spread});
+  const at::Tensor mean = channels.broadcastable(center.value_or(at::Tensor()));
+
+  // The kernel turns these totals into the terms that the input's gradient subtracts.
+  const at::Tensor sum = channels.allocate();
+  const at::Tensor dot = channels.allocate();
+  if (input.numel() > 0 && (train || output_mask[1] || output_mask[2])) {
+    reduce(iterate_reduction({sum, dot}, {grad_out, input, mean}), channels.wide(),
+           {Reducer::SumPair, "Total(a, a * (b - c))", "(out1 = total.second, total.first)"});
+  } else {
+    sum.zero_();
+    dot.zero_();
+  }
+
+  const at::Tensor scale = channels.allocate();
+  const at::Tensor grad_weight =
+      output_mask[1] ? allocate_tensor(channels.count(), dtype) : at::Tensor();
+  const at::Tensor grad_bias =
+      output_mask[2] ? allocate_tensor(channels.count(), dtype) : at::Tensor();
+  Launch("norm/batch_norm_backward.comp", channels.wide())
+      .define("TRAINING", static_cast<int64_t>(train))
+      .input("weight", channels.vector("weight", weight), Describe::Strides)
+      .input("spread", spread, Describe::Strides)
+      .output("sum", sum, Describe::Address)
+      .output("dot", dot, Describe::Address)
+      .output("scale", scale, Describe::Address)
+      .output("grad_weight", grad_weight, Describe::Address)
+      .output("grad_bias", grad_bias, Describe::Address)
+      .scalar("count", input.numel() / std::max<int64_t>(channels.count(), 1))
+      .scalar("eps", eps)
+      .index("channels", channels.count())
+      .run(channels.count());
+
+  const at::Tensor grad_input = output_mask[0] ? allocate_like(input) : at::Tensor();
+  if (output_mask[0] && train) {
+    elementwise(iterate({grad_input}, {grad_out, input, mean, sum, dot, scale}), channels.wide(),
+                "(a - d - (b - c) * e) * f");
+  } else if (output_mask[0]) {
+    elementwise(iterate({grad_input}, {grad_out, scale}), channels.wide(), "a * b");
+  }
+  return {grad_input, grad_weight, grad_bias};
+}
+
+Outs native_batch_norm_out(const at::Tensor& input, const OptionalTensor& weight,
+                           const OptionalTensor& bias, const OptionalTensor& running_mean,
+                           const OptionalTensor& running_var, bool training, double momentum,
+                           double eps, at::Tensor& out, at::Tensor& save_mean,
+                           at::Tensor& save_invstd) {
+  return copy_results(ops::native_batch_norm(input, weight, bias, running_mean, running_var,
+                                             training, momentum, eps),
+                      out, save_mean, save_invstd);
+}
+
+Results _native_batch_norm_legit(const at::Tensor& input, const OptionalTensor& weight,
+                                 const OptionalTensor& bias, at::Tensor& running_mean,
+                                 at::Tensor& running_var, bool training, double momentum,
+                                 double eps) {
+  return ops::native_batch_norm(input, weight, bias, running_mean, running_var, training, momentum,
+                                eps);
+}
+
+Outs _native_batch_norm_legit_out(const at::Tensor& input, const OptionalTensor& weight,
+                                  const OptionalTensor& bias, at::Tensor& running_mean,
+                                  at::Tensor& running_var, bool training, double momentum,
+                                  double eps, at::Tensor& out, at::Tensor& save_mean,
+                                  at::Tensor& save_invstd) {
+  return ops::native_batch_norm_out(input, weight, bias, running_mean, running_var, training,
+                                    momentum, eps, out, save_mean, save_invstd);
+}
+
+Results _native_batch_norm_legit_no_stats(const at::Tensor& input, const OptionalTensor& weight,
+                                          const OptionalTensor& bias, bool training,
+                                          double momentum, double eps) {
+  return ops::native_batch_norm(input, weight, bias, {}, {}, training, momentum, eps);
+}
+
+Outs _native_batch_norm_legit_no_stats_out(const at::Tensor& input, const OptionalTensor& weight,
+                                           const OptionalTensor& bias, bool training,
+                                           double momentum, double eps, at::Tensor& out,
+                                           at::Tensor& save_mean, at::Tensor& save_invstd) {
+  return ops::native_batch_norm_out(input, weight, bias, {}, {}, training, momentum, eps, out,
+                                    save_mean, save_invstd);
+}
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor> _batch_norm_with_update(
+    const at::Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias,
+    at::Tensor& running_mean, at::Tensor& running_var, double momentum, double eps) {
+  return std::tuple_cat(ops::native_batch_norm(input, weight, bias, running_mean, running_var,
+                                               /*training=*/true, momentum, eps),
+                        std::tuple(allocate_tensor({0}, at::kByte)));
+}
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor> _batch_norm_no_update(
+    const at::Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias,
+    const OptionalTensor& running_mean, const OptionalTensor& running_var, double momentum,
+    double eps) {
+  return std::tuple_cat(ops::native_batch_norm(input, weight, bias, running_mean, running_var,
+                                               /*training=*/false, momentum, eps),
+                        std::tuple(allocate_tensor({0}, at::kByte)));
+}
+
+Results batch_norm_backward(const at::Tensor& grad_out, const at::Tensor& input,
+                            const at::Tensor& weight, const OptionalTensor& running_mean,
+                            const OptionalTensor& running_var, const OptionalTensor& save_mean,
+                            const OptionalTensor& save_var, bool update, double eps,
+                            std::array<bool, 3> output_mask, const at::Tensor& /*reserve*/) {
+  return ops::native_batch_norm_backward(grad_out, input, weight, running_mean, running_var,
+                                         save_mean, save_var, update, eps, output_mask);
+}
+
+}  // namespace torch_vk::ops

@@ -1,0 +1,124 @@
+#include "backend/allocator.h"
+#include "backend/argument_checks.h"
+#include "generated/pool.h"
+#include "ops/pool/window.h"
+
+namespace torch_vk::ops {
+namespace {
+
+void forward(const Window& window, const at::Tensor& self, const at::Tensor& out,
+             const at::Tensor& indices) {
+  const at::ScalarType dtype = self.scalar_type();
+  TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBool && !c10::isBarebonesUnsignedType(dtype),
+                              "max pooling is not implemented for ", dtype);
+  Launch launch("pool/max_pool.comp", dtype);
+  window.bind(launch, self, out)
+      .input("source", window.volume(self), Describe::Strides)
+      .output("result", window.volume(out), Describe::Strides)
+      .output("indices", window.volume(indices), Describe::Strides)
+      .run_over(window.volume(out));
+}
+
+void backward(const Window& window, const at::Tensor& grad_output, const at::Tensor& indices,
+              const at::Tensor& grad_input) {
+  check_shape("indices", indices, grad_output.sizes());
+  check_dtype(indices, at::kLong);
+  Launch launch("pool/max_pool_backward.comp", grad_input.scalar_type());
+  window.bind(launch, grad_input, grad_output)
+      .input("grad", window.volume(grad_output), Describe::Strides)
+      .input("indices", window.volume(indices), Describe::Strides)
+      .output("grad_input", window.volume(grad_input), Describe::Strides)
+      .run_over(window.volume(grad_input));
+}
+
+/// In the memory format of `like`. 3-D max pooling knows channels-last even without a batch.
+at::Tensor allocate_volume(const at::Tensor& like, at::IntArrayRef shape, at::ScalarType dtype) {
+  if (like.dim() == 5) {
+    return allocate_tensor(shape, dtype, like.suggest_memory_format());
+  }
+  if (like.is_contiguous() || !like.permute({1, 2, 3, 0}).is_contiguous()) {
+    return allocate_tensor(shape, dtype);
+  }
+  const int64_t row = shape[3] * shape[0];
+  return allocate_strided_tensor(shape, {1, shape[2] * row, row, shape[0]}, dtype);
+}
+
+}  // namespace
+
+void max_pool2d_with_indices_out(const at::Tensor& self, at::IntArrayRef kernel_size,
+                                 at::IntArrayRef stride, at::IntArrayRef padding,
+                                 at::IntArrayRef dilation, bool /*ceil_mode*/,
+                                 const at::Tensor& out, const at::Tensor& indices) {
+  forward(Window(2, kernel_size, stride, padding, dilation), self, out, indices);
+}
+
+void max_pool2d_with_indices_backward_grad_input(
+    const at::Tensor& grad_output, const at::Tensor& /*self*/, at::IntArrayRef kernel_size,
+    at::IntArrayRef stride, at::IntArrayRef padding, at::IntArrayRef dilation, bool /*ceil_mode*/,
+    const at::Tensor& indices, const at::Tensor& grad_input) {
+  backward(Window(2, kernel_size, stride, padding, dilation), grad_output, indices, grad_input);
+}
+
+std::tuple<at::Tensor, at::Tensor> max_pool3d_with_indices(
+    const at::Tensor& self, at::IntArrayRef kernel_size, at::IntArrayRef stride,
+    at::IntArrayRef padding, at::IntArrayRef dilation, bool ceil_mode) {
+  const Window window(3, kernel_size, stride, padding, dilation);
+  const View::Extents shape = window.pooled_shape(self, ceil_mode);
+  const at::Tensor out = allocate_volume(self, shape, self.scalar_type());
+  const at::Tensor indices = allocate_volume(self, shape, at::kLong);
+  forward(window, self, out, indices);
+  return {out, indices};
+}
+
+std::tuple<at::Tensor&, at::Tensor&> max_pool3d_with_indices_out(
+    const at::Tensor& self, at::IntArrayRef kernel_size, at::IntArrayRef stride,
+    at::IntArrayRef padding, at::IntArrayRef dilation, bool ceil_mode, at::Tensor& out,
+    at::Tensor& indices) {
+  const auto [values, positions] =
+      ops::max_pool3d_with_indices(self, kernel_size, stride, padding, dilation, ceil_mode);
+  return {copy_result(values, out), copy_result(positions, indices)};
+}
+
+at::Tensor max_pool3d_with_indices_backward(const at::Tensor& grad_output, const at::Tensor& self,
+                                            at::IntArrayRef kernel_size, at::IntArrayRef stride,
+                                            at::IntArrayRef padding, at::IntArrayRef dilation,
+                                            bool ceil_mode, const at::Tensor& indices) {
+  const Window window(3, kernel_size, stride, padding, dilation);
+  check_shape("grad_output", grad_output, window.pooled_shape(self, ceil_mode));
+  at::Tensor grad_input = allocate_volume(self, self.sizes(), self.scalar_type());
+  backward(window, grad_output, indices, grad_input);
+  return grad_input;
+}
+
+at::Tensor& max_pool3d_with_indices_backward_grad_input(
+    const at::Tensor& grad_output, const at::Tensor& self, at::IntArrayRef kernel_size,
+    at::IntArrayRef stride, at::IntArrayRef padding, at::IntArrayRef dilation, bool ceil_mode,
+    const at::Tensor& indices, at::Tensor& grad_input) {
+  return copy_result(ops::max_pool3d_with_indices_backward(grad_output, self, kernel_size, stride,
+                                                           padding, dilation, ceil_mode, indices),
+                     grad_input);
+}
+
+void adaptive_max_pool2d_out(const at::Tensor& self, at::IntArrayRef /*output_size*/,
+                             const at::Tensor& out, const at::Tensor& indices) {
+  forward(Window(2), self, out, indices);
+}
+
+void adaptive_max_pool2d_backward_grad_input(const at::Tensor& grad_output,
+                                             const at::Tensor& /*self*/, const at::Tensor& indices,
+                                             const at::Tensor& grad_input) {
+  backward(Window(2), grad_output, indices, grad_input);
+}
+
+void adaptive_max_pool3d_out(const at::Tensor& self, at::IntArrayRef /*output_size*/,
+                             const at::Tensor& out, const at::Tensor& indices) {
+  forward(Window(3), self, out, indices);
+}
+
+void adaptive_max_pool3d_backward_grad_input(const at::Tensor& grad_output,
+                                             const at::Tensor& /*self*/, const at::Tensor& indices,
+                                             const at::Tensor& grad_input) {
+  backward(Window(3), grad_output, indices, grad_input);
+}
+
+}  // namespace torch_vk::ops
