@@ -85,9 +85,8 @@ void OperatorScope::enter() {
     needs_cpu_ |= !is_computable(dtype, capabilities);
     needs_cpu_ |= gate_.integral && at::isFloatingType(dtype);
   }
-  const bool floating = at::isFloatingType(first_dtype_);
-  needs_cpu_ |= gate_.floating && !floating;
-  needs_cpu_ |= gate_.atomic && floating && at::globalContext().deterministicAlgorithms();
+  needs_cpu_ |= gate_.floating && !at::isFloatingType(first_dtype_);
+  needs_cpu_ |= gate_.atomic && at::globalContext().deterministicAlgorithms();
 
   current_index() = index;
   outermost_ = outermost_operator == nullptr;

@@ -41,12 +41,15 @@ Elementwise::Elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtyp
          static_cast<int64_t>(widened(dtype) != dtype && mixes_dtypes(iter, dtype)));
 }
 
-void Elementwise::evaluate() {
+void Elementwise::evaluate(std::initializer_list<NamedScalar> scalars) {
   const int64_t count = iter_.numel();
   if (count == 0) {
     return;
   }
   const int64_t width = is_vectorizable(iter_) ? kVectorWidth : 1;
+  for (const auto& [name, value] : scalars) {
+    scalar(name, value);
+  }
   bind_operands(*this, iter_);
   define("WIDTH", width);
   define("RANK", std::max(iter_.ndim(), 1));
@@ -57,11 +60,7 @@ void Elementwise::evaluate() {
 
 void elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression,
                  std::initializer_list<NamedScalar> scalars) {
-  Elementwise kernel(iter, dtype, expression);
-  for (const auto& [name, value] : scalars) {
-    kernel.scalar(name, value);
-  }
-  kernel.evaluate();
+  Elementwise(iter, dtype, expression).evaluate(scalars);
 }
 
 void elementwise(const at::TensorIteratorBase& iter, Literal expression,

@@ -9,6 +9,11 @@
 
 namespace torch_vk::ops {
 
+struct NamedScalar {
+  Literal name;
+  at::Scalar value;
+};
+
 /// Evaluates a GLSL expression for each element of an iterator. The expression sees the inputs as
 /// a, b, c... of type T, its position in the iteration as `index`, and the functions of
 /// glsl/math.glsl and functions.glsl. Its value goes to the first output, and it may assign to
@@ -18,19 +23,15 @@ class Elementwise : public Launch {
   /// Inputs are first rounded to `dtype`, as the CPU's type promotion does.
   Elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression);
 
-  /// Any further arguments come first, through the methods of Launch.
-  void evaluate();
+  /// The expression sees the scalars as args.name, of type T. Any other arguments come first,
+  /// through the methods of Launch.
+  void evaluate(std::initializer_list<NamedScalar> scalars = {});
 
  private:
   const at::TensorIteratorBase& iter_;
 };
 
-struct NamedScalar {
-  Literal name;
-  at::Scalar value;
-};
-
-/// The usual case. The expression sees the scalars as args.name, of type T.
+/// The usual case: no arguments but scalars.
 void elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression,
                  std::initializer_list<NamedScalar> scalars = {});
 

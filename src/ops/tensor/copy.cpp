@@ -5,6 +5,7 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 #include <c10/core/DeviceGuard.h>
+#include <torch/library.h>
 
 #include "backend/current_device.h"
 #include "backend/dtypes.h"
@@ -126,6 +127,14 @@ void copy_between_devices(const at::Tensor& source, const at::Tensor& target, bo
   if (!arrived.is_same(target)) {
     target.copy_(arrived);
   }
+}
+
+// PyTorch resolves lazy conjugation and negation by copying, so copies must see the bits.
+TORCH_LIBRARY_IMPL(aten, Conjugate, library) {
+  library.impl("_copy_from", torch::CppFunction::makeFallthrough());
+}
+TORCH_LIBRARY_IMPL(aten, Negative, library) {
+  library.impl("_copy_from", torch::CppFunction::makeFallthrough());
 }
 
 }  // namespace

@@ -1,0 +1,1 @@
+- own: [_amp_foreach_non_finite_check_and_unscale_, _amp_update_scale_]

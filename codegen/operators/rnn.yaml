@@ -1,0 +1,2 @@
+- own: [_thnn_fused_lstm_cell, _thnn_fused_lstm_cell_backward_impl, _thnn_fused_gru_cell,
+        _thnn_fused_gru_cell_backward]

@@ -1,0 +1,1 @@
+- shared: [cumsum.out, cumprod.out]

@@ -1,0 +1,119 @@
+// The indexing operators that PyTorch hands over as an iterator: tensor[indices] and its kin.
+
+#include <ATen/native/IndexKernel.h>
+#include <ATen/native/TensorAdvancedIndexing.h>
+#include <ATen/ops/index_meta.h>
+
+#include <algorithm>
+
+#include "backend/allocator.h"
+#include "backend/structured.h"
+#include "ops/elementwise/elementwise.h"
+#include "ops/index/indexing.h"
+
+namespace torch_vk::ops {
+namespace {
+
+/// An iterator lists its fastest dimension first, and Indexing last.
+View operand(const at::TensorIteratorBase& iter, int position) {
+  View view = operand_view(iter, position);
+  std::ranges::reverse(view.sizes);
+  std::ranges::reverse(view.strides);
+  return view;
+}
+
+/// Folds several index tensors into one of element offsets, which is -1 where any is out of range.
+at::Tensor fold_indices(const at::TensorIteratorBase& iter, at::IntArrayRef sizes,
+                        at::IntArrayRef byte_strides) {
+  const at::Tensor offsets = allocate_tensor(iter.tensor(2).sizes(), at::kLong).zero_();
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const auto fold = iterate({offsets}, {offsets, iter.tensor(2 + static_cast<int64_t>(axis))});
+    Elementwise kernel(fold, at::kLong,
+                       "b < -args.size || b >= args.size ? (report_fault(b, args.size), T(-1))"
+                       " : a < 0 ? a : a + (b < 0 ? b + args.size : b) * args.step");
+    kernel.may_fault(kIndexError)
+        .scalar("size", sizes[axis])
+        .scalar("step", byte_strides[axis] / iter.element_size(0));
+    kernel.evaluate();
+  }
+  return offsets;
+}
+
+/// The iterator's operands are the target, the source and the indices. `use` gets the Indexing
+/// of the one that is the table, and a view of the other.
+template <typename Use>
+void with_indexing(const at::TensorIteratorBase& iter, int table, at::IntArrayRef sizes,
+                   at::IntArrayRef byte_strides, const Use& use) {
+  if (iter.numel() == 0) {
+    return;
+  }
+  const int64_t element_size = iter.element_size(table);
+  if (sizes.size() == 1) {
+    const IndexedAxis axis{sizes[0], byte_strides[0] / element_size, true, kIndexError};
+    use(Indexing{operand(iter, table), operand(iter, 2), axis}, operand(iter, 1 - table));
+    return;
+  }
+  int64_t span = 1;
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    span += (sizes[axis] - 1) * byte_strides[axis] / element_size;
+  }
+  const at::Tensor offsets = fold_indices(iter, sizes, byte_strides);
+  const at::IntArrayRef shape = iter.tensor(table).sizes();
+  use(Indexing{iter.tensor(table), View(offsets).expand(shape), {span, 1, false, kIndexError}},
+      View(iter.tensor(1 - table)).expand(shape));
+}
+
+void index(at::TensorIteratorBase& iter, at::IntArrayRef sizes, at::IntArrayRef byte_strides) {
+  with_indexing(iter, 1, sizes, byte_strides,
+                [](const Indexing& indexing, const View& values) { indexing.gather(values); });
+}
+
+auto writer(bool accumulate) {
+  return [accumulate](const Indexing& indexing, const View& values) {
+    accumulate ? indexing.scatter_add(values) : indexing.scatter(values);
+  };
+}
+
+void index_put(at::TensorIterator& iter, at::IntArrayRef sizes, at::IntArrayRef byte_strides,
+               bool accumulate) {
+  with_indexing(iter, 0, sizes, byte_strides, writer(accumulate));
+}
+
+/// Accumulating calls may arrive without an iterator. That of self[indices] serves, run backwards.
+void index_put_unprepared(at::Tensor& self, const c10::List<std::optional<at::Tensor>>& indices,
+                          const at::Tensor& values, bool accumulate, bool /*unsafe*/) {
+  TORCH_CHECK(values.scalar_type() == self.scalar_type(),
+              "Index put requires the source and destination dtypes match, got ",
+              self.scalar_type(), " for the destination and ", values.scalar_type(),
+              " for the source.");
+  Structured<at::meta::structured_index_Tensor, 1> lookup(Form::Functional);
+  const auto indexed = lookup.meta(self, indices);
+  lookup.maybe_get_output(0).copy_(values);
+  with_indexing(lookup, 1, indexed.sizes, indexed.strides, writer(accumulate));
+}
+
+void index_fill(at::TensorIterator& iter, int64_t /*dim*/, int64_t size, int64_t stride,
+                const at::Scalar& value) {
+  Indexing{operand(iter, 0), operand(iter, 1), {size, stride, true, kIndexError}}.scatter_value(
+      value);
+}
+
+void index_copy(at::TensorIterator& iter, int64_t /*dim*/, int64_t size, int64_t stride) {
+  Indexing{operand(iter, 0), operand(iter, 1), {size, stride, false, kIndexError}}.scatter(
+      operand(iter, 2));
+}
+
+/// PyTorch has already turned the output's strides around.
+void flip(at::TensorIterator& iter, bool /*quantized*/) { elementwise(iter, iter.dtype(), "a"); }
+
+}  // namespace
+}  // namespace torch_vk::ops
+
+namespace at::native {
+REGISTER_PRIVATEUSE1_DISPATCH(index_stub, torch_vk::ops::index)
+REGISTER_PRIVATEUSE1_DISPATCH(index_put_stub, torch_vk::ops::index_put)
+REGISTER_PRIVATEUSE1_DISPATCH(index_put_with_sort_stub, torch_vk::ops::index_put_unprepared)
+REGISTER_PRIVATEUSE1_DISPATCH(index_fill_stub, torch_vk::ops::index_fill)
+REGISTER_PRIVATEUSE1_DISPATCH(index_copy_stub, torch_vk::ops::index_copy)
+REGISTER_PRIVATEUSE1_DISPATCH(flip_stub, torch_vk::ops::flip)
+}  // namespace at::native

@@ -1,0 +1,34 @@
+#include "glsl/atomics.glsl"
+#include "glsl/element.glsl"
+#include "glsl/fault.glsl"
+
+void main() {
+  Index at[ELEMENT_RANK];
+  if (!find_element(at)) return;
+  Index in_table = 0, in_chosen = 0, in_values = 0;
+  [[unroll]] for (int d = 0; d < ELEMENT_RANK; ++d) {
+    in_table += at[d] * table_stride(d);
+    in_chosen += at[d] * chosen_stride(d);
+    in_values += at[d] * values_stride(d);
+  }
+
+  // Checked at full width: a narrowed 2^32 + 1 would pass.
+  int64_t given = int64_t(load_chosen_at(in_chosen));
+  int64_t position = WRAPS == 1 && given < 0 ? given + args.limit : given;
+  if (position < 0 || position >= args.limit) {
+    report_fault(given, args.limit);
+#if GATHER
+    store_values_at(in_values, 0);
+#endif
+    return;
+  }
+  in_table += Index(position) * table_stride(ELEMENT_RANK);
+
+#if GATHER
+  store_values_at(in_values, load_table_at(in_table));
+#elif ADD
+  add_table_at(in_table, args.alpha * T(load_values_at(in_values)));
+#else
+  store_table_at(in_table, load_values_at(in_values));
+#endif
+}

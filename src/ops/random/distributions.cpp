@@ -1,0 +1,128 @@
+#include <ATen/Dispatch_v2.h>
+#include <ATen/native/UnaryOps.h>
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/ones_like.h>
+
+#include "backend/dtypes.h"
+#include "backend/generator.h"
+#include "generated/random.h"
+#include "ops/elementwise/elementwise.h"
+
+namespace torch_vk::ops {
+namespace {
+
+using Generator = std::optional<at::Generator>;
+
+constexpr FaultKind kBadProbability{FaultKind::Raises::RuntimeError,
+                                    "the probability of element {value} is not between 0 and 1"};
+
+/// An elementwise kernel whose expression may call the functions of philox.glsl.
+Elementwise sampler(const at::TensorIteratorBase& iter, const Generator& generator,
+                    at::ScalarType dtype, Literal expression) {
+  const PhiloxStream stream = next_stream(generator);
+  Elementwise kernel(iter, dtype, expression);
+  kernel.scalar("philox_seed", stream.seed, at::kUInt64)
+      .scalar("philox_offset", stream.offset, at::kUInt64);
+  return kernel;
+}
+
+void sample(const at::TensorIteratorBase& iter, const Generator& generator, at::ScalarType dtype,
+            Literal expression, std::initializer_list<NamedScalar> scalars = {}) {
+  sampler(iter, generator, dtype, expression).evaluate(scalars);
+}
+
+at::TensorIterator fill_of(const at::TensorBase& self) { return iterate({at::Tensor(self)}, {}); }
+
+/// Probabilities are compared in float32 unless the tensor is float64.
+at::ScalarType probability_dtype(const at::TensorBase& tensor) {
+  return tensor.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
+}
+
+void uniform(at::TensorIteratorBase& iter, double from, double to, Generator generator) {
+  sample(iter, generator, iter.dtype(), "random_uniform(index, args.from, args.to)",
+         {{"from", from}, {"to", to}});
+}
+
+void normal(const at::TensorBase& self, double mean, double std, Generator generator) {
+  sample(fill_of(self), generator, self.scalar_type(),
+         "args.mean + args.deviation * random_normal(index)", {{"mean", mean}, {"deviation", std}});
+}
+
+void exponential(at::TensorIteratorBase& iter, double rate, Generator generator) {
+  sample(iter, generator, iter.dtype(), "random_exponential(index) / args.rate", {{"rate", rate}});
+}
+
+void bernoulli_scalar(const at::TensorBase& self, double p, Generator generator) {
+  sample(fill_of(self), generator, probability_dtype(self), "random_unit(index) < args.p",
+         {{"p", p}});
+}
+
+void bernoulli_tensor(const at::TensorBase& self, const at::TensorBase& p, Generator generator) {
+  TORCH_CHECK_NOT_IMPLEMENTED(at::isFloatingType(p.scalar_type()),
+                              "probabilities must be floating-point");
+  const auto iter = iterate({at::Tensor(self)}, {at::Tensor(p).to(self.device())});
+  Elementwise kernel =
+      sampler(iter, generator, probability_dtype(p),
+              "a >= 0 && a <= 1 ? random_unit(index) < a : (report_fault(index, 0), false)");
+  kernel.may_fault(kBadProbability);
+  kernel.evaluate();
+}
+
+void integers_from(at::TensorIteratorBase& iter, uint64_t range, int64_t base,
+                   Generator generator) {
+  sample(iter, generator, at::kLong, "args.base + T(random_word(index) % uint64_t(args.range))",
+         {{"base", base}, {"range", range}});
+}
+
+void any_64_bits(at::TensorIteratorBase& iter, Generator generator) {
+  sample(iter, generator, at::kLong, "random_word(index)");
+}
+
+/// From 0 to the dtype's largest value, or to where a float stops holding every integer.
+void natural_numbers(at::TensorIteratorBase& iter, Generator generator) {
+  const uint64_t range = AT_DISPATCH_V2(
+      iter.dtype(), "random_", AT_WRAP([] {
+        using Limits = std::numeric_limits<scalar_t>;
+        return (uint64_t{1} << std::min(Limits::digits, 63)) + (Limits::is_integer ? 0 : 1);
+      }),
+      AT_EXPAND(AT_ALL_TYPES), AT_EXPAND(AT_BAREBONES_UNSIGNED_TYPES), at::kBool, at::kHalf,
+      at::kBFloat16);
+  integers_from(iter, range, 0, std::move(generator));
+}
+
+}  // namespace
+
+std::tuple<at::Tensor, at::Tensor> native_dropout(const at::Tensor& input, double p,
+                                                  std::optional<bool> train) {
+  if (!train.value_or(true)) {
+    return {input.clone(), at::ones_like(input, at::kBool)};
+  }
+  TORCH_CHECK(p >= 0 && p <= 1, "dropout probability has to be between 0 and 1, but got ", p);
+  const at::Tensor output = at::empty_like(input);
+  const at::Tensor mask = at::empty_like(input, at::kBool);
+  sample(iterate({output, mask}, {input}), std::nullopt, input.scalar_type(),
+         "out1 = T(random_unit(index) >= args.p), a * out1 * args.scale",
+         {{"p", p}, {"scale", p == 1 ? 0 : 1 / (1 - p)}});
+  return {output, mask};
+}
+
+at::Tensor native_dropout_backward(const at::Tensor& grad_output, const at::Tensor& mask,
+                                   double scale) {
+  at::Tensor grad_input = at::empty_like(grad_output);
+  elementwise(iterate({grad_input}, {grad_output, mask}), widened(grad_output.scalar_type()),
+              "a * b * args.scale", {{"scale", scale}});
+  return grad_input;
+}
+
+}  // namespace torch_vk::ops
+
+namespace at::native {
+REGISTER_PRIVATEUSE1_DISPATCH(uniform_stub, torch_vk::ops::uniform)
+REGISTER_PRIVATEUSE1_DISPATCH(normal_stub, torch_vk::ops::normal)
+REGISTER_PRIVATEUSE1_DISPATCH(exponential_stub, torch_vk::ops::exponential)
+REGISTER_PRIVATEUSE1_DISPATCH(bernoulli_scalar_stub, torch_vk::ops::bernoulli_scalar)
+REGISTER_PRIVATEUSE1_DISPATCH(bernoulli_tensor_stub, torch_vk::ops::bernoulli_tensor)
+REGISTER_PRIVATEUSE1_DISPATCH(random_from_to_stub, torch_vk::ops::integers_from)
+REGISTER_PRIVATEUSE1_DISPATCH(random_full_64_bits_range_stub, torch_vk::ops::any_64_bits)
+REGISTER_PRIVATEUSE1_DISPATCH(random_stub, torch_vk::ops::natural_numbers)
+}  // namespace at::native

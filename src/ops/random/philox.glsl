@@ -1,0 +1,49 @@
+// Philox4x32-10 (Salmon et al., 2011). Each element has its own counter, so a draw depends only
+// on the seed, the generator's offset and the element's index.
+
+uvec4 random_bits(Index index) {
+  uvec2 key = unpackUint2x32(args.philox_seed);
+  uvec4 counter = uvec4(unpackUint2x32(uint64_t(index)), unpackUint2x32(args.philox_offset));
+  [[unroll]] for (int i = 0; i < 10; ++i) {
+    uvec2 high, low;
+    umulExtended(uvec2(0xd2511f53u, 0xcd9e8d57u), counter.xz, high, low);
+    counter = uvec4(high.y ^ counter.y ^ key.x, low.y, high.x ^ counter.w ^ key.y, low.x);
+    key += uvec2(0x9e3779b9u, 0xbb67ae85u);
+  }
+  return counter;
+}
+
+uint64_t random_word(Index index) { return packUint2x32(random_bits(index).xy); }
+
+#if T_IS_FLOATING
+
+// In [0, 1), with as many bits as T holds.
+T unit_from(uvec2 bits) {
+  return BY_WIDTH(T(bits.x >> 8) / T(1 << 24), T(packUint2x32(bits) >> 11) / T(1ul << 53));
+}
+
+T random_unit(Index index) { return unit_from(random_bits(index).xy); }
+
+// Rounding to the tensor's dtype must not reach the open end.
+T random_uniform(Index index, T low, T high) {
+  T value = narrow(fma(random_unit(index), high - low, low));
+  return value >= narrow(high) ? low : value;
+}
+
+// Box and Muller. The sine is a series, since GLSL has none for doubles.
+T random_normal(Index index) {
+  uvec4 bits = random_bits(index);
+  T angle = T_PI * (unit_from(bits.zw) - 0.5);
+  T sine = 1;
+  [[unroll]] for (int n = BY_WIDTH(12, 22); n >= 2; n -= 2) {
+    sine = 1 - sine * angle * angle * (T(1) / (n * (n + 1)));
+  }
+  return math_sqrt(-2 * math_log(1 - unit_from(bits.xy))) * angle * sine;
+}
+
+// Never 0, as its logarithm is often taken.
+T random_exponential(Index index) {
+  return max(-math_log1p(-random_unit(index)), BY_WIDTH(3e-8, 5e-17lf));
+}
+
+#endif

@@ -1,0 +1,175 @@
+import pytest
+import torch
+import torch.nn.functional as F
+from parity import (
+    ALL_DTYPES,
+    FLOATS,
+    INTEGERS,
+    assert_matches_cpu,
+    assert_raises_like_cpu,
+    sample,
+    scattered,
+)
+
+SPECIAL = [
+    0.0,
+    -0.0,
+    1.0,
+    -1.0,
+    0.5,
+    -2.5,
+    3.0,
+    1e-9,
+    900.0,
+    -900.0,
+    torch.inf,
+    -torch.inf,
+    torch.nan,
+]
+MATH = [
+    "reciprocal",
+    "sqrt",
+    "rsqrt",
+    "exp",
+    "expm1",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "tanh",
+    "sigmoid",
+    "erf",
+]
+EXACT = [
+    "abs",
+    "neg",
+    "sign",
+    "floor",
+    "ceil",
+    "trunc",
+    "round",
+    "isnan",
+    "isposinf",
+    "relu",
+    "logical_not",
+]
+
+
+@pytest.mark.parametrize("name", MATH)
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-5), (torch.float64, 1e-14)])
+def test_math_functions_have_a_small_relative_error(name, dtype, tolerance):
+    sizes = torch.logspace(-20, 1.9, 2000, dtype=dtype)
+    values = torch.cat([sizes, -sizes, 1 + sizes, torch.tensor(SPECIAL, dtype=dtype)])
+    actual, expected = getattr(values.to("vk"), name)().cpu(), getattr(values, name)()
+    torch.testing.assert_close(actual, expected, rtol=tolerance, atol=0, equal_nan=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
+def test_exact_unary_operators(dtype):
+    values = torch.tensor(SPECIAL, dtype=dtype)
+    assert_matches_cpu(lambda x: [getattr(x, name)() for name in EXACT], values, exact=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(
+    "name", ["add", "mul", "div", "pow", "maximum", "minimum", "eq", "ne", "lt", "ge"]
+)
+def test_special_values_in_pairs(name, dtype):
+    values = torch.tensor(SPECIAL, dtype=dtype)
+    assert_matches_cpu(getattr(torch, name), values[:, None], values)
+
+
+@pytest.mark.parametrize("dtype", ALL_DTYPES)
+def test_strided_broadcast_arithmetic(dtype):
+    def compute(a, b):
+        return [a + b, a * b, a > b, torch.where(a == b, a, b), a.clone().masked_fill_(b > 0, 1)]
+
+    assert_matches_cpu(compute, scattered(sample(3, 4, 5, dtype=dtype)), sample(4, 1, dtype=dtype))
+
+
+@pytest.mark.parametrize("dtype", ALL_DTYPES)
+def test_wide_loads(dtype):
+    a, rows, columns = (sample(*shape, dtype=dtype) for shape in [(130, 256), (130, 1), (256,)])
+    assert_matches_cpu(lambda a, b, c: [a * b, a * c, a[:, 1:-3] * b], a, rows, columns)
+
+
+def test_promotion_rounds_inputs_as_the_cpu_does():
+    def compute(half, integers):
+        return [half == 0.1, half < integers, integers / 2, integers + 0.5, half * 1e5 * 1e-5]
+
+    half = torch.tensor([0.1, 2048, 1e-3], dtype=torch.float16)
+    assert_matches_cpu(compute, half, torch.tensor([1, 2049, -3]), exact=True)
+
+
+def test_a_number_on_the_host_is_an_operand():
+    table, values = torch.tensor([4.0, -0.5]), sample(3)
+    assert_matches_cpu(lambda x: [table[1] - x, x * table[1], x > table[1]], values, exact=True)
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+def test_integer_operators_are_exact(dtype):
+    def compute(a, b):
+        quotients = [a // b, a % b, a.fmod(b), a.div(b, rounding_mode="trunc")]
+        return [*quotients, a * a, a - b, a.abs(), ~a, a & b, a | b, a ^ b, a**3, a.clamp(2, 90)]
+
+    limits = torch.iinfo(dtype)
+    a = torch.tensor([limits.max, limits.min + 1, limits.max // 3, 7, 0], dtype=dtype)
+    b = torch.tensor([3, -7, 1, 100]).to(dtype)
+    assert_matches_cpu(compute, a[:, None], b)
+
+
+def test_any_rank():
+    # Its arguments outgrow the push constants of every device.
+    a, b = sample(2**17).view((2,) * 17), sample(2**9).view((2, 1) * 8 + (2,))
+    assert_matches_cpu(lambda a, b: a.permute(*range(16, -1, -1)) + b, a, b, exact=True)
+
+
+def test_out_view_leaves_its_neighbours_alone():
+    def compute(a, canvas):
+        torch.sub(a, a.t(), alpha=0.5, out=canvas[1:5, 1::2].t())
+        return canvas
+
+    assert_matches_cpu(compute, sample(4, 4), sample(6, 9))
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(
+    "function",
+    [
+        F.relu,
+        F.relu6,
+        F.leaky_relu,
+        F.silu,
+        F.gelu,
+        lambda x: F.gelu(x, approximate="tanh"),
+        torch.tanh,
+        torch.sigmoid,
+        lambda x: F.mse_loss(x[0], x[1]),
+        lambda x: x[0].lerp(x[1], 0.8).addcmul(x[1], x[2], value=2).addcdiv(x[0], x[2].abs() + 1),
+    ],
+)
+def test_gradients(function, dtype):
+    assert_matches_cpu(function, scattered(sample(3, 20, dtype=dtype)), grad=True)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: x + x[:2],
+        lambda x: x.long().add_(x),
+        lambda x: x[:1].expand(3).add_(x),
+        lambda x: x.long() // 0,
+        lambda x: x.long() % x.new_zeros(3, dtype=torch.int64),
+        lambda x: F.gelu(x.long()),
+        lambda x: x & x,
+        lambda x: x.masked_fill(x, 1),
+    ],
+)
+def test_bad_calls(call):
+    assert_raises_like_cpu(call, sample(3))
+
+
+@pytest.mark.parametrize("function", [torch.add, torch.mm, torch.atan2, lambda *x: torch.cat(x)])
+def test_mixed_devices_raise(function):
+    with pytest.raises(RuntimeError, match="device"):
+        function(torch.ones(2, 2, device="vk"), torch.ones(2, 2))
