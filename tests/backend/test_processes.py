@@ -25,18 +25,23 @@ def test_current_stream_belongs_to_the_thread():
 
 def test_fork_after_use_raises_in_the_child_only(run_python):
     run_python("""
-        import os, sys
+        import multiprocessing
         tensor, pinned = torch.ones(3, device="vk"), torch.ones(3).pin_memory()
         event = torch.vk.Event(enable_timing=True)
         event.record()
-        if os.fork() == 0:
+
+        def in_child():
+            global tensor, pinned, event
             torch.manual_seed(1)
             for use in (tensor.cpu, tensor.neg, torch.vk.synchronize, torch.ones(1).vk):
                 with pytest.raises(RuntimeError, match="spawn"):
                     use()
-            del tensor, pinned, event, use
-            sys.exit()
-        assert os.wait()[1] == 0
+            del tensor, pinned, event
+
+        child = multiprocessing.get_context("fork").Process(target=in_child)
+        child.start()
+        child.join()
+        assert child.exitcode == 0
         assert (tensor + 1).tolist() == [2, 2, 2]
     """)
 

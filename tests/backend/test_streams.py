@@ -22,6 +22,8 @@ def test_work_crosses_streams_forward_and_backward():
         y = x * x
         x.record_stream(side)
     torch.vk.current_stream().wait_event(side.record_event())
+    torch.vk.current_stream().wait_stream(side)
+    torch.Event().record(side)
     y.sum().backward()
     assert x.grad.tolist() == [0, 2, 4, 6]
     side.synchronize()

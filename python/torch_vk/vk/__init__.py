@@ -105,9 +105,15 @@ def is_bf16_supported(including_emulation: bool = True) -> bool:
     return including_emulation or get_device_properties().has_bfloat16_matrices
 
 
-# PyTorch calls these two by name.
+# PyTorch looks up what follows by name.
 _lazy_init = init
 
 
 def _is_in_bad_fork() -> bool:
     return bool(native.in_forked_child())
+
+
+def __getattr__(name: str) -> bool:
+    if name == "_initialized":  # Without it, activation checkpoints do not replay random numbers.
+        return is_initialized()
+    raise AttributeError(f"module 'torch.vk' has no attribute {name!r}")

@@ -17,11 +17,8 @@ class Stream(torch.Stream):
         return super().__new__(cls, place, priority=priority)
 
 
-class Event(torch.Event):
-    """A position in a device's queue, to wait for or, with ``enable_timing``, to time."""
-
-    def __new__(cls, enable_timing: bool = False, blocking: bool = False) -> "Event":
-        return super().__new__(cls, "vk", enable_timing=enable_timing, blocking=blocking)
+# Its device defaults to the accelerator. A subclass would not do: elapsed_time() refuses those.
+Event = torch.Event
 
 
 def current_stream(device: Device = None) -> torch.Stream:
