@@ -1,6 +1,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
+
 from parity import FLOATS, assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 
 aten = torch.ops.aten

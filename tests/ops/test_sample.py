@@ -4,6 +4,7 @@ from math import inf, nan
 import pytest
 import torch
 import torch.nn.functional as F
+
 from parity import TOLERANCE, assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 
 MODES = [(2, "bilinear"), (2, "nearest"), (2, "bicubic"), (3, "bilinear"), (3, "nearest")]

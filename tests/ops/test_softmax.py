@@ -2,6 +2,7 @@ from math import inf, nan
 
 import pytest
 import torch
+
 from parity import FLOATS, assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 
 aten = torch.ops.aten

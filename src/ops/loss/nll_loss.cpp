@@ -123,6 +123,7 @@ void check_spatial(const at::Tensor& self, const at::Tensor& target) {
 
 }  // namespace
 
+// NOLINTBEGIN(performance-unnecessary-value-param): PyTorch chooses these signatures.
 void nll_loss_forward_output(const at::Tensor& self, const at::Tensor& target,
                              at::OptionalTensorRef weight, int64_t reduction, int64_t ignore_index,
                              const at::Tensor& output, const at::Tensor& total_weight) {
@@ -136,6 +137,7 @@ void nll_loss_backward_grad_input(const at::Tensor& grad_output, const at::Tenso
   backward(grad_output, {target, weight.getTensorRef(), ignore_index}, reduction, total_weight,
            grad_input);
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 std::tuple<at::Tensor, at::Tensor> nll_loss2d_forward(const at::Tensor& self,
                                                       const at::Tensor& target,
