@@ -22,8 +22,8 @@ dependencies:
   - pytest-xdist
   - vulkan-validation-layers
   # lint
-  # clang-tidy needs the built-in headers that come with clang.
-  - clang
+  # clang-tidy needs the built-in and standard headers that come with clang++.
+  - clangxx
   - clang-format=22
   - clang-tools=22
   - mypy
