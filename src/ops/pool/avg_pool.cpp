@@ -14,7 +14,7 @@ struct Divisor {
   std::optional<int64_t> fixed;
 };
 
-void average(Pass pass, const Window& window, const Divisor& divisor, const at::Tensor& source,
+void average(Pass pass, const PoolWindow& window, const Divisor& divisor, const at::Tensor& source,
              const at::Tensor& result) {
   const at::ScalarType dtype = result.scalar_type();
   TORCH_CHECK_NOT_IMPLEMENTED(at::isFloatingType(dtype) || dtype == at::kLong,
@@ -38,7 +38,7 @@ at::MemoryFormat adaptive_format(int64_t axes, const at::Tensor& self) {
 
 at::Tensor adaptive_forward(int64_t axes, const at::Tensor& self, at::IntArrayRef output_size) {
   TORCH_CHECK(std::ssize(output_size) == axes, "output_size must have ", axes, " elements");
-  const Window window(axes);
+  const PoolWindow window(axes);
   window.check_input(self);
   View::Extents shape(self.sizes());
   std::ranges::copy(output_size, shape.end() - axes);
@@ -48,7 +48,7 @@ at::Tensor adaptive_forward(int64_t axes, const at::Tensor& self, at::IntArrayRe
 }
 
 at::Tensor adaptive_backward(int64_t axes, const at::Tensor& grad_output, const at::Tensor& self) {
-  const Window window(axes);
+  const PoolWindow window(axes);
   window.check_input(grad_output);
   at::Tensor grad_input =
       allocate_tensor(self.sizes(), self.scalar_type(), adaptive_format(axes, self));
@@ -61,7 +61,7 @@ at::Tensor adaptive_backward(int64_t axes, const at::Tensor& grad_output, const 
 void avg_pool2d_out(const at::Tensor& self, at::IntArrayRef kernel_size, at::IntArrayRef stride,
                     at::IntArrayRef padding, bool /*ceil_mode*/, bool count_include_pad,
                     std::optional<int64_t> divisor_override, const at::Tensor& out) {
-  average(Pass::Forward, Window(2, kernel_size, stride, padding),
+  average(Pass::Forward, PoolWindow(2, kernel_size, stride, padding),
           {count_include_pad, divisor_override}, self, out);
 }
 
@@ -70,7 +70,7 @@ void avg_pool2d_backward_grad_input(const at::Tensor& grad_output, const at::Ten
                                     at::IntArrayRef padding, bool /*ceil_mode*/,
                                     bool count_include_pad, std::optional<int64_t> divisor_override,
                                     const at::Tensor& grad_input) {
-  average(Pass::Backward, Window(2, kernel_size, stride, padding),
+  average(Pass::Backward, PoolWindow(2, kernel_size, stride, padding),
           {count_include_pad, divisor_override}, grad_output, grad_input);
 }
 
@@ -90,7 +90,7 @@ at::Tensor _adaptive_avg_pool2d_backward(const at::Tensor& grad_output, const at
 void avg_pool3d_out(const at::Tensor& self, at::IntArrayRef kernel_size, at::IntArrayRef stride,
                     at::IntArrayRef padding, bool /*ceil_mode*/, bool count_include_pad,
                     std::optional<int64_t> divisor_override, const at::Tensor& out) {
-  average(Pass::Forward, Window(3, kernel_size, stride, padding),
+  average(Pass::Forward, PoolWindow(3, kernel_size, stride, padding),
           {count_include_pad, divisor_override}, self, out);
 }
 
@@ -99,7 +99,7 @@ void avg_pool3d_backward_grad_input(const at::Tensor& grad_output, const at::Ten
                                     at::IntArrayRef padding, bool /*ceil_mode*/,
                                     bool count_include_pad, std::optional<int64_t> divisor_override,
                                     const at::Tensor& grad_input) {
-  average(Pass::Backward, Window(3, kernel_size, stride, padding),
+  average(Pass::Backward, PoolWindow(3, kernel_size, stride, padding),
           {count_include_pad, divisor_override}, grad_output, grad_input);
 }
 

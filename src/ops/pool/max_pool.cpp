@@ -6,7 +6,7 @@
 namespace torch_vk::ops {
 namespace {
 
-void forward(const Window& window, const at::Tensor& self, const at::Tensor& out,
+void forward(const PoolWindow& window, const at::Tensor& self, const at::Tensor& out,
              const at::Tensor& indices) {
   const at::ScalarType dtype = self.scalar_type();
   TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBool && !c10::isBarebonesUnsignedType(dtype),
@@ -19,7 +19,7 @@ void forward(const Window& window, const at::Tensor& self, const at::Tensor& out
       .run_over(window.volume(out));
 }
 
-void backward(const Window& window, const at::Tensor& grad_output, const at::Tensor& indices,
+void backward(const PoolWindow& window, const at::Tensor& grad_output, const at::Tensor& indices,
               const at::Tensor& grad_input) {
   check_shape("indices", indices, grad_output.sizes());
   check_dtype(indices, at::kLong);
@@ -49,20 +49,20 @@ void max_pool2d_with_indices_out(const at::Tensor& self, at::IntArrayRef kernel_
                                  at::IntArrayRef stride, at::IntArrayRef padding,
                                  at::IntArrayRef dilation, bool /*ceil_mode*/,
                                  const at::Tensor& out, const at::Tensor& indices) {
-  forward(Window(2, kernel_size, stride, padding, dilation), self, out, indices);
+  forward(PoolWindow(2, kernel_size, stride, padding, dilation), self, out, indices);
 }
 
 void max_pool2d_with_indices_backward_grad_input(
     const at::Tensor& grad_output, const at::Tensor& /*self*/, at::IntArrayRef kernel_size,
     at::IntArrayRef stride, at::IntArrayRef padding, at::IntArrayRef dilation, bool /*ceil_mode*/,
     const at::Tensor& indices, const at::Tensor& grad_input) {
-  backward(Window(2, kernel_size, stride, padding, dilation), grad_output, indices, grad_input);
+  backward(PoolWindow(2, kernel_size, stride, padding, dilation), grad_output, indices, grad_input);
 }
 
 std::tuple<at::Tensor, at::Tensor> max_pool3d_with_indices(
     const at::Tensor& self, at::IntArrayRef kernel_size, at::IntArrayRef stride,
     at::IntArrayRef padding, at::IntArrayRef dilation, bool ceil_mode) {
-  const Window window(3, kernel_size, stride, padding, dilation);
+  const PoolWindow window(3, kernel_size, stride, padding, dilation);
   const View::Extents shape = window.pooled_shape(self, ceil_mode);
   const at::Tensor out = allocate_volume(self, shape, self.scalar_type());
   const at::Tensor indices = allocate_volume(self, shape, at::kLong);
@@ -83,7 +83,7 @@ at::Tensor max_pool3d_with_indices_backward(const at::Tensor& grad_output, const
                                             at::IntArrayRef kernel_size, at::IntArrayRef stride,
                                             at::IntArrayRef padding, at::IntArrayRef dilation,
                                             bool ceil_mode, const at::Tensor& indices) {
-  const Window window(3, kernel_size, stride, padding, dilation);
+  const PoolWindow window(3, kernel_size, stride, padding, dilation);
   check_shape("grad_output", grad_output, window.pooled_shape(self, ceil_mode));
   at::Tensor grad_input = allocate_volume(self, self.sizes(), self.scalar_type());
   backward(window, grad_output, indices, grad_input);
@@ -101,24 +101,24 @@ at::Tensor& max_pool3d_with_indices_backward_grad_input(
 
 void adaptive_max_pool2d_out(const at::Tensor& self, at::IntArrayRef /*output_size*/,
                              const at::Tensor& out, const at::Tensor& indices) {
-  forward(Window(2), self, out, indices);
+  forward(PoolWindow(2), self, out, indices);
 }
 
 void adaptive_max_pool2d_backward_grad_input(const at::Tensor& grad_output,
                                              const at::Tensor& /*self*/, const at::Tensor& indices,
                                              const at::Tensor& grad_input) {
-  backward(Window(2), grad_output, indices, grad_input);
+  backward(PoolWindow(2), grad_output, indices, grad_input);
 }
 
 void adaptive_max_pool3d_out(const at::Tensor& self, at::IntArrayRef /*output_size*/,
                              const at::Tensor& out, const at::Tensor& indices) {
-  forward(Window(3), self, out, indices);
+  forward(PoolWindow(3), self, out, indices);
 }
 
 void adaptive_max_pool3d_backward_grad_input(const at::Tensor& grad_output,
                                              const at::Tensor& /*self*/, const at::Tensor& indices,
                                              const at::Tensor& grad_input) {
-  backward(Window(3), grad_output, indices, grad_input);
+  backward(PoolWindow(3), grad_output, indices, grad_input);
 }
 
 }  // namespace torch_vk::ops

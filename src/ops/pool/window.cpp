@@ -9,8 +9,8 @@
 
 namespace torch_vk::ops {
 
-Window::Window(int64_t axes, at::IntArrayRef kernel_size, at::IntArrayRef stride,
-               at::IntArrayRef padding, at::IntArrayRef dilation)
+PoolWindow::PoolWindow(int64_t axes, at::IntArrayRef kernel_size, at::IntArrayRef stride,
+                       at::IntArrayRef padding, at::IntArrayRef dilation)
     : axes_(axes),
       adaptive_(false),
       kernel_(spread("kernel_size", kernel_size, 1)),
@@ -19,7 +19,8 @@ Window::Window(int64_t axes, at::IntArrayRef kernel_size, at::IntArrayRef stride
       dilation_(spread("dilation", dilation, 1)) {}
 
 /// The lowest value allowed is also the one that leaves a missing depth alone.
-Window::Axes Window::spread(const char* name, at::IntArrayRef values, int64_t lowest) const {
+PoolWindow::Axes PoolWindow::spread(const char* name, at::IntArrayRef values,
+                                    int64_t lowest) const {
   TORCH_CHECK(values.size() == 1 || std::ssize(values) == axes_, name,
               " must either be a single int, or a tuple of ", axes_, " ints");
   Axes result{lowest, lowest, lowest};
@@ -32,7 +33,7 @@ Window::Axes Window::spread(const char* name, at::IntArrayRef values, int64_t lo
   return result;
 }
 
-void Window::check_input(const at::Tensor& input) const {
+void PoolWindow::check_input(const at::Tensor& input) const {
   TORCH_CHECK(input.dim() == axes_ + 1 || input.dim() == axes_ + 2, "Expected ", axes_ + 1, "D or ",
               axes_ + 2, "D tensor for input, but got ", input.sizes());
   // Of all poolings, the CPU lets only 2-D adaptive ones have no channels.
@@ -44,7 +45,7 @@ void Window::check_input(const at::Tensor& input) const {
   }
 }
 
-View::Extents Window::pooled_shape(const at::Tensor& input, bool ceil_mode) const {
+View::Extents PoolWindow::pooled_shape(const at::Tensor& input, bool ceil_mode) const {
   check_input(input);
   View::Extents shape(input.sizes());
   for (int64_t axis = 3 - axes_; axis < 3; ++axis) {
@@ -59,7 +60,7 @@ View::Extents Window::pooled_shape(const at::Tensor& input, bool ceil_mode) cons
   return shape;
 }
 
-Launch& Window::bind(Launch& launch, const at::Tensor& input, const at::Tensor& pooled) const {
+Launch& PoolWindow::bind(Launch& launch, const at::Tensor& input, const at::Tensor& pooled) const {
   check_input(input);
   check_dtype(pooled, input.scalar_type());
   const int64_t leading = input.dim() - axes_;

@@ -8,15 +8,15 @@ namespace torch_vk::ops {
 
 /// Which inputs each output of a pooling sees, for kernels that include window.glsl.
 /// They see every tensor as [N, C, D, H, W].
-class Window {
+class PoolWindow {
  public:
   using Axes = std::array<int64_t, 3>;
 
   /// Adaptive windows, which share the input out among the outputs.
-  explicit Window(int64_t axes) : axes_(axes) {}
+  explicit PoolWindow(int64_t axes) : axes_(axes) {}
   /// Sliding windows. A list has one number for all axes or one for each; strides may be empty.
-  Window(int64_t axes, at::IntArrayRef kernel_size, at::IntArrayRef stride, at::IntArrayRef padding,
-         at::IntArrayRef dilation = 1);
+  PoolWindow(int64_t axes, at::IntArrayRef kernel_size, at::IntArrayRef stride,
+             at::IntArrayRef padding, at::IntArrayRef dilation = 1);
 
   /// The shape of the result of sliding over `input`.
   View::Extents pooled_shape(const at::Tensor& input, bool ceil_mode) const;

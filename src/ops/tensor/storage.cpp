@@ -81,7 +81,7 @@ const at::Tensor& resize_(const at::Tensor& self, at::IntArrayRef size,
   if (fills_new_memory()) [[unlikely]] {
     at::native::fill_resize_deterministic_(self, old_bytes);
   }
-  return self;
+  return self;  // NOLINT(bugprone-return-const-ref-from-parameter): the schema says so
 }
 
 at::Tensor& set_(at::Tensor& self) {

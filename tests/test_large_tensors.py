@@ -1,0 +1,31 @@
+"""Past 2^31 elements, kernels switch to 64-bit indices."""
+
+import pytest
+import torch
+
+LENGTH = 2**31 + 1028
+
+
+@pytest.mark.slow
+def test_past_32_bit_indices():
+    if torch.vk.get_device_properties().max_buffer_size < 2 * LENGTH:
+        with pytest.raises(torch.OutOfMemoryError, match="largest buffer"):
+            torch.empty(LENGTH, dtype=torch.int16, device="vk")
+        return
+    values = torch.ones(LENGTH, dtype=torch.int16, device="vk")
+    values[torch.tensor([LENGTH - 2], device="vk")] = 5
+    doubled = values + values
+    assert doubled[-3:].tolist() == [2, 10, 2]
+    assert doubled.argmax().item() == LENGTH - 2
+    assert doubled.view(-1, 4).t().contiguous()[2, -1].item() == 10
+    assert values.sum().item() == LENGTH + 4
+
+
+def test_64_bit_kernels_on_a_small_tensor():
+    # The stride of a dimension of size 1 moves nothing, but does not fit in 32 bits.
+    values = torch.arange(12.0).view(1, 3, 4)
+    wide = values.to("vk").as_strided((1, 3, 4), (2**33, 4, 1))
+    index = torch.tensor([[[3, 0], [1, 1]]])
+    assert torch.equal(wide.gather(2, index.to("vk")).cpu(), values.gather(2, index))
+    assert torch.equal(torch.bmm(wide, wide.mT).cpu(), torch.bmm(values, values.mT))
+    assert torch.equal(torch.max_pool2d(wide, 2).cpu(), torch.max_pool2d(values, 2))
