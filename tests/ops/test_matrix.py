@@ -140,7 +140,7 @@ SQUARE = torch.ones(2, 2)
         (torch.addmm, [torch.ones(3), SQUARE, SQUARE]),
         (torch.addmm, [torch.ones(1, 2, 2), SQUARE, SQUARE]),
         (lambda *x: torch.addmm(*x, beta=0), [torch.ones(3), SQUARE, SQUARE]),
-        (torch.addmv, [SQUARE[0].double(), SQUARE, SQUARE[0]]),
+        (torch.addmv, [SQUARE[0], SQUARE, SQUARE[0].double()]),
         (torch.dot, [SQUARE, SQUARE]),
         (torch.dot, [torch.ones(2), torch.ones(3)]),
         (torch.dot, [SQUARE[0], SQUARE[0].long()]),

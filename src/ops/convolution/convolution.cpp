@@ -32,6 +32,7 @@ void check_operands(const ConvolutionGeometry& geometry, const at::Tensor& input
                 "convolution: expected ", name, " to be ", input.dim() - 2, " values of at least ",
                 least, ", but got ", values);
   };
+  check_setting("image size", input.sizes().slice(2), 1);
   check_setting("kernel size", weight.sizes().slice(2), 1);
   check_setting("stride", geometry.stride, 1);
   check_setting("padding", geometry.padding, 0);

@@ -14,6 +14,7 @@
 // Elements travel as bits.
 #define WIDTH 8
 #define Packet uvec4
+#define Scalar int
 #define a_load_packet(i) ELEMENT(Four_u32, args.a, i, 2)
 #define b_load_packet(i) ELEMENT(Four_u32, args.b, i, 2)
 #define a_load_element(i) load_u16(args.a, i)

@@ -1,6 +1,6 @@
 // Moves one operand's tile from memory through registers into shared memory, in packets of WIDTH
 // elements along its fast axis. Included once for each operand, with OWN(name) giving its names.
-// The inner loop supplies Packet, set_element, and OWN(load_packet), OWN(load_element), OWN(put).
+// The inner loop supplies Packet, Scalar, set_element, and each operand's loads and put().
 
 #if ALONG_K
 #define PACKETS_IN_LINE (TILE_K / WIDTH)
@@ -34,13 +34,16 @@ void OWN(fetch)(Index first_k, Index end_k) {
       Place row = OWN(rows)[ALONG_K != 0 ? p : e];
       Place depth = OWN(k)(k);
       bool exists = OWN(exists)(row, depth);
-      if (exists && k < end_k) {
+      exists = exists && k < end_k;
 #if VECTOR
+      if (exists) {
         packet = OWN(load_packet)(row.offset + depth.offset);
-#else
-        set_element(packet, e, OWN(load_element)(row.offset + depth.offset));
-#endif
       }
+#else
+      // Behind branches, the loads would wait for one another.
+      Scalar element = OWN(load_element)(mix(Index(0), row.offset + depth.offset, exists));
+      set_element(packet, e, exists ? element : Scalar(0));
+#endif
     }
     OWN(packets)[p] = packet;
   }

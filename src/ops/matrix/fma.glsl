@@ -3,6 +3,7 @@
 
 #define WIDTH 4
 #define Packet T4
+#define Scalar T
 #define a_load_packet(i) load4_a_at(i)
 #define b_load_packet(i) load4_b_at(i)
 #define a_load_element(i) load_a_at(i)

@@ -17,7 +17,7 @@ int64_t fit_tile(int64_t size, int64_t smallest, int64_t largest) {
   return tile;
 }
 
-/// Tiles of 1 to 8 units a side.
+/// Tiles of up to 4 units a side, or 8 if large ones are allowed and fill the device.
 Tiling fit_tiles(const ProductShape& shape, int64_t unit, int64_t smallest, bool allow_large,
                  int64_t compute_units) {
   // A split costs a pass over the partial sums, so only long chunks justify large tiles.
@@ -37,14 +37,23 @@ Tiling fit_tiles(const ProductShape& shape, int64_t unit, int64_t smallest, bool
 
 Tiling cooperative_tiling(const ProductShape& shape, int64_t side,
                           const gpu::Capabilities& capabilities) {
-  // Two padded tiles of 8 x 4 sides, and a float32 matrix for each of 8 subgroups.
-  const int64_t large_bytes = 2 * (8 * side) * (4 * side + 8) * 2 + 8 * side * side * 4;
+  // Every thread must get a packet of the narrowest tile. Beyond that, a software driver wants
+  // few loads, which it is slow to compile.
+  const int64_t tile_k = std::max((capabilities.software ? 2 : 4) * side,
+                                  16 * int64_t{capabilities.subgroup_size} / side);
+  // Two padded tiles, and a float32 matrix for each of 8 subgroups.
+  const int64_t large_bytes = 2 * (8 * side) * (tile_k + 8) * 2 + 8 * side * side * 4;
   Tiling tiling = fit_tiles(shape, side, 2 * side, large_bytes <= capabilities.shared_memory_bytes,
                             capabilities.compute_units);
   tiling.side = side;
-  tiling.tile_k = 4 * side;
-  tiling.part_m = std::min(tiling.tile_m, tiling.tile_n) == 8 * side ? 4 * side : 2 * side;
-  tiling.part_n = 2 * side;
+  tiling.tile_k = tile_k;
+  if (std::max(tiling.tile_m, tiling.tile_n) < 8 * side) {
+    tiling.part_m = tiling.tile_m / 2;
+    tiling.part_n = tiling.tile_n / 2;
+  } else {
+    tiling.part_m = tiling.tile_m == tiling.tile_n ? 4 * side : 2 * side;
+    tiling.part_n = 2 * side;
+  }
   tiling.group_size = (tiling.tile_m / tiling.part_m) * (tiling.tile_n / tiling.part_n) *
                       capabilities.subgroup_size;
   return tiling;
