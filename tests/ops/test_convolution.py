@@ -3,6 +3,7 @@ from functools import partial
 import pytest
 import torch
 import torch.nn.functional as F
+
 from parity import FLOATS, assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 
 CASES = {

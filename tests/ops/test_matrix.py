@@ -1,5 +1,6 @@
 import pytest
 import torch
+
 from parity import FLOATS, INTEGERS, assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 
 INNER_LOOPS = [torch.float32, torch.float16]
