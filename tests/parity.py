@@ -68,7 +68,7 @@ def assert_matches_cpu(function, *arguments, grad=False, exact=False):
 
 def assert_raises_like_cpu(function, *arguments):
     """The call raises the CPU's exception class by the next wait, and the device lives on."""
-    with pytest.raises(Exception) as on_cpu:  # noqa: B017
+    with pytest.raises(Exception) as on_cpu:
         run(function, arguments, "cpu", grad=False)
     with pytest.raises(on_cpu.type) as on_vk:
         run(function, arguments, "vk", grad=False)

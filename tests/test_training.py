@@ -5,8 +5,9 @@ import copy
 import pytest
 import torch
 import torch.nn.functional as F
-from parity import assert_matches_cpu, sample
 from torch import nn
+
+from parity import assert_matches_cpu, sample
 
 
 class SpatialTransformer(nn.Module):

@@ -122,7 +122,7 @@ class CpuCall {
                   ": Expected all tensors to be on the same device, but found at least two "
                   "devices, ",
                   device(), " and ", tensor.device(), "!");
-      return mirror_.copy_of(tensor);
+      return declared.is_out() ? mirror_.output_for(tensor) : mirror_.copy_of(tensor);
     });
   }
 
@@ -136,9 +136,9 @@ class CpuCall {
       }
     }
     return map_tensors(value, [&](const at::Tensor& tensor) {
-      TORCH_CHECK_NOT_IMPLEMENTED(tensor.layout() == at::kStrided && !tensor.is_quantized(),
-                                  schema_.name(),
-                                  ": vk has only dense tensors. Call .cpu() first.");
+      TORCH_CHECK_NOT_IMPLEMENTED(
+          tensor.layout() == at::kStrided && !tensor.is_quantized() && !tensor.is_nested(),
+          schema_.name(), ": vk has only dense tensors. Call .cpu() first.");
       return tensor.to(device());
     });
   }
@@ -159,6 +159,13 @@ void boxed_fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
 
 TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
   library.fallback(torch::CppFunction::makeFromBoxedFunction<&boxed_fallback>());
+}
+
+// These have a default kernel, which hides them from the fallback, and yet it is for the CPU only.
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  for (const char* name : {"conj_physical_", "mkldnn_convolution", "_nnpack_spatial_convolution"}) {
+    library.impl(name, torch::CppFunction::makeFromBoxedFunction<&boxed_fallback>());
+  }
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "backend/host_mirror.h"
 
 #include <ATen/EmptyTensor.h>
+#include <ATen/MemoryOverlap.h>
 
 #include "backend/transfer.h"
 #include "backend/view.h"
@@ -17,6 +18,7 @@ void HostMirror::announce(const at::Tensor& tensor) {
   const size_t end = at::detail::computeStorageNbytes(tensor.sizes(), tensor.strides(),
                                                       tensor.itemsize(), tensor.storage_offset());
   Span& span = spans_[tensor.storage().unsafeGetStorageImpl()];
+  ++span.tensors;
   span.begin = std::min(span.begin, begin / kWidestElement * kWidestElement);
   span.end = std::max(span.end, static_cast<int64_t>(end));
 }
@@ -43,6 +45,15 @@ const at::Tensor& HostMirror::copy_of(const at::Tensor& tensor) {
   copy._set_conj(tensor.is_conj());
   copy._set_neg(tensor.is_neg());
   return copy;
+}
+
+const at::Tensor& HostMirror::output_for(const at::Tensor& tensor) {
+  const at::Tensor& copy = copy_of(tensor);
+  if (copy.is_contiguous() || at::has_internal_overlap(copy) == at::MemOverlap::Yes ||
+      spans_.at(tensor.storage().unsafeGetStorageImpl()).tensors > 1) {
+    return copy;
+  }
+  return copies_[tensor.unsafeGetTensorImpl()] = copy.contiguous();
 }
 
 void HostMirror::write_back(const at::Tensor& tensor) {

@@ -13,6 +13,9 @@ class HostMirror {
   void announce(const at::Tensor& tensor);
   /// The same original always gives the same copy.
   const at::Tensor& copy_of(const at::Tensor& tensor);
+  /// The same, but contiguous unless that would hide an overlap. Some CPU kernels fill a strided
+  /// `out` as if it were.
+  const at::Tensor& output_for(const at::Tensor& tensor);
   /// Gives the original its copy's values, and its shape if that has changed.
   void write_back(const at::Tensor& tensor);
 
@@ -21,6 +24,7 @@ class HostMirror {
   struct Span {
     int64_t begin = INT64_MAX;
     int64_t end = 0;
+    int tensors = 0;
     c10::Storage host;
   };
 

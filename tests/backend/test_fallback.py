@@ -1,5 +1,6 @@
 import pytest
 import torch
+
 from parity import assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 
 pytestmark = [pytest.mark.fallback, pytest.mark.filterwarnings("ignore:.*runs on the CPU")]
@@ -46,6 +47,12 @@ def test_strided_arguments_are_read_and_written_through_their_strides():
     assert_matches_cpu(compute, scattered(sample(3, 3)), sample(5, 9))
 
 
+def test_a_strided_out_is_right_even_where_the_cpu_kernel_is_not():
+    values, canvas = sample(3, 4), torch.zeros(3, 4, device="vk")
+    torch.narrow_copy(values.to("vk"), 1, 1, 2, out=canvas[:, ::2])
+    assert torch.equal(canvas[:, ::2].cpu(), values[:, 1:3]) and not canvas[:, 1::2].any()
+
+
 def test_aliases_see_each_other():
     assert_matches_cpu(lambda x: x.copysign_(x), sample(6), exact=True)
     assert_matches_cpu(lambda x: [x[:3].copysign_(x[3:]), x], sample(6), exact=True)
@@ -73,6 +80,16 @@ def test_dtypes_without_kernels():
     assert_matches_cpu(
         lambda z: [z * z.conj(), z.abs(), z.real + 1j, z.to(torch.complex128)], values
     )
+
+
+def test_default_kernels_that_only_work_on_the_cpu():
+    assert_matches_cpu(torch.Tensor.conj_physical_, torch.randn(4, dtype=torch.complex64))
+
+
+def test_transformer_layers_in_eval_mode():
+    layer = torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True).eval()
+    with torch.no_grad():
+        assert_matches_cpu(lambda x: layer.to(x.device)(x), sample(2, 5, 8))
 
 
 def test_random_operators_follow_the_device_generator():

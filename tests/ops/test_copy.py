@@ -1,5 +1,6 @@
 import pytest
 import torch
+
 from parity import ALL_DTYPES, assert_matches_cpu, assert_raises_like_cpu, place, sample, scattered
 
 

@@ -1,8 +1,9 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from parity import FLOATS
 from scipy import stats
+
+from parity import FLOATS
 
 COUNT = 100_000
 

@@ -2,9 +2,10 @@ import copy
 
 import pytest
 import torch
-from parity import assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 from torch import nn
 from torch.func import functional_call
+
+from parity import assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 
 
 def assert_module_matches_cpu(module, *inputs):
