@@ -95,7 +95,9 @@ def _gate(operator: Operator, function: NativeFunction, arguments: Sequence[Bind
 def _own_arguments(group: NativeFunctionsGroup) -> list[Binding]:
     inputs = structured.meta_arguments(group)
     if group.out.structured_inherits:
-        return [argument for argument in inputs if not argument.argument.type.is_tensor_like()]
+        schema = group.out.func.schema_order_arguments()
+        tensors = {argument.name for argument in schema if argument.type.is_tensor_like()}
+        return [argument for argument in inputs if argument.name not in tensors]
     return [*inputs, *structured.out_arguments(group)]
 
 
