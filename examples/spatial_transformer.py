@@ -22,16 +22,16 @@ STEPS = 500
 
 
 def warp(images: Tensor, poses: Tensor) -> Tensor:
-    """Resamples each image at its pose: the tangent of half its rotation, and two shifts."""
-    turn, x, y = poses.unbind(1)
-    cos, sin = (1 - turn**2) / (1 + turn**2), 2 * turn / (1 + turn**2)
+    """Resamples each image at its pose: an angle and two shifts."""
+    angle, x, y = poses.unbind(1)
+    cos, sin = angle.cos(), angle.sin()
     matrices = torch.stack([cos, -sin, x, sin, cos, y], 1).view(-1, 2, 3)
     grid = F.affine_grid(matrices, list(images.shape), align_corners=False)
     return F.grid_sample(images, grid, align_corners=False)
 
 
 def distort(images: Tensor) -> Tensor:
-    limits = torch.tensor([math.tan(MAX_ANGLE / 2), MAX_SHIFT, MAX_SHIFT])
+    limits = torch.tensor([MAX_ANGLE, MAX_SHIFT, MAX_SHIFT])
     return warp(images, (2 * torch.rand(len(images), 3) - 1) * limits)
 
 
@@ -76,7 +76,7 @@ class SpatialTransformer(nn.Module):
 
 def train(model: nn.Module, images: Tensor, labels: Tensor, device: str) -> None:
     optimizer = torch.optim.Adam(model.parameters())
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, max_lr=0.007, total_steps=STEPS)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, max_lr=0.01, total_steps=STEPS)
     progress = trange(STEPS, desc="Training", unit="step")
     for step in progress:
         batch = torch.randint(len(images), (BATCH,))

@@ -2,12 +2,12 @@
 - shared: [abs.out, neg.out, sign.out, sgn.out, reciprocal.out, sqrt.out, rsqrt.out, exp.out,
            expm1.out, log.out, log1p.out, log2.out, log10.out, tanh.out, sigmoid.out, erf.out,
            floor.out, ceil.out, trunc.out, round.out, isnan, isposinf.out, isneginf.out,
-           logical_not.out]
+           logical_not.out, sin.out, cos.out, tan.out, asin.out, acos.out, atan.out]
 # binary.cpp
 - own: [add.out]
   shared: [sub.out, rsub.Tensor, mul.out, div.out, pow.Tensor_Tensor_out, pow.Tensor_Scalar_out,
            pow.Scalar_out, maximum.out, minimum.out, addcmul.out, logical_and.out, logical_or.out,
-           logical_xor.out]
+           logical_xor.out, atan2.out]
 - shared: [addcdiv.out, lerp.Scalar_out, lerp.Tensor_out]
   gate: [floating]
 - shared: [div.out_mode, floor_divide, floor_divide_.Tensor, floor_divide.out, remainder.Tensor_out,

@@ -1,3 +1,5 @@
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -40,6 +42,12 @@ MATH = [
     "tanh",
     "sigmoid",
     "erf",
+    "sin",
+    "cos",
+    "tan",
+    "asin",
+    "acos",
+    "atan",
 ]
 EXACT = [
     "abs",
@@ -65,6 +73,17 @@ def test_math_functions_have_a_small_relative_error(name, dtype, tolerance):
     torch.testing.assert_close(actual, expected, rtol=tolerance, atol=0, equal_nan=True)
 
 
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-6), (torch.float64, 2e-15)])
+def test_angles_of_any_size(dtype, tolerance):
+    huge = torch.logspace(0, math.log10(torch.finfo(dtype).max) - 0.01, 5000, dtype=torch.float64)
+    near_zeros = torch.arange(1, 2000, dtype=torch.float64) * (torch.pi / 2)
+    angles = torch.cat([huge, near_zeros]).to(dtype)
+    for name in ("sin", "cos"):
+        expected = torch.tensor([getattr(math, name)(x) for x in angles.tolist()], dtype=dtype)
+        actual = getattr(angles.to("vk"), name)().cpu()
+        torch.testing.assert_close(actual, expected, rtol=tolerance, atol=0)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.bfloat16])
 def test_exact_unary_operators(dtype):
     values = torch.tensor(SPECIAL, dtype=dtype)
@@ -73,7 +92,7 @@ def test_exact_unary_operators(dtype):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize(
-    "name", ["add", "mul", "div", "pow", "maximum", "minimum", "eq", "ne", "lt", "ge"]
+    "name", ["add", "mul", "div", "pow", "maximum", "minimum", "atan2", "eq", "ne", "lt", "ge"]
 )
 def test_special_values_in_pairs(name, dtype):
     values = torch.tensor(SPECIAL, dtype=dtype)

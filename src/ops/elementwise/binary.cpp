@@ -76,6 +76,7 @@ REGISTER_PRIVATEUSE1_DISPATCH(pow_tensor_tensor_stub, [](auto& iter) {
   elementwise(iter, "math_pow(a, b)");
 })
 
+TORCH_VK_ELEMENTWISE(atan2_stub, "math_atan2(a, b)")
 TORCH_VK_ELEMENTWISE(maximum_stub, "math_max(a, b)")
 TORCH_VK_ELEMENTWISE(minimum_stub, "math_min(a, b)")
 TORCH_VK_ELEMENTWISE(bitwise_and_stub, "a & b")

@@ -5,6 +5,9 @@
 #ifdef HAS_fault_word
 #include "glsl/fault.glsl"
 #endif
+#if T_IS_FLOATING
+#include "glsl/trigonometry.glsl"
+#endif
 #include "ops/elementwise/functions.glsl"
 #ifdef HAS_philox_seed
 #include "ops/random/philox.glsl"

@@ -11,14 +11,13 @@
 namespace torch_vk::ops {
 namespace {
 
-using Generator = std::optional<at::Generator>;
-
 constexpr FaultKind kBadProbability{FaultKind::Raises::RuntimeError,
                                     "the probability of element {value} is not between 0 and 1"};
 
 /// An elementwise kernel whose expression may call the functions of philox.glsl.
-Elementwise sampler(const at::TensorIteratorBase& iter, const Generator& generator,
-                    at::ScalarType dtype, Literal expression) {
+Elementwise sampler(const at::TensorIteratorBase& iter,
+                    const std::optional<at::Generator>& generator, at::ScalarType dtype,
+                    Literal expression) {
   const PhiloxStream stream = next_stream(generator);
   Elementwise kernel(iter, dtype, expression);
   kernel.scalar("philox_seed", stream.seed, at::kUInt64)
@@ -26,8 +25,9 @@ Elementwise sampler(const at::TensorIteratorBase& iter, const Generator& generat
   return kernel;
 }
 
-void sample(const at::TensorIteratorBase& iter, const Generator& generator, at::ScalarType dtype,
-            Literal expression, std::initializer_list<NamedScalar> scalars = {}) {
+void sample(const at::TensorIteratorBase& iter, const std::optional<at::Generator>& generator,
+            at::ScalarType dtype, Literal expression,
+            std::initializer_list<NamedScalar> scalars = {}) {
   sampler(iter, generator, dtype, expression).evaluate(scalars);
 }
 
@@ -38,26 +38,31 @@ at::ScalarType probability_dtype(const at::TensorBase& tensor) {
   return tensor.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
 }
 
-void uniform(at::TensorIteratorBase& iter, double from, double to, Generator generator) {
+void uniform(at::TensorIteratorBase& iter, double from, double to,
+             std::optional<at::Generator> generator) {
   sample(iter, generator, iter.dtype(), "random_uniform(index, args.from, args.to)",
          {{"from", from}, {"to", to}});
 }
 
-void normal(const at::TensorBase& self, double mean, double std, Generator generator) {
+void normal(const at::TensorBase& self, double mean, double std,
+            std::optional<at::Generator> generator) {
   sample(fill_of(self), generator, self.scalar_type(),
          "args.mean + args.deviation * random_normal(index)", {{"mean", mean}, {"deviation", std}});
 }
 
-void exponential(at::TensorIteratorBase& iter, double rate, Generator generator) {
+void exponential(at::TensorIteratorBase& iter, double rate,
+                 std::optional<at::Generator> generator) {
   sample(iter, generator, iter.dtype(), "random_exponential(index) / args.rate", {{"rate", rate}});
 }
 
-void bernoulli_scalar(const at::TensorBase& self, double p, Generator generator) {
+void bernoulli_scalar(const at::TensorBase& self, double p,
+                      std::optional<at::Generator> generator) {
   sample(fill_of(self), generator, probability_dtype(self), "random_unit(index) < args.p",
          {{"p", p}});
 }
 
-void bernoulli_tensor(const at::TensorBase& self, const at::TensorBase& p, Generator generator) {
+void bernoulli_tensor(const at::TensorBase& self, const at::TensorBase& p,
+                      std::optional<at::Generator> generator) {
   TORCH_CHECK_NOT_IMPLEMENTED(at::isFloatingType(p.scalar_type()),
                               "probabilities must be floating-point");
   const auto iter = iterate({at::Tensor(self)}, {at::Tensor(p).to(self.device())});
@@ -69,17 +74,17 @@ void bernoulli_tensor(const at::TensorBase& self, const at::TensorBase& p, Gener
 }
 
 void integers_from(at::TensorIteratorBase& iter, uint64_t range, int64_t base,
-                   Generator generator) {
+                   std::optional<at::Generator> generator) {
   sample(iter, generator, at::kLong, "args.base + T(random_word(index) % uint64_t(args.range))",
          {{"base", base}, {"range", range}});
 }
 
-void any_64_bits(at::TensorIteratorBase& iter, Generator generator) {
+void any_64_bits(at::TensorIteratorBase& iter, std::optional<at::Generator> generator) {
   sample(iter, generator, at::kLong, "random_word(index)");
 }
 
 /// From 0 to the dtype's largest value, or to where a float stops holding every integer.
-void natural_numbers(at::TensorIteratorBase& iter, Generator generator) {
+void natural_numbers(at::TensorIteratorBase& iter, std::optional<at::Generator> generator) {
   const uint64_t range = AT_DISPATCH_V2(
       iter.dtype(), "random_", AT_WRAP([] {
         using Limits = std::numeric_limits<scalar_t>;

@@ -30,15 +30,11 @@ T random_uniform(Index index, T low, T high) {
   return value >= narrow(high) ? low : value;
 }
 
-// Box and Muller. The sine is a series, since GLSL has none for doubles.
+// Box and Muller. The quarter turns come from low bits that unit_from() drops.
 T random_normal(Index index) {
   uvec4 bits = random_bits(index);
-  T angle = T_PI * (unit_from(bits.zw) - 0.5);
-  T sine = 1;
-  [[unroll]] for (int n = BY_WIDTH(12, 22); n >= 2; n -= 2) {
-    sine = 1 - sine * angle * angle * (T(1) / (n * (n + 1)));
-  }
-  return math_sqrt(-2 * math_log(1 - unit_from(bits.xy))) * angle * sine;
+  T sine = turned_sine(T_PI / 2 * (unit_from(bits.zw) - 0.5), bits.z);
+  return math_sqrt(-2 * math_log(1 - unit_from(bits.xy))) * sine;
 }
 
 // Never 0, as its logarithm is often taken.

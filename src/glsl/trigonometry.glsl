@@ -1,0 +1,92 @@
+// Circular functions of T, accurate for every argument. Needs math.glsl.
+
+// The binary digits of 2/pi, after 64 zeros.
+const uint TWO_OVER_PI[] = {
+    0x00000000u, 0x00000000u, 0xa2f9836eu, 0x4e441529u, 0xfc2757d1u, 0xf534ddc0u, 0xdb629599u,
+    0x3c439041u, 0xfe5163abu, 0xdebbc561u, 0xb7246e3au, 0x424dd2e0u, 0x06492eeau, 0x09d1921cu,
+    0xfe1deb1cu, 0xb129a73eu, 0xe88235f5u, 0x2ebb4484u, 0xe99c7026u, 0xb45f7e41u, 0x3991d639u,
+    0x835339f4u, 0x9c845f8bu, 0xbdf9283bu, 0x1ff897ffu, 0xde05980fu, 0xef2f118bu, 0x5a0a6d1fu,
+    0x6d367ecfu, 0x27cb09b7u, 0x4f463f66u, 0x9e5fea2du, 0x7527bac7u, 0xebe5f17bu, 0x3d0739f7u,
+    0x8a5292eau, 0x6bfb5fb1u, 0x1f8d5d08u, 0x56033046u, 0xfc7b6babu};
+
+#define LIMBS BY_WIDTH(3, 6)
+#define DIGITS BY_WIDTH(24, 53)
+
+// Splits a positive x into quarter turns (mod 4) and a rest within pi/4, as Payne and Hanek do:
+// an integer product with just those digits of 2/pi that do not give whole turns.
+T reduce_angle(T x, out uint quarters) {
+  quarters = 0;
+  if (x < 0.75) return x;
+  int exponent;
+  uvec2 mantissa = unpackUint2x32(uint64_t(ldexp(frexp(x, exponent), DIGITS)));
+  int first_digit = exponent - DIGITS + 62;
+  int shift = first_digit % 32;
+
+  uint product[LIMBS];  // the lowest limb first; the top two bits count quarter turns
+  uint64_t carry = 0, upper = 0;
+  [[unroll]] for (int limb = 0; limb < LIMBS; ++limb) {
+    int word = first_digit / 32 + LIMBS - 1 - limb;
+    uint64_t pair = packUint2x32(uvec2(TWO_OVER_PI[word + 1], TWO_OVER_PI[word]));
+    uint64_t digits = pair << shift >> 32;
+    uint64_t sum = digits * mantissa.x + (carry & 0xffffffffu) + (upper & 0xffffffffu);
+    product[limb] = uint(sum);
+    carry = (sum >> 32) + (carry >> 32) + (upper >> 32);
+    upper = digits * mantissa.y;
+  }
+
+  bool rounds_up = (product[LIMBS - 1] & 0x20000000u) != 0;
+  quarters = (product[LIMBS - 1] >> 30) + uint(rounds_up);
+  T rest = 0;
+  [[unroll]] for (int limb = 0; limb < LIMBS; ++limb) {
+    uint bits = rounds_up ? ~product[limb] : product[limb];
+    rest = rest / T(1ul << 32) + T(limb == LIMBS - 1 ? bits & 0x3fffffffu : bits);
+  }
+  return (rounds_up ? -rest : rest) * (T_PI / T(1u << 31));
+}
+
+// The sine of `angle` plus some quarter turns, by Taylor's series.
+T turned_sine(T angle, uint quarters) {
+  bool cosine = (quarters & 1) == 1;
+  T sum = 1;
+  [[unroll]] for (int n = BY_WIDTH(10, 18); n >= 2; n -= 2) {
+    sum = 1 - sum * angle * angle * (cosine ? T(1) / (n * (n - 1)) : T(1) / (n * (n + 1)));
+  }
+  T value = cosine ? sum : angle * sum;
+  return (quarters & 2) == 0 ? value : -value;
+}
+
+T math_sin(T x) {
+  if (!math_isfinite(x)) return T_NAN;
+  uint quarters;
+  T rest = reduce_angle(abs(x), quarters);
+  return turned_sine(rest, math_signbit(x) ? quarters + 2 : quarters);
+}
+
+T math_cos(T x) {
+  if (!math_isfinite(x)) return T_NAN;
+  uint quarters;
+  T rest = reduce_angle(abs(x), quarters);
+  return turned_sine(rest, quarters + 1);
+}
+
+T math_atan2(T y, T x) {
+  if (isnan(x) || isnan(y)) return T_NAN;
+  T low = min(abs(x), abs(y)), high = max(abs(x), abs(y));
+  T slope = high == 0 ? T(0) : (low == high ? T(1) : low / high);
+  // Halving the angle twice makes the series short.
+  T scale = 1;
+  [[unroll]] for (int i = 0; i < 2; ++i) {
+    if (slope > 0.2) {
+      slope /= 1 + sqrt(1 + slope * slope);
+      scale *= 2;
+    }
+  }
+  T sum = 0;
+  [[unroll]] for (int n = BY_WIDTH(11, 23); n >= 1; n -= 2) sum = T(1) / n - sum * slope * slope;
+  T angle = scale * slope * sum;
+  if (abs(y) > abs(x)) angle = T_PI / 2 - angle;
+  return math_copysign(math_signbit(x) ? T_PI - angle : angle, y);
+}
+
+// sqrt(1 - x^2), without cancellation near 1.
+T other_leg(T x) { return math_sqrt((1 - x) * (1 + x)); }
