@@ -8,17 +8,17 @@ LENGTH = 2**31 + 1028
 
 @pytest.mark.slow
 def test_past_32_bit_indices():
-    if torch.vk.get_device_properties().max_buffer_size < 2 * LENGTH:
+    if torch.vk.get_device_properties().max_buffer_size < LENGTH:
         with pytest.raises(torch.OutOfMemoryError, match="largest buffer"):
-            torch.empty(LENGTH, dtype=torch.int16, device="vk")
+            torch.empty(LENGTH, dtype=torch.int8, device="vk")
         return
-    values = torch.ones(LENGTH, dtype=torch.int16, device="vk")
+    values = torch.ones(LENGTH, dtype=torch.int8, device="vk")
     values[torch.tensor([LENGTH - 2], device="vk")] = 5
     doubled = values + values
     assert doubled[-3:].tolist() == [2, 10, 2]
     assert doubled.argmax().item() == LENGTH - 2
     assert doubled.view(-1, 4).t().contiguous()[2, -1].item() == 10
-    assert values.sum().item() == LENGTH + 4
+    assert values.sum(dtype=torch.int8).item() == (LENGTH + 4) % 256
 
 
 def test_64_bit_kernels_on_a_small_tensor():

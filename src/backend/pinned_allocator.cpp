@@ -56,6 +56,11 @@ class PinnedAllocator final : public at::HostAllocator {
 PinnedAllocator allocator;
 REGISTER_HOST_ALLOCATOR(at::kPrivateUse1, &allocator)
 
+// With a CUDA device present, factories take pin_memory=True to mean CUDA's allocator whatever the
+// accelerator is. That memory would not be pinned for vk, and would open a CUDA context.
+[[maybe_unused]] const bool replaces_cuda =
+    (at::setHostAllocator(at::kCUDA, &allocator, /*priority=*/1), true);
+
 }  // namespace
 
 c10::Allocator& pinned_allocator() { return allocator; }

@@ -21,18 +21,6 @@ void reduce_with_positions(const at::Tensor& values, const at::Tensor& positions
   reduce_input(iterate_reduction({kept(values), kept(positions)}, {self}), {reducer});
 }
 
-void variance(at::TensorIterator& iter, double correction, bool take_sqrt) {
-  const int64_t count = iter.numel() / iter.tensor_base(0).numel();
-  // The second output, where there is one, is the mean.
-  static constexpr Literal kResults[2][2] = {
-      {"total.m2 / args.freedom", "out1 = total.mean, total.m2 / args.freedom"},
-      {"math_sqrt(total.m2 / args.freedom)",
-       "out1 = total.mean, math_sqrt(total.m2 / args.freedom)"}};
-  reduce(iter, iter.input_dtype(),
-         {Reducer::Moments, "a", kResults[take_sqrt][iter.noutputs() - 1]},
-         {{"freedom", std::max(0.0, static_cast<double>(count) - correction)}});
-}
-
 Reduction norm_of_order(double order) {
   if (order == 0) {
     return {Reducer::Sum, "a != 0"};
@@ -77,7 +65,6 @@ TORCH_VK_REDUCTION(max_values_stub, Reducer::Max)
 TORCH_VK_REDUCTION(min_values_stub, Reducer::Min)
 TORCH_VK_REDUCTION(argmax_stub, Reducer::ArgMax)
 TORCH_VK_REDUCTION(argmin_stub, Reducer::ArgMin)
-REGISTER_PRIVATEUSE1_DISPATCH(std_var_stub, variance)
 REGISTER_PRIVATEUSE1_DISPATCH(norm_stub, torch_vk::ops::norm)
 
 REGISTER_PRIVATEUSE1_DISPATCH(max_all_stub, [](Tensor& result, const Tensor& self) {

@@ -1,0 +1,94 @@
+// PyTorch 2.11's own front end for these refuses add-on devices.
+
+#include <ATen/native/ReduceOpsUtils.h>
+
+#include "backend/allocator.h"
+#include "generated/reduce.h"
+#include "ops/reduce/reduce.h"
+
+namespace torch_vk::ops {
+namespace {
+
+using Correction = std::optional<at::Scalar>;
+
+struct Spread {
+  Literal alone;
+  Literal with_mean;
+};
+constexpr Spread kVariance{"total.m2 / args.freedom", "out1 = total.mean, total.m2 / args.freedom"};
+constexpr Spread kDeviation{"math_sqrt(total.m2 / args.freedom)",
+                            "out1 = total.mean, math_sqrt(total.m2 / args.freedom)"};
+
+void reduce_moments(const at::TensorIterator& iter, const Correction& correction, Literal result) {
+  if (iter.numel() == 0) {
+    for (int output = 0; output < iter.noutputs(); ++output) {
+      iter.output(output).fill_(NAN);
+    }
+    return;
+  }
+  const int64_t count = iter.numel() / iter.output().numel();
+  const double freedom = static_cast<double>(count) - correction.value_or(1).toDouble();
+  if (freedom <= 0) {
+    TORCH_WARN("degrees of freedom is <= 0: the correction is not below the number of elements");
+  }
+  reduce(iter, iter.input_dtype(), {Reducer::Moments, "a", result},
+         {{"freedom", std::max(0.0, freedom)}});
+}
+
+at::Tensor& spread_into(const Spread& spread, const at::Tensor& self, at::OptionalIntArrayRef dim,
+                        const Correction& correction, bool keepdim, at::Tensor& out) {
+  TORCH_CHECK(out.is_floating_point(), "result type ", self.scalar_type(),
+              " can't be cast to the desired output type ", out.scalar_type());
+  reduce_moments(at::native::make_reduction("var", out, self, dim, keepdim, out.scalar_type()),
+                 correction, spread.alone);
+  return out;
+}
+
+std::tuple<at::Tensor, at::Tensor> spread_and_mean(const Spread& spread, const at::Tensor& self,
+                                                   at::OptionalIntArrayRef dim,
+                                                   const Correction& correction, bool keepdim) {
+  at::Tensor out = allocate_tensor({0}, self.scalar_type());
+  at::Tensor mean = allocate_tensor({0}, self.scalar_type());
+  reduce_moments(
+      at::native::make_reduction("var_mean", out, mean, self, dim, keepdim, self.scalar_type()),
+      correction, spread.with_mean);
+  return {out, mean};
+}
+
+}  // namespace
+
+at::Tensor& var_correction_out(const at::Tensor& self, at::OptionalIntArrayRef dim,
+                               const Correction& correction, bool keepdim, at::Tensor& out) {
+  return spread_into(kVariance, self, dim, correction, keepdim, out);
+}
+
+at::Tensor& std_correction_out(const at::Tensor& self, at::OptionalIntArrayRef dim,
+                               const Correction& correction, bool keepdim, at::Tensor& out) {
+  return spread_into(kDeviation, self, dim, correction, keepdim, out);
+}
+
+at::Tensor var_correction(const at::Tensor& self, at::OptionalIntArrayRef dim,
+                          const Correction& correction, bool keepdim) {
+  at::Tensor out = allocate_tensor({0}, self.scalar_type());
+  return spread_into(kVariance, self, dim, correction, keepdim, out);
+}
+
+at::Tensor std_correction(const at::Tensor& self, at::OptionalIntArrayRef dim,
+                          const Correction& correction, bool keepdim) {
+  at::Tensor out = allocate_tensor({0}, self.scalar_type());
+  return spread_into(kDeviation, self, dim, correction, keepdim, out);
+}
+
+std::tuple<at::Tensor, at::Tensor> var_mean_correction(const at::Tensor& self,
+                                                       at::OptionalIntArrayRef dim,
+                                                       const Correction& correction, bool keepdim) {
+  return spread_and_mean(kVariance, self, dim, correction, keepdim);
+}
+
+std::tuple<at::Tensor, at::Tensor> std_mean_correction(const at::Tensor& self,
+                                                       at::OptionalIntArrayRef dim,
+                                                       const Correction& correction, bool keepdim) {
+  return spread_and_mean(kDeviation, self, dim, correction, keepdim);
+}
+
+}  // namespace torch_vk::ops
