@@ -138,6 +138,12 @@ def test_integer_operators_are_exact(dtype):
     assert_matches_cpu(compute, a[:, None], b)
 
 
+@pytest.mark.parametrize("dtype", [torch.bool, torch.uint8, torch.int8])
+def test_integers_wrap_before_they_reach_a_wider_out(dtype):
+    values, out = torch.tensor([0, 100, 200]).to(dtype), torch.empty(3, dtype=torch.int64)
+    assert_matches_cpu(lambda x, out: torch.add(x, x, out=out), values, out)
+
+
 def test_any_rank():
     # Its arguments outgrow the push constants of every device.
     a, b = sample(2**17).view((2,) * 17), sample(2**9).view((2, 1) * 8 + (2,))

@@ -47,6 +47,9 @@ void main() {
     FOR_INPUTS(UNPACK)
     FOR_OUTPUTS(DECLARE_VALUE)
     out0 = T((EXPRESSION));
+#if !T_IS_FLOATING
+    out0 = narrow(out0);  // it must wrap even if the output is wider
+#endif
     FOR_OUTPUTS(PACK)
   }
   FOR_OUTPUTS(WRITE)
