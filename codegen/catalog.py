@@ -9,7 +9,7 @@ import yaml
 from torchgen.gen import get_grouped_native_functions, parse_native_yaml
 from torchgen.model import BackendMetadata, DispatchKey, NativeFunction, NativeFunctionsGroup
 
-GATES = {"floating", "integral", "atomic", "any_dtype", "view"}
+GATES = {"floating", "integral", "complex", "atomic", "any_dtype", "view"}
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,8 @@ class Operator:
     shared_kernel: BackendMetadata | None
     """PyTorch's implementation, or None if we write our own."""
     gates: frozenset[str]
+    optional: bool
+    """Whether some versions of PyTorch lack it."""
 
     @property
     def forms(self) -> list[NativeFunction]:
@@ -45,9 +47,11 @@ class Catalog:
                 raise ValueError(f"{path}: unknown words {sorted(unknown)}")
             for kind in ("shared", "own"):
                 for name in section.get(kind, []):
-                    yield self._find(name, kind == "shared", gates)
+                    if not name.endswith("?") or name[:-1] in self._functions:
+                        yield self._find(name, kind == "shared", gates)
 
-    def _find(self, name: str, shared: bool, gates: frozenset[str]) -> Operator:
+    def _find(self, entry: str, shared: bool, gates: frozenset[str]) -> Operator:
+        name = entry.removesuffix("?")
         function = self._functions.get(name)
         if function is None:
             raise ValueError(f"PyTorch has no operator {name}")
@@ -56,4 +60,4 @@ class Catalog:
         kernel = self._cpu.get_kernel(function) if shared else None
         if shared and kernel is None:
             raise ValueError(f"{name} has no CPU implementation to share")
-        return Operator(function, self._structured.get(name), kernel, gates)
+        return Operator(function, self._structured.get(name), kernel, gates, entry != name)

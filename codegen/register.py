@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from codegen.catalog import Catalog, Operator
-from codegen.wrappers import declaration, wrapper, wrapper_name
+from codegen.wrappers import declaration, own_name, wrapper, wrapper_name
 
 HEADER = """\
 // Generated from codegen/operators/{family}.yaml.
@@ -50,8 +50,9 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {{
 
 
 def header(family: str, operators: list[Operator]) -> str:
-    own = (declaration(operator) for operator in operators if not operator.shared_kernel)
-    return HEADER.format(family=family, declarations="\n".join(own))
+    lines = [f"#define TORCH_VK_HAS_{own_name(op)}" for op in operators if op.optional]
+    lines += [declaration(operator) for operator in operators if not operator.shared_kernel]
+    return HEADER.format(family=family, declarations="\n".join(lines))
 
 
 def source(family: str, operators: list[Operator]) -> str:

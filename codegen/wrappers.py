@@ -11,7 +11,7 @@ from torchgen.model import DeviceCheckType, NativeFunction, NativeFunctionsGroup
 from codegen.catalog import Operator
 
 INSPECTED_TYPES = {"Scalar", "ScalarType", "ScalarType?", "Device?"}
-GATE_FIELDS = ["floating", "integral", "any_dtype", "atomic"]
+GATE_FIELDS = ["floating", "integral", "complex", "any_dtype", "atomic"]
 
 
 def own_name(operator: Operator) -> str:

@@ -23,6 +23,9 @@ std::optional<GlslDtype> find_dtype(at::ScalarType dtype) {
     case at::kBFloat16: return GlslDtype{"bf16", "float",    "vec4",    at::kFloat};
     case at::kFloat:    return GlslDtype{"f32",  "float",    "vec4",    at::kFloat};
     case at::kDouble:   return GlslDtype{"f64",  "double",   "dvec4",   at::kDouble};
+    case at::kComplexHalf:   return GlslDtype{"c32",  "vec2",  "mat4x2",  at::kComplexFloat};
+    case at::kComplexFloat:  return GlslDtype{"c64",  "vec2",  "mat4x2",  at::kComplexFloat};
+    case at::kComplexDouble: return GlslDtype{"c128", "dvec2", "dmat4x2", at::kComplexDouble};
     default:            return std::nullopt;
   }
   // clang-format on
@@ -38,14 +41,15 @@ GlslDtype glsl_dtype(at::ScalarType dtype) {
 }
 
 bool is_computable(at::ScalarType dtype, const gpu::Capabilities& capabilities) {
-  return dtype == at::kDouble ? capabilities.float64 : find_dtype(dtype).has_value();
+  return c10::toRealValueType(dtype) == at::kDouble ? capabilities.float64
+                                                    : find_dtype(dtype).has_value();
 }
 
 at::Scalar checked_cast(const at::Scalar& value, at::ScalarType dtype) {
-  return AT_DISPATCH_V2(dtype, "checked_cast",
-                        AT_WRAP([&] { return at::Scalar(value.to<scalar_t>()); }),
-                        AT_EXPAND(AT_ALL_TYPES), AT_EXPAND(AT_BAREBONES_UNSIGNED_TYPES), at::kBool,
-                        at::kHalf, at::kBFloat16);
+  return AT_DISPATCH_V2(
+      dtype, "checked_cast", AT_WRAP([&] { return at::Scalar(value.to<scalar_t>()); }),
+      AT_EXPAND(AT_ALL_TYPES_AND_COMPLEX), at::kComplexHalf, AT_EXPAND(AT_BAREBONES_UNSIGNED_TYPES),
+      at::kBool, at::kHalf, at::kBFloat16);
 }
 
 }  // namespace torch_vk

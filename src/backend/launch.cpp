@@ -63,6 +63,11 @@ Launch& Launch::define_text(Literal name, Literal text) {
   return *this;
 }
 
+Launch& Launch::include(Literal file) {
+  signature_.push_back({.name = file.c_str(), .kind = Kind::Library});
+  return *this;
+}
+
 Launch& Launch::input(Literal name, const View& tensor, Describe describe) {
   return add_tensor(name, tensor, describe, /*writes=*/false);
 }
@@ -90,7 +95,11 @@ Launch& Launch::add_tensor(Literal name, const View& tensor, Describe describe, 
   }
   values_.push_back(static_cast<int64_t>(kernel_address));
 
-  Parameter parameter{.name = name.c_str(), .kind = Kind::Buffer, .dtype = tensor.dtype};
+  Parameter parameter{.name = name.c_str(),
+                      .kind = Kind::Buffer,
+                      .dtype = tensor.dtype,
+                      .conjugate = tensor.conjugate,
+                      .negative = tensor.negative};
   if (describe != Describe::Address) {
     parameter.kind = describe == Describe::Shape ? Kind::Shaped : Kind::Strided;
     parameter.count = static_cast<int32_t>(tensor.rank());
@@ -118,7 +127,13 @@ Launch& Launch::scalar(Literal name, const at::Scalar& value, at::ScalarType dty
 Launch& Launch::add_value(Kind kind, Literal name, const at::Scalar& value, at::ScalarType dtype) {
   const at::ScalarType wide = widened(dtype);
   signature_.push_back({.name = name.c_str(), .kind = kind, .dtype = wide});
-  values_.push_back(bits_of(value, wide));
+  if (at::isComplexType(wide)) {
+    const c10::complex<double> number = value.toComplexDouble();
+    values_.push_back(bits_of(number.real(), c10::toRealValueType(wide)));
+    values_.push_back(bits_of(number.imag(), c10::toRealValueType(wide)));
+  } else {
+    values_.push_back(bits_of(value, wide));
+  }
   return *this;
 }
 
@@ -163,6 +178,7 @@ Launch::Bytes Launch::pack() const {
       case Kind::Source:
       case Kind::Number:
       case Kind::Text:
+      case Kind::Library:
         continue;
       case Kind::Shaped:
         index_count *= 2;
@@ -173,7 +189,9 @@ Launch::Bytes Launch::pack() const {
         break;
       case Kind::Constant:
       case Kind::Scalar:
-        append(bytes, *value++, c10::elementSize(parameter.dtype));
+        for (int parts = at::isComplexType(parameter.dtype) ? 2 : 1; parts > 0; --parts) {
+          append(bytes, *value++, c10::elementSize(c10::toRealValueType(parameter.dtype)));
+        }
         break;
       default:
         break;

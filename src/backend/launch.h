@@ -30,6 +30,8 @@ class Launch {
 
   Launch& define(Literal name, int64_t value);
   Launch& define_text(Literal name, Literal text);
+  /// Makes the functions of a GLSL file under src/ visible to the kernel's expressions.
+  Launch& include(Literal file);
 
   /// Undefined tensors are left out. An output may be read as well.
   Launch& input(Literal name, const View& tensor, Describe describe = Describe::Shape);

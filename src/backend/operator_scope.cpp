@@ -32,9 +32,12 @@ void OperatorScope::inspect(const at::Tensor& tensor) {
   if (first_dtype_ == at::ScalarType::Undefined) {
     first_dtype_ = tensor.scalar_type();
   }
-  // A Python float arrives as a float64 tensor on the host, but does not ask for doubles.
-  const bool python_float = device.is_cpu() && tensor.scalar_type() == at::kDouble;
-  inspect(python_float ? at::kFloat : tensor.scalar_type());
+  // A Python number arrives as a double-precision tensor on the host, but does not ask for doubles.
+  if (device.is_cpu() && c10::toRealValueType(tensor.scalar_type()) == at::kDouble) {
+    inspect(tensor.is_complex() ? at::kComplexFloat : at::kFloat);
+  } else {
+    inspect(tensor.scalar_type());
+  }
 }
 
 void OperatorScope::inspect(const std::optional<at::Tensor>& tensor) {
@@ -83,9 +86,10 @@ void OperatorScope::enter() {
   for (uint64_t rest = gate_.any_dtype ? 0 : dtypes_; rest != 0; rest &= rest - 1) {
     const auto dtype = static_cast<at::ScalarType>(std::countr_zero(rest));
     needs_cpu_ |= !is_computable(dtype, capabilities);
+    needs_cpu_ |= !gate_.complex && at::isComplexType(dtype);
     needs_cpu_ |= gate_.integral && at::isFloatingType(dtype);
   }
-  needs_cpu_ |= gate_.floating && !at::isFloatingType(first_dtype_);
+  needs_cpu_ |= gate_.floating && !at::isFloatingType(c10::toRealValueType(first_dtype_));
   needs_cpu_ |= gate_.atomic && at::globalContext().deterministicAlgorithms();
 
   current_index() = index;

@@ -13,6 +13,7 @@ struct Gate {
   bool same_device = false;
   bool floating = false;
   bool integral = false;
+  bool complex = false;
   bool any_dtype = false;
   bool atomic = false;
 };

@@ -37,6 +37,9 @@ class ProgramWriter {
       case Kind::Text:
         defines_ << "#define " << name << ' ' << parameter.text << '\n';
         return;
+      case Kind::Library:
+        libraries_ << "#include \"" << name << "\"\n";
+        return;
       case Kind::Shaped:
       case Kind::Strided:
       case Kind::Buffer:
@@ -49,7 +52,7 @@ class ProgramWriter {
              name);
         [[fallthrough]];
       case Kind::Scalar:
-        add_field(glsl_dtype(parameter.dtype).value, name);
+        add_field(use(parameter.dtype).value, name);
         break;
       case Kind::Index:
         add_field("Index", name);
@@ -69,6 +72,7 @@ class ProgramWriter {
     text << "#version 460\n#extension GL_GOOGLE_include_directive : require\n"
          << "#define USES_FLOAT16 " << uses_float16_ << '\n'
          << "#define USES_FLOAT64 " << uses_float64_ << '\n'
+         << "#define USES_COMPLEX " << uses_complex_ << '\n'
          << "#define FLOAT16_ROUNDS_TO_EVEN " << capabilities.float16_rounds_to_even << '\n'
          << "#define FLOAT32_PRESERVES_NAN " << capabilities.float32_preserves_nan << '\n'
          << "#define FLOAT64_PRESERVES_NAN " << capabilities.float64_preserves_nan << '\n'
@@ -76,22 +80,29 @@ class ProgramWriter {
          << defines_.str() << "#include \"glsl/prologue.glsl\"\n"
          << "struct Arguments {\n"
          << fields_.str() << "};\n#include \"glsl/arguments.glsl\"\n"
-         << accessors_.str() << "#include \"ops/" << source << "\"\n";
+         << accessors_.str() << libraries_.str() << "#include \"ops/" << source << "\"\n";
     return text.str();
   }
 
  private:
   GlslDtype use(at::ScalarType dtype) {
-    uses_float16_ |= dtype == at::kHalf;
-    uses_float64_ |= dtype == at::kDouble;
+    uses_float16_ |= c10::toRealValueType(dtype) == at::kHalf;
+    uses_float64_ |= c10::toRealValueType(dtype) == at::kDouble;
+    uses_complex_ |= at::isComplexType(dtype);
     return glsl_dtype(dtype);
   }
 
   void add_compute_type(at::ScalarType dtype) {
     const GlslDtype glsl = use(dtype);
+    const at::ScalarType real = c10::toRealValueType(glsl.wide);
     defines_ << "#define T " << glsl.value << "\n#define T4 " << glsl.vector << '\n'
              << "#define T_IS_FLOATING " << at::isFloatingType(dtype) << '\n'
-             << "#define T_BITS " << 8 * c10::elementSize(glsl.wide) << '\n';
+             << "#define T_IS_COMPLEX " << at::isComplexType(dtype) << '\n'
+             << "#define T_IS_INTEGER " << at::isIntegralType(dtype, /*includeBool=*/true) << '\n'
+             << "#define Real " << glsl_dtype(real).value << '\n'
+             << "#define T_BITS " << 8 * c10::elementSize(real) << '\n';
+    emit(defines_, at::isComplexType(dtype) ? "#define as_T(x) cast_@(x)\n" : "#define as_T T\n",
+         {}, glsl.suffix);
     emit(defines_, "#define DTYPE_@ 1\n#define narrow(x) narrow_@(x)\n", {}, glsl.suffix);
   }
 
@@ -109,11 +120,15 @@ class ProgramWriter {
     const std::string name = tensor.name;
     add_field("uint64_t", name);
     emit(accessors_,
-         "#define load_$_at(i) load_@(args.$, i)\n"
-         "#define load4_$_at(i) load4_@(args.$, i)\n"
-         "#define store_$_at(i, v) store_@(args.$, i, cast_@(v))\n"
-         "#define store4_$_at(i, v) store4_@(args.$, i, cast4_@(v))\n"
-         "#define add_$_at(i, v) atomic_add_@(args.$, i, cast_@(v))\n",
+         c10::str("#define resolve_$(v) ", tensor.negative ? "-" : "",
+                  tensor.conjugate ? "math_conj" : "", "(v)\n"),
+         name);
+    emit(accessors_,
+         "#define load_$_at(i) (resolve_$(load_@(args.$, i)))\n"
+         "#define load4_$_at(i) (resolve_$(load4_@(args.$, i)))\n"
+         "#define store_$_at(i, v) store_@(args.$, i, resolve_$(cast_@(v)))\n"
+         "#define store4_$_at(i, v) store4_@(args.$, i, resolve_$(cast4_@(v)))\n"
+         "#define add_$_at(i, v) atomic_add_@(args.$, i, resolve_$(cast_@(v)))\n",
          name, use(tensor.dtype).suffix);
     if (tensor.kind == Kind::Buffer) {
       return;
@@ -142,8 +157,10 @@ class ProgramWriter {
   std::ostringstream defines_;
   std::ostringstream fields_;
   std::ostringstream accessors_;
+  std::ostringstream libraries_;
   bool uses_float16_ = false;
   bool uses_float64_ = false;
+  bool uses_complex_ = false;
 };
 
 }  // namespace

@@ -26,6 +26,7 @@ struct Parameter {
     Source,    ///< the kernel's file, and the dtype behind T
     Number,    ///< #define name count
     Text,      ///< #define name text
+    Library,   ///< #include "name", before the kernel
     Shaped,    ///< a tensor's address, sizes and strides
     Strided,   ///< its address and strides
     Buffer,    ///< its address
@@ -41,6 +42,8 @@ struct Parameter {
   int32_t count = 0;
   Kind kind;
   at::ScalarType dtype = at::ScalarType::Undefined;
+  bool conjugate = false;
+  bool negative = false;
 
   bool operator==(const Parameter&) const = default;
 };

@@ -26,6 +26,8 @@ View::View(const at::TensorBase& tensor) {
   check_on_device(tensor);
   address = reinterpret_cast<gpu::Address>(tensor.const_data_ptr());
   dtype = tensor.scalar_type();
+  conjugate = tensor.is_conj();
+  negative = tensor.is_neg();
   sizes.assign(tensor.sizes().begin(), tensor.sizes().end());
   strides.assign(tensor.strides().begin(), tensor.strides().end());
 }
@@ -78,10 +80,8 @@ View View::expand(at::IntArrayRef shape) const {
 }
 
 View View::restride(at::IntArrayRef new_sizes, at::IntArrayRef new_strides) const {
-  View result;
+  View result = *this;
   if (defined()) {
-    result.address = address;
-    result.dtype = dtype;
     result.sizes.assign(new_sizes.begin(), new_sizes.end());
     result.strides.assign(new_strides.begin(), new_strides.end());
   }
@@ -97,6 +97,9 @@ View View::around(int64_t first, int64_t last) const {
 }
 
 bool View::is_vectorizable(int64_t dim, int64_t width) const {
+  if (at::isComplexType(dtype)) {
+    return false;
+  }
   for (int64_t other = 0; other < rank(); ++other) {
     if (other != dim && sizes[other] > 1 && strides[other] % width != 0) {
       return false;

@@ -17,6 +17,9 @@ struct View {
   at::ScalarType dtype = at::ScalarType::Undefined;
   Extents sizes;
   Extents strides;  ///< in elements; may be negative
+  /// PyTorch's lazy bits. The accessors apply them, on loading and on storing.
+  bool conjugate = false;
+  bool negative = false;
 
   View() = default;
   View(const at::TensorBase& tensor);

@@ -1,5 +1,8 @@
 // atomic_add_X for each dtype X, behind the add_NAME accessors.
 
+#ifndef ATOMICS_GLSL
+#define ATOMICS_GLSL
+
 #extension GL_EXT_shader_atomic_float : enable
 #extension GL_EXT_shader_atomic_int64 : enable
 
@@ -61,4 +64,15 @@ void atomic_add_f64(uint64_t a, Index i, double v) {
     seen = atomicCompSwap(ELEMENT(One_u64, a, i, 8), expected, wanted);
   } while (seen != expected);
 }
+#endif
+
+#if USES_COMPLEX
+#define ADD_PARTS(add, a, i, v) add(a, 2 * i, v.x), add(a, 2 * i + 1, v.y)
+void atomic_add_c32(uint64_t a, Index i, vec2 v) { ADD_PARTS(atomic_add_f16, a, i, v); }
+void atomic_add_c64(uint64_t a, Index i, vec2 v) { ADD_PARTS(atomic_add_f32, a, i, v); }
+#if USES_FLOAT64
+void atomic_add_c128(uint64_t a, Index i, dvec2 v) { ADD_PARTS(atomic_add_f64, a, i, v); }
+#endif
+#endif
+
 #endif

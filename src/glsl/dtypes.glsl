@@ -68,7 +68,7 @@ uint bfloat16_bits(float value) {
 DECLARE_DTYPE(bf16, 2, uint16_t, u16vec4, float, vec4, DECODE_BF16, DECODE4_BF16, ENCODE_BF16,
               ENCODE4_BF16)
 
-#define cast_bool(v) int(bool(v))
+#define cast_bool(v) int(is_nonzero(v))
 #define cast_u8(v)   int(v)
 #define cast_i8(v)   int(v)
 #define cast_u16(v)  int(v)

@@ -1,5 +1,8 @@
 // For launches that call may_fault(). The host raises at its next wait.
 
+#ifndef FAULT_GLSL
+#define FAULT_GLSL
+
 DECLARE_REFERENCE(FaultWord, uvec4, 16)
 
 // One store writes the whole record, so that racing threads do not mix theirs.
@@ -10,3 +13,5 @@ void report_fault(int64_t value, int64_t limit) {
                       unpackUint2x32(uint64_t(value)));
   }
 }
+
+#endif

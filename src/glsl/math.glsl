@@ -1,15 +1,19 @@
-// Functions of T with C's results, where GLSL's are loose, undefined or missing for doubles.
+// Functions with C's results, where GLSL's are loose, undefined or missing for doubles.
+// Real is T, or the type of its parts if T is complex.
 
-#if T_IS_FLOATING
+#ifndef MATH_GLSL
+#define MATH_GLSL
+
+#if !T_IS_INTEGER
 
 #if T_BITS == 64
 #define BY_WIDTH(for_float, for_double) for_double
 #define T_FROM_BITS(for_float, for_double) uint64BitsToDouble(for_double)
-bool math_signbit(T x) { return doubleBitsToInt64(x) < 0; }
+bool math_signbit(Real x) { return doubleBitsToInt64(x) < 0; }
 #else
 #define BY_WIDTH(for_float, for_double) for_float
 #define T_FROM_BITS(for_float, for_double) uintBitsToFloat(for_float)
-bool math_signbit(T x) { return floatBitsToInt(x) < 0; }
+bool math_signbit(Real x) { return floatBitsToInt(x) < 0; }
 #endif
 
 // The lf suffix keeps all digits for doubles, and a float32 kernel must not mention doubles.
@@ -22,26 +26,26 @@ bool math_signbit(T x) { return floatBitsToInt(x) < 0; }
 #define T_HIGHEST T_INFINITY
 #define T_LOWEST (-T_INFINITY)
 
-bool math_isnan(T x) { return isnan(x); }
-bool math_isfinite(T x) { return abs(x) < T_INFINITY; }
-T math_copysign(T size, T like) { return math_signbit(like) ? -abs(size) : abs(size); }
-T math_sqrt(T x) { return x < 0 ? T_NAN : (x > 0 && x < T_INFINITY ? sqrt(x) : x); }
-T math_rsqrt(T x) { return 1 / math_sqrt(x); }
+bool math_isnan(Real x) { return isnan(x); }
+bool math_isfinite(Real x) { return abs(x) < T_INFINITY; }
+Real math_copysign(Real size, Real like) { return math_signbit(like) ? -abs(size) : abs(size); }
+Real math_sqrt(Real x) { return x < 0 ? T_NAN : (x > 0 && x < T_INFINITY ? sqrt(x) : x); }
+Real math_rsqrt(Real x) { return 1 / math_sqrt(x); }
 
 // e^x - 1 by Taylor's series, for |x| up to 1/2.
-T expm1_series(T x) {
-  T sum = 1;
-  [[unroll]] for (int n = BY_WIDTH(9, 16); n >= 2; --n) sum = fma(sum, x * (T(1) / n), T(1));
+Real expm1_series(Real x) {
+  Real sum = 1;
+  [[unroll]] for (int n = BY_WIDTH(9, 16); n >= 2; --n) sum = fma(sum, x * (Real(1) / n), Real(1));
   return x * sum;
 }
 
-T math_exp(T x) {
+Real math_exp(Real x) {
   if (!(x <= BY_WIDTH(88.722839, 709.782712893384lf))) return x * T_INFINITY;
   if (x < BY_WIDTH(-104, -746)) return 0;
 #if T_BITS == 64
   // ln 2 in two parts, the first short enough for its product to be exact.
-  T k = roundEven(x * (1 / T_LN2));
-  T rest = fma(-k, 1.9082149292705877e-10lf, fma(-k, 0.6931471803691238lf, x));
+  Real k = roundEven(x * (1 / T_LN2));
+  Real rest = fma(-k, 1.9082149292705877e-10lf, fma(-k, 0.6931471803691238lf, x));
   int first = int(k) / 2;
   return ldexp(ldexp(1 + expm1_series(rest), first), int(k) - first);
 #else
@@ -49,70 +53,70 @@ T math_exp(T x) {
 #endif
 }
 
-T math_expm1(T x) { return abs(x) < 0.5 ? expm1_series(x) : math_exp(x) - 1; }
+Real math_expm1(Real x) { return abs(x) < 0.5 ? expm1_series(x) : math_exp(x) - 1; }
 
 // log(1 + x) as 2 atanh(x / (2 + x)), for 1 + x between the roots of 1/2 and 2.
-T log1p_series(T x) {
-  T s = x / (2 + x);
-  T sum = 0;
-  [[unroll]] for (int n = BY_WIDTH(9, 21); n >= 1; n -= 2) sum = fma(sum, s * s, T(2) / n);
+Real log1p_series(Real x) {
+  Real s = x / (2 + x);
+  Real sum = 0;
+  [[unroll]] for (int n = BY_WIDTH(9, 21); n >= 1; n -= 2) sum = fma(sum, s * s, Real(2) / n);
   return s * sum;
 }
 
 // The logarithm in the base in which 2 has `of_two` and e has `of_e`; exact for powers of 2.
-T scaled_log(T x, T of_two, T of_e) {
+Real scaled_log(Real x, Real of_two, Real of_e) {
   if (!(x > 0 && x < T_INFINITY)) return x == 0 ? -T_INFINITY : (x < 0 ? T_NAN : x);
   int exponent;
-  T mantissa = frexp(x, exponent);
+  Real mantissa = frexp(x, exponent);
   if (mantissa < T_SQRT_HALF) {
     mantissa *= 2;
     exponent -= 1;
   }
-  return fma(T(exponent), of_two, log1p_series(mantissa - 1) * of_e);
+  return fma(Real(exponent), of_two, log1p_series(mantissa - 1) * of_e);
 }
 
-T math_log(T x) { return scaled_log(x, T_LN2, 1); }
-T math_log2(T x) { return scaled_log(x, 1, 1 / T_LN2); }
-T math_log1p(T x) { return x > -0.29 && x < 0.41 ? log1p_series(x) : math_log(1 + x); }
+Real math_log(Real x) { return scaled_log(x, T_LN2, 1); }
+Real math_log2(Real x) { return scaled_log(x, 1, 1 / T_LN2); }
+Real math_log1p(Real x) { return x > -0.29 && x < 0.41 ? log1p_series(x) : math_log(1 + x); }
 
-T math_tanh(T x) {
+Real math_tanh(Real x) {
   if (abs(x) > 20) return math_copysign(1, x);
-  T grown = math_expm1(2 * abs(x));
+  Real grown = math_expm1(2 * abs(x));
   return math_copysign(grown / (grown + 2), x);
 }
 
-T math_sigmoid(T x) { return 1 / (1 + math_exp(-x)); }
+Real math_sigmoid(Real x) { return 1 / (1 + math_exp(-x)); }
 
-T math_erf(T x) {
-  T size = abs(x);
+Real math_erf(Real x) {
+  Real size = abs(x);
   if (size > BY_WIDTH(4, 6)) return math_copysign(1, x);
-  T bell = math_exp(-x * x);
+  Real bell = math_exp(-x * x);
   if (size < BY_WIDTH(0.75, 2.5)) {  // a series without cancellation
-    T sum = 1;
+    Real sum = 1;
     [[unroll]] for (int n = BY_WIDTH(17, 75); n >= 3; n -= 2) {
-      sum = fma(sum, x * x * (T(2) / n), T(1));
+      sum = fma(sum, x * x * (Real(2) / n), Real(1));
     }
     return 2 * T_INVERSE_SQRT_PI * x * bell * sum;
   }
 #if T_BITS == 64
-  T fraction = size;  // Laplace's continued fraction for erfc
+  Real fraction = size;  // Laplace's continued fraction for erfc
   for (int n = 40; n >= 1; --n) fraction = size + 0.5 * n / fraction;
-  T tail = T_INVERSE_SQRT_PI / fraction;
+  Real tail = T_INVERSE_SQRT_PI / fraction;
 #else
-  T t = 1 / fma(size, 0.3275911, 1);  // Abramowitz and Stegun, 7.1.26
-  T tail = t * (0.254829592 +
+  Real t = 1 / fma(size, 0.3275911, 1);  // Abramowitz and Stegun, 7.1.26
+  Real tail = t * (0.254829592 +
                 t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
 #endif
   return math_copysign(1 - bell * tail, x);
 }
 
-T math_pow(T x, T y) {
+Real math_pow(Real x, Real y) {
   if (y == 0 || x == 1 || (x == -1 && isinf(y))) return 1;
   bool whole = y == trunc(y);
   if (x < 0 && x > -T_INFINITY && !whole) return T_NAN;
-  T size = 1;
+  Real size = 1;
   if (whole && abs(y) <= 64) {  // exact where the result can be
-    T square = y < 0 ? 1 / abs(x) : abs(x);
+    Real square = y < 0 ? 1 / abs(x) : abs(x);
     for (int bits = int(abs(y)); bits > 0; bits >>= 1, square *= square) {
       if ((bits & 1) == 1) size *= square;
     }
@@ -122,6 +126,26 @@ T math_pow(T x, T y) {
   bool odd = whole && y * 0.5 != trunc(y * 0.5);
   return odd ? math_copysign(size, x) : size;
 }
+
+Real math_hypot(Real x, Real y) {
+  if (isinf(x) || isinf(y)) return T_INFINITY;
+  if (isnan(x) || isnan(y)) return T_NAN;
+  // Scaling by a power of two is exact, and keeps the squares in range.
+  int exponent;
+  frexp(max(abs(x), abs(y)), exponent);
+  exponent = clamp(exponent, BY_WIDTH(-120, -1000), BY_WIDTH(120, 1000));
+  Real down = ldexp(Real(1), -exponent);
+  x *= down;
+  y *= down;
+  return math_sqrt(x * x + y * y) * ldexp(Real(1), exponent);
+}
+
+Real math_abs(Real x) { return abs(x); }
+
+#if T_IS_COMPLEX
+Real math_abs(T z) { return math_hypot(z.x, z.y); }
+bool math_isnan(T z) { return isnan(z.x) || isnan(z.y); }
+#endif
 
 #else  // integers
 
@@ -133,6 +157,7 @@ T math_pow(T x, T y) {
 #define T_HIGHEST (~T_LOWEST)
 
 bool math_isnan(T x) { return false; }
+T math_abs(T x) { return x < T(0) ? -x : x; }
 
 T math_pow(T x, T y) {
   if (y < T(0)) return x == T(-1) ? T(1) - 2 * (y & T(1)) : T(x == T(1));
@@ -146,5 +171,7 @@ T math_pow(T x, T y) {
 #endif
 
 // These pass NaN on; GLSL's may drop it.
-T math_max(T a, T b) { return a > b || math_isnan(a) ? a : b; }
-T math_min(T a, T b) { return a < b || math_isnan(a) ? a : b; }
+Real math_max(Real a, Real b) { return a > b || math_isnan(a) ? a : b; }
+Real math_min(Real a, Real b) { return a < b || math_isnan(a) ? a : b; }
+
+#endif

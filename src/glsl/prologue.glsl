@@ -20,3 +20,4 @@ layout(local_size_x = GROUP_SIZE) in;
 
 #include "glsl/index.glsl"
 #include "glsl/dtypes.glsl"
+#include "glsl/complex.glsl"

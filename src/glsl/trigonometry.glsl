@@ -1,4 +1,9 @@
-// Circular functions of T, accurate for every argument. Needs math.glsl.
+// Circular functions, accurate for every argument.
+
+#ifndef TRIGONOMETRY_GLSL
+#define TRIGONOMETRY_GLSL
+
+#include "glsl/math.glsl"
 
 // The binary digits of 2/pi, after 64 zeros.
 const uint TWO_OVER_PI[] = {
@@ -14,7 +19,7 @@ const uint TWO_OVER_PI[] = {
 
 // Splits a positive x into quarter turns (mod 4) and a rest within pi/4, as Payne and Hanek do:
 // an integer product with just those digits of 2/pi that do not give whole turns.
-T reduce_angle(T x, out uint quarters) {
+Real reduce_angle(Real x, out uint quarters) {
   quarters = 0;
   if (x < 0.75) return x;
   int exponent;
@@ -36,57 +41,59 @@ T reduce_angle(T x, out uint quarters) {
 
   bool rounds_up = (product[LIMBS - 1] & 0x20000000u) != 0;
   quarters = (product[LIMBS - 1] >> 30) + uint(rounds_up);
-  T rest = 0;
+  Real rest = 0;
   [[unroll]] for (int limb = 0; limb < LIMBS; ++limb) {
     uint bits = rounds_up ? ~product[limb] : product[limb];
-    rest = rest / T(1ul << 32) + T(limb == LIMBS - 1 ? bits & 0x3fffffffu : bits);
+    rest = rest / Real(1ul << 32) + Real(limb == LIMBS - 1 ? bits & 0x3fffffffu : bits);
   }
-  return (rounds_up ? -rest : rest) * (T_PI / T(1u << 31));
+  return (rounds_up ? -rest : rest) * (T_PI / Real(1u << 31));
 }
 
 // The sine of `angle` plus some quarter turns, by Taylor's series.
-T turned_sine(T angle, uint quarters) {
+Real turned_sine(Real angle, uint quarters) {
   bool cosine = (quarters & 1) == 1;
-  T sum = 1;
+  Real sum = 1;
   [[unroll]] for (int n = BY_WIDTH(10, 18); n >= 2; n -= 2) {
-    sum = 1 - sum * angle * angle * (cosine ? T(1) / (n * (n - 1)) : T(1) / (n * (n + 1)));
+    sum = 1 - sum * angle * angle * (cosine ? Real(1) / (n * (n - 1)) : Real(1) / (n * (n + 1)));
   }
-  T value = cosine ? sum : angle * sum;
+  Real value = cosine ? sum : angle * sum;
   return (quarters & 2) == 0 ? value : -value;
 }
 
-T math_sin(T x) {
+Real math_sin(Real x) {
   if (!math_isfinite(x)) return T_NAN;
   uint quarters;
-  T rest = reduce_angle(abs(x), quarters);
+  Real rest = reduce_angle(abs(x), quarters);
   return turned_sine(rest, math_signbit(x) ? quarters + 2 : quarters);
 }
 
-T math_cos(T x) {
+Real math_cos(Real x) {
   if (!math_isfinite(x)) return T_NAN;
   uint quarters;
-  T rest = reduce_angle(abs(x), quarters);
+  Real rest = reduce_angle(abs(x), quarters);
   return turned_sine(rest, quarters + 1);
 }
 
-T math_atan2(T y, T x) {
+Real math_atan2(Real y, Real x) {
   if (isnan(x) || isnan(y)) return T_NAN;
-  T low = min(abs(x), abs(y)), high = max(abs(x), abs(y));
-  T slope = high == 0 ? T(0) : (low == high ? T(1) : low / high);
+  Real low = min(abs(x), abs(y)), high = max(abs(x), abs(y));
+  Real slope = high == 0 ? Real(0) : (low == high ? Real(1) : low / high);
   // Halving the angle twice makes the series short.
-  T scale = 1;
+  Real scale = 1;
   [[unroll]] for (int i = 0; i < 2; ++i) {
     if (slope > 0.2) {
       slope /= 1 + sqrt(1 + slope * slope);
       scale *= 2;
     }
   }
-  T sum = 0;
-  [[unroll]] for (int n = BY_WIDTH(11, 23); n >= 1; n -= 2) sum = T(1) / n - sum * slope * slope;
-  T angle = scale * slope * sum;
+  Real sum = 0;
+  [[unroll]] for (int n = BY_WIDTH(11, 23); n >= 1; n -= 2) sum = Real(1) / n - sum * slope * slope;
+  Real angle = scale * slope * sum;
   if (abs(y) > abs(x)) angle = T_PI / 2 - angle;
   return math_copysign(math_signbit(x) ? T_PI - angle : angle, y);
 }
 
 // sqrt(1 - x^2), without cancellation near 1.
-T other_leg(T x) { return math_sqrt((1 - x) * (1 + x)); }
+Real other_leg(Real x) { return math_sqrt((1 - x) * (1 + x)); }
+
+#endif

@@ -5,7 +5,7 @@
 #ifdef HAS_fault_word
 #include "glsl/fault.glsl"
 #endif
-#if T_IS_FLOATING
+#if !T_IS_INTEGER
 #include "glsl/trigonometry.glsl"
 #endif
 #include "ops/elementwise/functions.glsl"
@@ -16,7 +16,7 @@
 #if WIDTH == 1
 #define Packet T
 #define LANE(packet) packet
-#define FETCH(x) Packet x##_packet = T(load_##x##_at(x##_offset));
+#define FETCH(x) Packet x##_packet = as_T(load_##x##_at(x##_offset));
 #define WRITE(x) store_##x##_at(x##_offset, x##_packet);
 #else
 #define Packet T4
@@ -46,8 +46,8 @@ void main() {
     Index index = first + lane;
     FOR_INPUTS(UNPACK)
     FOR_OUTPUTS(DECLARE_VALUE)
-    out0 = T((EXPRESSION));
-#if !T_IS_FLOATING
+    out0 = as_T((EXPRESSION));
+#if T_IS_INTEGER
     out0 = narrow(out0);  // it must wrap even if the output is wider
 #endif
     FOR_OUTPUTS(PACK)

@@ -27,7 +27,7 @@ T silu_slope(T a) {
   return s * (1 + a * (1 - s));
 }
 
-#else
+#elif T_IS_INTEGER
 
 T sign_of(T a) { return T(a > T(0)) - T(a < T(0)); }
 

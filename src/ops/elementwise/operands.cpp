@@ -30,6 +30,8 @@ View operand_view(const at::TensorIteratorBase& iter, int operand) {
   View view;
   view.address = reinterpret_cast<gpu::Address>(iter.data_ptr(operand));
   view.dtype = tensor.scalar_type();
+  view.conjugate = tensor.is_conj();
+  view.negative = tensor.is_neg();
   view.sizes.assign(iter.shape().begin(), iter.shape().end());
   for (const int64_t bytes : iter.strides(operand)) {
     view.strides.push_back(bytes / tensor.element_size());

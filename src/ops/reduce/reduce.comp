@@ -10,7 +10,7 @@ DECLARE_REFERENCE(Partials, Total, 8)
 
 #define START_AT_ROW(x) Index x##_offset = x##_row;
 #define KEEP_ROW(x) Index x##_row = x##_offset;
-#define FETCH(x) T x = T(load_##x##_at(x##_offset));
+#define FETCH(x) T x = as_T(load_##x##_at(x##_offset));
 #define WRITE(x) store_##x##_at(x##_offset, x);
 
 void main() {
@@ -51,9 +51,9 @@ void main() {
 #elif defined(WRITES_POSITION)
   store_out0_at(out0_offset, total.position);
 #else
-  T count = T(args.row_length);
+  Real count = Real(args.row_length);
   FOR_OUTPUTS(DECLARE_VALUE)
-  out0 = T((RESULT));
+  out0 = as_T((RESULT));
   FOR_OUTPUTS(WRITE)
 #endif
 }

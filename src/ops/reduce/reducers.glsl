@@ -3,25 +3,25 @@
 #if defined(REDUCE_SUM)
 #define Total T
 #define NOTHING T(0)
-#define total_of(value, position) T(value)
+#define total_of(value, position) as_T(value)
 Total combine(Total x, Total y) { return x + y; }
 
 #elif defined(REDUCE_PRODUCT)
 #define Total T
-#define NOTHING T(1)
-#define total_of(value, position) T(value)
-Total combine(Total x, Total y) { return x * y; }
+#define NOTHING as_T(1)
+#define total_of(value, position) as_T(value)
+Total combine(Total x, Total y) { return math_mul(x, y); }
 
 #elif defined(REDUCE_MAX)
-#define Total T
+#define Total Real
 #define NOTHING T_LOWEST
-#define total_of(value, position) T(value)
+#define total_of(value, position) Real(value)
 Total combine(Total x, Total y) { return math_max(x, y); }
 
 #elif defined(REDUCE_MIN)
-#define Total T
+#define Total Real
 #define NOTHING T_HIGHEST
-#define total_of(value, position) T(value)
+#define total_of(value, position) Real(value)
 Total combine(Total x, Total y) { return math_min(x, y); }
 
 #elif defined(REDUCE_ARGMAX) || defined(REDUCE_ARGMIN)
@@ -51,18 +51,19 @@ Total combine(Total x, Total y) {
 // m2 is the sum of squared deviations, merged without cancellation (Chan, Golub and LeVeque).
 struct Total {
   T mean;
-  T m2;
-  T weight;
+  Real m2;
+  Real weight;
 };
-#define NOTHING Total(T(0), T(0), T(0))
-#define total_of(value, position) Total(T(value), T(0), T(1))
+#define NOTHING Total(T(0), Real(0), Real(0))
+#define total_of(value, position) Total(as_T(value), Real(0), Real(1))
 
 Total combine(Total x, Total y) {
   if (y.weight == 0) return x;
-  T weight = x.weight + y.weight;
-  T share = y.weight / weight;
+  Real weight = x.weight + y.weight;
+  Real share = y.weight / weight;
   T delta = y.mean - x.mean;
-  return Total(x.mean + delta * share, x.m2 + y.m2 + delta * x.weight * delta * share, weight);
+  Real spread = real_part(math_mul(delta * x.weight, math_conj(delta))) * share;
+  return Total(x.mean + delta * share, x.m2 + y.m2 + spread, weight);
 }
 
 #elif defined(REDUCE_SUM_PAIR)

@@ -74,11 +74,9 @@ bool try_transposing(const at::TensorIteratorBase& iter) {
   return true;
 }
 
-void copy_with_kernel(const at::Tensor& source, const at::Tensor& target, bool negate) {
+void copy_with_kernel(const at::Tensor& source, const at::Tensor& target) {
   const at::TensorIterator iter = iterate({target}, {source});
-  if (negate) {
-    elementwise(iter, source.scalar_type(), "-a");
-  } else if (!try_transposing(iter)) {
+  if (!try_transposing(iter)) {
     elementwise(iter, source.scalar_type(), "a");
   }
 }
@@ -88,9 +86,9 @@ void copy_within_device(const at::Tensor& source, const at::Tensor& target) {
   const gpu::Capabilities& capabilities = current_device().capabilities();
   if (is_computable(source.scalar_type(), capabilities) &&
       is_computable(target.scalar_type(), capabilities)) {
-    copy_with_kernel(source, target, source.is_neg() != target.is_neg());
+    copy_with_kernel(source, target);
   } else if (same_encoding(source, target)) {
-    copy_with_kernel(as_bits(source), as_bits(target), /*negate=*/false);
+    copy_with_kernel(as_bits(source), as_bits(target));
   } else {
     const at::Tensor converted = stand_in(target, target, at::kCPU).copy_(source);
     count_fallback("aten::copy_");
