@@ -1,1 +1,5 @@
 - shared: [cumsum.out, cumprod.out]
+  gate: [complex]
+- shared: [_logcumsumexp, _logcumsumexp.out]
+  gate: [floating, complex]
+- own: [_cummax_helper, _cummin_helper]

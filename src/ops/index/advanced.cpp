@@ -70,7 +70,7 @@ void index(at::TensorIteratorBase& iter, at::IntArrayRef sizes, at::IntArrayRef 
 
 auto writer(bool accumulate) {
   return [accumulate](const Indexing& indexing, const View& values) {
-    accumulate ? indexing.scatter_add(values) : indexing.scatter(values);
+    indexing.scatter(values, accumulate ? Combine::Add : Combine::Replace);
   };
 }
 
@@ -103,6 +103,27 @@ void index_copy(at::TensorIterator& iter, int64_t /*dim*/, int64_t size, int64_t
       operand(iter, 2));
 }
 
+/// Indexes a contiguous tensor as if it were a vector. The iterator's second operand is the index.
+Indexing flat_indexing(const at::TensorIteratorBase& iter, const at::Tensor& table) {
+  const View index = operand(iter, 1);
+  return {View(table).restride(index.sizes, View::Extents(index.rank(), 0)),
+          index,
+          {table.numel(), 1, true, kIndexError}};
+}
+
+void take(at::TensorIterator& iter, const at::TensorBase& input) {
+  const at::Tensor table = at::Tensor(input).contiguous();
+  flat_indexing(iter, table).gather(operand(iter, 0));
+}
+
+void put(at::TensorIterator& iter, const at::TensorBase& self, bool accumulate) {
+  const at::Tensor table = at::Tensor(self).contiguous();
+  writer(accumulate)(flat_indexing(iter, table), operand(iter, 0));
+  if (!self.is_contiguous()) {
+    at::Tensor(self).copy_(table);
+  }
+}
+
 /// PyTorch has already turned the output's strides around.
 void flip(at::TensorIterator& iter, bool /*quantized*/) { elementwise(iter, iter.dtype(), "a"); }
 
@@ -115,5 +136,7 @@ REGISTER_PRIVATEUSE1_DISPATCH(index_put_stub, torch_vk::ops::index_put)
 REGISTER_PRIVATEUSE1_DISPATCH(index_put_with_sort_stub, torch_vk::ops::index_put_unprepared)
 REGISTER_PRIVATEUSE1_DISPATCH(index_fill_stub, torch_vk::ops::index_fill)
 REGISTER_PRIVATEUSE1_DISPATCH(index_copy_stub, torch_vk::ops::index_copy)
+REGISTER_PRIVATEUSE1_DISPATCH(take_stub, torch_vk::ops::take)
+REGISTER_PRIVATEUSE1_DISPATCH(put_stub, torch_vk::ops::put)
 REGISTER_PRIVATEUSE1_DISPATCH(flip_stub, torch_vk::ops::flip)
 }  // namespace at::native

@@ -1,21 +1,19 @@
-// Indexing along one dimension: gather, scatter, index_select, index_add and embedding.
+// Indexing along one dimension: gather, scatter, index_select, index_add and index_reduce.
 
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
 #include <ATen/native/TensorAdvancedIndexing.h>
 
+#include <limits>
+
 #include "backend/allocator.h"
-#include "backend/dtypes.h"
 #include "generated/index.h"
 #include "ops/index/indexing.h"
 
 namespace torch_vk::ops {
 namespace {
 
-void check_index_dtype(const at::Tensor& index) {
-  TORCH_CHECK(index.scalar_type() == at::kLong || index.scalar_type() == at::kInt,
-              "Expected dtype int32 or int64 for index, but got ", index.scalar_type());
-}
+using at::native::ReductionType;
 
 /// A vector of indices, laid along `dim` and repeated to the shape of `values`.
 View spread(const at::Tensor& index, int64_t dim, const View& values) {
@@ -43,18 +41,73 @@ void scatter_fill(const at::Tensor& self, int64_t dim, const at::Tensor& index,
   index_along(self, dim, index, kIndexRuntimeError).scatter_value(value);
 }
 
+/// A mean starts as a sum.
+Combine combine_for(ReductionType reduction) {
+  switch (reduction) {
+    case ReductionType::PROD:
+      return Combine::Multiply;
+    case ReductionType::MAX:
+      return Combine::Max;
+    case ReductionType::MIN:
+      return Combine::Min;
+    default:
+      return Combine::Add;
+  }
+}
+
+/// Sums would stall in 16 bits, so they go through a float32 copy of the table, as on the CPU.
+void combine_along(const at::Tensor& table, int64_t dim, const View& index, const View& values,
+                   Combine combine, const FaultKind& fault, const at::Scalar& alpha = 1) {
+  const bool widen = combine == Combine::Add && at::isReducedFloatingType(table.scalar_type());
+  const at::Tensor target = widen ? table.to(at::kFloat) : table;
+  index_along(target, dim, index, fault).scatter(values, combine, alpha);
+  if (widen) {
+    table.copy_(target);
+  }
+}
+
+void scatter_reduce(const at::Tensor& self, int64_t dim, const at::Tensor& index,
+                    const at::Tensor& source, const ReductionType& reduction) {
+  TORCH_CHECK_NOT_IMPLEMENTED(reduction != ReductionType::MEAN || self.scalar_type() != at::kBool,
+                              "a mean is not implemented for Bool");
+  combine_along(self, dim, index, cropped(source, index), combine_for(reduction),
+                kIndexRuntimeError);
+}
+
+void scatter_reduce_value(const at::Tensor& self, int64_t dim, const at::Tensor& index,
+                          const at::Scalar& value, const ReductionType& reduction) {
+  scatter_reduce(self, dim, index, self.new_full({}, value).expand(index.sizes()), reduction);
+}
+
 void scatter_add(const at::Tensor& self, int64_t dim, const at::Tensor& index,
                  const at::Tensor& source) {
-  index_along(self, dim, index, kIndexRuntimeError).scatter_add(cropped(source, index));
+  scatter_reduce(self, dim, index, source, ReductionType::SUM);
 }
+
+/// Turns the sums of index_reduce into means.
+void divide_by_counts(const at::Tensor& sums, int64_t dim, const at::Tensor& index,
+                      bool include_self) {
+  const at::Tensor rows = sums.dim() > 0 ? sums.movedim(dim, -1) : sums.view({1});
+  const at::Tensor counts = count_indices(index, rows.size(-1));
+  include_self ? counts.add_(1) : counts.clamp_min_(1);
+  at::isIntegralType(sums.scalar_type(), /*includeBool=*/true) ? rows.div_(counts, "floor")
+                                                               : rows.div_(counts);
+}
+
+}  // namespace
 
 void add_slices(const at::Tensor& table, int64_t dim, const at::Tensor& index,
                 const at::Tensor& source, const at::Scalar& alpha, const FaultKind& fault) {
   const View values = View(source).with_rank(1);
-  index_along(table, dim, spread(index, dim, values), fault).scatter_add(values, alpha);
+  combine_along(table, dim, spread(index, dim, values), values, Combine::Add, fault, alpha);
 }
 
-}  // namespace
+at::Tensor count_indices(const at::Tensor& index, int64_t size) {
+  const bool narrow = index.numel() < std::numeric_limits<int32_t>::max();
+  const at::Tensor counts = allocate_tensor({size}, narrow ? at::kInt : at::kLong).zero_();
+  add_slices(counts, 0, index, counts.new_ones({}).expand({index.numel()}), 1, kIndexError);
+  return counts;
+}
 
 at::Tensor& index_select_out(const at::Tensor& self, int64_t dim, const at::Tensor& index,
                              at::Tensor& out) {
@@ -94,25 +147,27 @@ void index_add_out(const at::Tensor& self, int64_t dim, const at::Tensor& index,
              self.dim() > 1 ? kIndexRuntimeError : kIndexError);
 }
 
-at::Tensor embedding_dense_backward(const at::Tensor& grad_output, const at::Tensor& indices,
-                                    int64_t num_weights, int64_t padding_idx,
-                                    bool scale_grad_by_freq) {
-  check_index_dtype(indices);
-  const int64_t width = grad_output.size(-1);
-  const at::Tensor rows = indices.reshape({-1});
-  // A frequent token's sum would stall in 16 bits.
-  const at::ScalarType wide = widened(grad_output.scalar_type());
-  const at::Tensor sums = allocate_tensor({num_weights, width}, wide).zero_();
-  add_slices(sums, 0, rows, grad_output.reshape({rows.numel(), width}), 1, kIndexError);
-  if (scale_grad_by_freq) {
-    const at::Tensor counts = allocate_tensor({num_weights}, at::kInt).zero_();
-    add_slices(counts, 0, rows, counts.new_ones({1}).expand(rows.sizes()), 1, kIndexError);
-    sums.div_(counts.clamp_min_(1).unsqueeze(1));
+void index_reduce_out(const at::Tensor& self, int64_t dim, const at::Tensor& index,
+                      const at::Tensor& source, std::string_view reduce, bool include_self,
+                      const at::Tensor& out) {
+  const ReductionType reduction = at::native::get_reduction_enum(reduce);
+  const Combine combine = combine_for(reduction);
+  dim = c10::maybe_wrap_dim(dim, self.dim());
+  if (!out.is_same(self)) {
+    out.copy_(self);
   }
-  if (padding_idx >= 0 && padding_idx < num_weights) {
-    sums[padding_idx].zero_();
+  const View values = View(source).with_rank(1);
+  const View chosen = spread(index, dim, values);
+  if (!include_self) {
+    const Indexing indexing = index_along(out, dim, chosen, kIndexError);
+    // An extreme may start from any one of its values.
+    combine >= Combine::Max ? indexing.scatter(values)
+                            : indexing.scatter_value(combine == Combine::Multiply ? 1 : 0);
   }
-  return sums.to(grad_output.scalar_type());
+  combine_along(out, dim, chosen, values, combine, kIndexError);
+  if (reduction == ReductionType::MEAN) {
+    divide_by_counts(out, dim, index, include_self);
+  }
 }
 
 }  // namespace torch_vk::ops
@@ -122,4 +177,7 @@ REGISTER_PRIVATEUSE1_DISPATCH(gather_stub, torch_vk::ops::gather)
 REGISTER_PRIVATEUSE1_DISPATCH(scatter_stub, torch_vk::ops::scatter)
 REGISTER_PRIVATEUSE1_DISPATCH(scatter_fill_stub, torch_vk::ops::scatter_fill)
 REGISTER_PRIVATEUSE1_DISPATCH(scatter_add_stub, torch_vk::ops::scatter_add)
+REGISTER_PRIVATEUSE1_DISPATCH(scatter_reduce_stub, torch_vk::ops::scatter_reduce)
+REGISTER_PRIVATEUSE1_DISPATCH(scatter_reduce_two_stub, torch_vk::ops::scatter_reduce)
+REGISTER_PRIVATEUSE1_DISPATCH(scatter_scalar_reduce_stub, torch_vk::ops::scatter_reduce_value)
 }  // namespace at::native

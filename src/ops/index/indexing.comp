@@ -1,6 +1,11 @@
-#include "glsl/atomics.glsl"
+// Does one of GATHER, LOCATE, STORE, ADD and SWAP for each element.
+
 #include "glsl/element.glsl"
 #include "glsl/fault.glsl"
+#if defined(ADD) || defined(SWAP)
+#include "glsl/atomics.glsl"
+#include "ops/index/combine.glsl"
+#endif
 
 void main() {
   Index at[ELEMENT_RANK];
@@ -17,18 +22,25 @@ void main() {
   int64_t position = WRAPS == 1 && given < 0 ? given + args.limit : given;
   if (position < 0 || position >= args.limit) {
     report_fault(given, args.limit);
-#if GATHER
+#if defined(GATHER)
     store_values_at(in_values, 0);
+#elif defined(LOCATE)
+    store_values_at(in_values, -1);
 #endif
     return;
   }
   in_table += Index(position) * table_stride(ELEMENT_RANK);
 
-#if GATHER
+#if defined(GATHER)
   store_values_at(in_values, load_table_at(in_table));
-#elif ADD
-  add_table_at(in_table, args.alpha * T(load_values_at(in_values)));
-#else
+#elif defined(LOCATE)
+  store_values_at(in_values, in_table);
+#elif defined(STORE)
   store_table_at(in_table, load_values_at(in_values));
+#elif defined(ADD)
+  add_table_at(in_table, value_at(in_values));
+#elif defined(SWAP)
+  T value = value_at(in_values);
+  UPDATE_BITS(args.table, in_table, 4, floatBitsToUint(combine(uintBitsToFloat(bits), value)))
 #endif
 }

@@ -1,56 +1,132 @@
 #include "ops/index/indexing.h"
 
+#include <ATen/Context.h>
+
+#include <array>
+#include <limits>
+
+#include "backend/allocator.h"
 #include "backend/dtypes.h"
+#include "ops/sort/order.h"
 
 namespace torch_vk::ops {
+namespace {
 
-Launch Indexing::start(Mode mode) const {
-  // With the axis as one more dimension, the view spans all the memory that indices may reach.
+/// Supplies what combine.glsl needs.
+Launch& bind_values(Launch& launch, const View& values, Combine combine, const at::Scalar& alpha) {
+  constexpr std::array<Literal, 5> kExpressions = {"b", "a + b", "math_mul(a, b)", "math_max(b, a)",
+                                                   "math_min(b, a)"};
+  if (alpha.isBoolean() || !alpha.equal(1)) {
+    launch.scalar("alpha", alpha);
+  }
+  return launch.define_text("COMBINE", kExpressions.at(static_cast<size_t>(combine)))
+      .define("NEEDS_MATH", static_cast<int64_t>(combine >= Combine::Max))
+      .input("values", values, Describe::Strides);
+}
+
+bool may_race(Combine combine, const View& table) {
+  if (combine == Combine::Add && at::isIntegralType(table.dtype, /*includeBool=*/true)) {
+    return true;  // the order makes no difference
+  }
+  const bool has_atomic = combine <= Combine::Add || (table.dtype == at::kFloat && !table.negative);
+  return has_atomic && !at::globalContext().deterministicAlgorithms();
+}
+
+at::ScalarType offset_dtype(const View& view) {
+  int64_t last = 0;
+  for (int64_t dim = 0; dim < view.rank(); ++dim) {
+    last += (view.sizes[dim] - 1) * view.strides[dim];
+  }
+  return last <= std::numeric_limits<int32_t>::max() ? at::kInt : at::kLong;
+}
+
+}  // namespace
+
+View Indexing::whole_table() const {
   View whole = table;
   for (int64_t dim = 0; dim < whole.rank(); ++dim) {
     whole.sizes[dim] = whole.strides[dim] == 0 ? 1 : index.sizes[dim];
   }
   whole.sizes.push_back(axis.size);
   whole.strides.push_back(axis.stride);
+  return whole;
+}
 
+Launch Indexing::start(Literal action, bool writes_table) const {
   Launch launch("index/indexing.comp", table.dtype);
-  launch.define("GATHER", static_cast<int64_t>(mode == Mode::Gather))
-      .define("ADD", static_cast<int64_t>(mode == Mode::Add))
+  launch.define(action, 1)
       .define("WRAPS", static_cast<int64_t>(axis.wraps))
       .may_fault(axis.out_of_range)
       .index("limit", axis.size)
       .input("chosen", index, Describe::Strides);
-  if (mode == Mode::Gather) {
-    launch.input("table", whole, Describe::Strides);
+  if (writes_table) {
+    launch.output("table", whole_table(), Describe::Strides);
   } else {
-    launch.output("table", whole, Describe::Strides);
+    launch.input("table", whole_table(), Describe::Strides);
   }
   return launch;
 }
 
 void Indexing::gather(const View& values) const {
-  start(Mode::Gather).output("values", values, Describe::Strides).run_over(values);
+  start("GATHER", false).output("values", values, Describe::Strides).run_over(values);
 }
 
-void Indexing::scatter(const View& values) const {
-  start(Mode::Scatter).input("values", values, Describe::Strides).run_over(index);
+void Indexing::scatter(const View& values, Combine combine, const at::Scalar& alpha) const {
+  TORCH_CHECK_NOT_IMPLEMENTED(combine < Combine::Max || !at::isComplexType(table.dtype),
+                              "complex numbers have no maximum or minimum");
+  if (!may_race(combine, table)) {
+    scatter_in_order(values, combine, alpha);
+  } else if (combine == Combine::Replace) {
+    start("STORE", true).input("values", values, Describe::Strides).run_over(index);
+  } else {
+    Launch launch = start(combine == Combine::Add ? Literal("ADD") : Literal("SWAP"), true);
+    bind_values(launch, values, combine, alpha).run_over(index);
+  }
 }
 
 void Indexing::scatter_value(const at::Scalar& value) const {
-  start(Mode::Scatter).constant("values", checked_cast(value, table.dtype)).run_over(index);
+  start("STORE", true).constant("values", checked_cast(value, table.dtype)).run_over(index);
 }
 
-void Indexing::scatter_add(const View& values, const at::Scalar& alpha) const {
-  start(Mode::Add)
-      .input("values", values, Describe::Strides)
-      .scalar("alpha", alpha)
-      .run_over(index);
+void Indexing::scatter_in_order(const View& values, Combine combine,
+                                const at::Scalar& alpha) const {
+  if (index.numel() == 0) {
+    return;
+  }
+  // An index that is repeated along the table moves a whole slice, and is sorted only once.
+  Indexing corners = *this;
+  View::Extents slice_shape(index.rank(), 1);
+  for (int64_t dim = 0; dim < index.rank(); ++dim) {
+    if (index.strides[dim] == 0 && table.strides[dim] != 0) {
+      std::swap(corners.index.sizes[dim], slice_shape[dim]);
+    }
+  }
+  const View whole = whole_table();
+  const at::Tensor places = allocate_tensor(corners.index.sizes, offset_dtype(whole));
+  corners.start("LOCATE", false).output("values", places, Describe::Strides).run_over(places);
+  const at::Tensor order = sorted_order(places.view({-1}));
+
+  Launch launch("index/fold.comp", table.dtype);
+  bind_values(launch, values, combine, alpha)
+      .define("RANK", index.rank())
+      .index("count", places.numel())
+      .divisors("places_shape", places.sizes())
+      .divisors("slice_shape", slice_shape)
+      .input("places", places, Describe::Address)
+      .input("order", order, Describe::Address)
+      .output("table", whole, Describe::Strides)
+      .run(index.numel());
 }
 
 Indexing index_along(const View& table, int64_t dim, const View& index, const FaultKind& fault) {
   View rest = table.with_rank(1);
   const IndexedAxis axis{rest.sizes[dim], std::exchange(rest.strides[dim], 0), false, fault};
   return {rest, index.with_rank(1), axis};
+}
+
+void check_index_dtype(const at::Tensor& index) {
+  TORCH_CHECK(index.scalar_type() == at::kLong || index.scalar_type() == at::kInt,
+              "Expected dtype int32 or int64 for index, but got ", index.scalar_type());
 }
 
 }  // namespace torch_vk::ops

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "backend/launch.h"
 
 namespace torch_vk::ops {
@@ -15,6 +13,9 @@ struct IndexedAxis {
   const FaultKind& out_of_range;
 };
 
+/// How a scattered value joins the one that is there.
+enum class Combine : uint8_t { Replace, Add, Multiply, Max, Min };
+
 /// For each position p of a shape, pairs values[p] with table[p] moved index[p] steps along the
 /// axis. An index out of range is reported, and moves nothing.
 struct Indexing {
@@ -24,18 +25,30 @@ struct Indexing {
   IndexedAxis axis;
 
   void gather(const View& values) const;
-  void scatter(const View& values) const;
+  /// Values that meet race each other, except under torch.use_deterministic_algorithms. There, and
+  /// where no atomic operation serves, they are sorted by their places and combined in order.
+  void scatter(const View& values, Combine combine = Combine::Replace,
+               const at::Scalar& alpha = 1) const;
   void scatter_value(const at::Scalar& value) const;
-  /// Uses atomics, so floating-point sums vary from run to run.
-  void scatter_add(const View& values, const at::Scalar& alpha = 1) const;
 
  private:
-  enum class Mode : uint8_t { Gather, Scatter, Add };
-  Launch start(Mode mode) const;
+  /// With the axis as one more dimension, this spans all the memory that indices may reach.
+  View whole_table() const;
+  Launch start(Literal action, bool writes_table) const;
+  void scatter_in_order(const View& values, Combine combine, const at::Scalar& alpha) const;
 };
 
 /// Indexes `table` along `dim` with an index tensor of the table's rank, which sets the shape.
 Indexing index_along(const View& table, int64_t dim, const View& index, const FaultKind& fault);
+
+/// Adds the slices of `source` along `dim` to those of `table` that a vector of indices names.
+void add_slices(const at::Tensor& table, int64_t dim, const at::Tensor& index,
+                const at::Tensor& source, const at::Scalar& alpha, const FaultKind& fault);
+
+/// How often a vector of indices names each of `size` positions, as int32 if that is enough.
+at::Tensor count_indices(const at::Tensor& index, int64_t size);
+
+void check_index_dtype(const at::Tensor& index);
 
 inline constexpr FaultKind kIndexError{FaultKind::Raises::IndexError,
                                        "index {value} is out of bounds for size {limit}"};

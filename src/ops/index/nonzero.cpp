@@ -1,31 +1,61 @@
-// Selection by a mask. The result's size must come back to the host, so these wait.
+// Selection by a mask or by counts. Where a size must come back to the host, these wait.
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/Resize.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/searchsorted.h>
 
 #include "backend/allocator.h"
-#include "backend/launch.h"
+#include "backend/argument_checks.h"
 #include "generated/index.h"
+#include "ops/elementwise/elementwise.h"
 
 namespace torch_vk::ops {
+namespace {
 
-at::Tensor& nonzero_out(const at::Tensor& self, at::Tensor& out) {
-  TORCH_CHECK(out.scalar_type() == at::kLong,
-              "nonzero: Expected out tensor to have scalar type Long but got ", out.scalar_type());
+constexpr FaultKind kBadRepeats{FaultKind::Raises::RuntimeError,
+                                "repeats must not be negative, and must add up to any output_size"};
+
+void check_output(const at::Tensor& out, at::ScalarType dtype, const at::Tensor& input) {
+  check_dtype(out, dtype);
   at::assert_no_internal_overlap(out);
-  at::assert_no_overlap(out, self);
-  const at::Tensor counts = self.to(at::kBool).reshape({-1}).cumsum(0);
-  const int64_t found = self.numel() > 0 ? counts[-1].item<int64_t>() : 0;
-  at::native::resize_output(out, {found, self.dim()});
+  at::assert_no_overlap(out, input);
+}
+
+at::Tensor running_counts(const at::Tensor& self) {
+  return self.to(at::kBool).reshape({-1}).cumsum(0);
+}
+
+/// Fills as many rows of `out` as there are non-zero elements, or all.
+void write_coordinates(const at::Tensor& self, const at::Tensor& counts, const at::Tensor& out) {
   if (out.numel() > 0) {
     Launch("index/nonzero.comp", at::kLong)
         .define("RANK", self.dim())
         .divisors("shape", self.sizes())
         .input("counts", counts)
-        .output("coordinates", out, Describe::Strides)
+        .output("coordinates", out)
         .run(self.numel());
   }
+}
+
+at::Tensor flat_positions(const at::Tensor& mask) {
+  return mask.reshape({-1}).nonzero().squeeze(1);
+}
+
+void check_mask(const at::Tensor& mask) {
+  TORCH_CHECK(mask.scalar_type() == at::kBool, "expected a mask of dtype Bool, but got ",
+              mask.scalar_type());
+}
+
+}  // namespace
+
+at::Tensor& nonzero_out(const at::Tensor& self, at::Tensor& out) {
+  check_output(out, at::kLong, self);
+  const at::Tensor counts = running_counts(self);
+  const int64_t found = self.numel() > 0 ? counts[-1].item<int64_t>() : 0;
+  at::native::resize_output(out, {found, self.dim()});
+  write_coordinates(self, counts, out);
   return out;
 }
 
@@ -34,10 +64,66 @@ at::Tensor nonzero(const at::Tensor& self) {
   return nonzero_out(self, out);
 }
 
-at::Tensor masked_select(const at::Tensor& self, const at::Tensor& mask) {
-  TORCH_CHECK(mask.scalar_type() == at::kBool, "masked_select: expected BoolTensor for mask");
+at::Tensor& nonzero_static_out(const at::Tensor& self, int64_t size, int64_t fill_value,
+                               at::Tensor& out) {
+  TORCH_CHECK(size >= 0, "nonzero_static: size must not be negative, but got ", size);
+  check_output(out, at::kLong, self);
+  at::native::resize_output(out, {size, self.dim()});
+  write_coordinates(self, running_counts(self), out.fill_(fill_value));
+  return out;
+}
+
+at::Tensor nonzero_static(const at::Tensor& self, int64_t size, int64_t fill_value) {
+  at::Tensor out = allocate_tensor({0}, at::kLong);
+  return nonzero_static_out(self, size, fill_value, out);
+}
+
+at::Tensor count_nonzero_dim_IntList(const at::Tensor& self, at::IntArrayRef dim) {
+  return self.to(at::kBool).sum(dim);
+}
+
+at::Tensor& masked_select_out(const at::Tensor& self, const at::Tensor& mask, at::Tensor& out) {
+  check_mask(mask);
+  check_output(out, self.scalar_type(), self);
+  at::assert_no_overlap(out, mask);
   const auto [values, keep] = at::expand_outplace(self, mask);
-  return values->reshape({-1}).index_select(0, keep->reshape({-1}).nonzero().squeeze(1));
+  return index_select_out(values->reshape({-1}), 0, flat_positions(*keep), out);
+}
+
+at::Tensor masked_select(const at::Tensor& self, const at::Tensor& mask) {
+  at::Tensor out = allocate_tensor({0}, self.scalar_type());
+  return masked_select_out(self, mask, out);
+}
+
+at::Tensor& masked_scatter_(at::Tensor& self, const at::Tensor& mask, const at::Tensor& source) {
+  at::assert_no_internal_overlap(self);
+  check_dtype(source, self.scalar_type());
+  check_mask(mask);
+  const at::Tensor positions = flat_positions(*at::expand_inplace(self, mask, "masked_scatter_"));
+  TORCH_CHECK(positions.numel() <= source.numel(), "masked_scatter_: the mask selects ",
+              positions.numel(), " elements, but the source has only ", source.numel());
+  const at::Tensor values = source.reshape({-1}).slice(0, 0, positions.numel());
+  return self.put_(positions, values.is_alias_of(self) ? values.clone() : values);
+}
+
+at::Tensor repeat_interleave_Tensor(const at::Tensor& repeats, std::optional<int64_t> output_size) {
+  const bool int32 = repeats.scalar_type() == at::kInt;
+  TORCH_CHECK_NOT_IMPLEMENTED(int32 || repeats.scalar_type() == at::kLong,
+                              "repeat_interleave is not implemented for ", repeats.scalar_type());
+  TORCH_CHECK(repeats.dim() == 1, "repeat_interleave: repeats must be a vector");
+  if (repeats.numel() == 0) {
+    return repeats.new_empty({0});
+  }
+  const at::Tensor ends = repeats.cumsum(0);
+  const auto pairs = iterate({ends}, {ends, repeats});
+  Elementwise check(pairs, at::kLong,
+                    "a < 0 || b < 0 || (index == args.last && a != args.total)"
+                    " ? (report_fault(0, 0), a) : a");
+  check.may_fault(kBadRepeats);
+  check.evaluate({{"last", output_size ? repeats.numel() - 1 : -1},  //
+                  {"total", output_size.value_or(0)}});
+  const int64_t total = output_size ? *output_size : ends[-1].item<int64_t>();
+  return at::searchsorted(ends, at::arange(total, ends.options()), int32, /*right=*/true);
 }
 
 }  // namespace torch_vk::ops
