@@ -18,7 +18,7 @@ def broadcast(tensor):
     return tensor[:1].expand_as(tensor)
 
 
-@pytest.mark.parametrize("dtype", FLOATS + INTEGERS)
+@pytest.mark.parametrize("dtype", [*FLOATS, *INTEGERS, torch.complex64, torch.complex128])
 def test_every_dtype(dtype):
     bias, a, b = (sample(*shape, dtype=dtype) for shape in [(19,), (21, 35), (35, 19)])
     assert_matches_cpu(lambda *x: torch.addmm(*x, beta=2, alpha=3), bias, a, b)
@@ -99,6 +99,62 @@ def test_zero_factor_hides_nan():
     assert_matches_cpu(lambda *x: torch.addmv(*x, beta=0), nan[0], a, a[0])
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.complex64])
+@pytest.mark.parametrize("size", [2, 8])
+def test_zero_alpha_shows_nan_where_the_cpu_does(size, dtype):
+    nan, a = torch.full((2, size, size), torch.nan, dtype=dtype), sample(2, size, size, dtype=dtype)
+    assert_matches_cpu(lambda *x: torch.baddbmm(*x, alpha=0).isnan(), a, nan, a)
+    assert_matches_cpu(lambda *x: torch.addmv(*x, alpha=0).isnan(), a[0, 0], nan[0], a[0, 0])
+
+
+@pytest.mark.parametrize("view", [torch.conj, torch._neg_view])
+@pytest.mark.parametrize(("size", "depth"), [(3, 3), (40, 20), (9, 1000)])
+def test_lazy_bits(size, depth, view):
+    def products(bias, a, b):
+        scaled = torch.addmm(view(bias), a, view(b), beta=2j, alpha=1 - 1j)
+        into_view = torch.mm(view(a), b, out=view(torch.empty_like(scaled)))
+        return scaled, into_view.clone(), view(a[0]).dot(a[1]), view(a[0]).vdot(a[1])
+
+    shapes = [(size,), (size, depth), (depth, size)]
+    assert_matches_cpu(products, *(sample(*shape, dtype=torch.complex64) for shape in shapes))
+
+
+def test_negative_bit_on_matrix_hardware():
+    a = sample(16, 16, dtype=torch.float16)
+    assert_matches_cpu(lambda a: torch._neg_view(a) @ a, a)
+
+
+@pytest.mark.parametrize("dtype", [torch.int8, torch.uint8])
+def test_int_mm_sums_in_32_bits(dtype):
+    a, b = torch.randint(-128, 128, (2, 20, 600))
+    assert_matches_cpu(torch._int_mm, a.to(dtype), b.mT.to(torch.int8))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int8, torch.complex64])
+@pytest.mark.parametrize(
+    ("function", "shapes"),
+    [
+        (torch.addbmm, [(5,), (3, 4, 2), (3, 2, 5)]),
+        (lambda *x: torch.addr(*x, beta=2, alpha=3), [(4, 1), (4,), (5,)]),
+        (lambda *x: torch.linalg.cross(*x, dim=0), [(3, 1), (3, 7)]),
+        (torch.trace, [(4, 6)]),
+    ],
+)
+def test_short_products(function, shapes, dtype):
+    assert_matches_cpu(function, *(scattered(sample(*shape, dtype=dtype)) for shape in shapes))
+
+
+@pytest.mark.parametrize("use_gelu", [False, True])
+def test_addmm_activation(use_gelu):
+    operands = sample(3, 4, 4).unbind()
+    assert_matches_cpu(lambda *x: torch._addmm_activation(*x, use_gelu=use_gelu), *operands)
+
+
+def test_linear_combination():
+    terms = sample(3, 2, 4, dtype=torch.complex64)
+    assert_matches_cpu(torch._compute_linear_combination, terms, sample(5, 3))
+
+
 @pytest.mark.parametrize("dtype", INNER_LOOPS)
 def test_nan_and_infinity_stay_in_their_rows(dtype):
     a, b = sample(21, 35, dtype=dtype), sample(35, 19, dtype=dtype)
@@ -142,6 +198,9 @@ SQUARE = torch.ones(2, 2)
         (torch.addmm, [torch.ones(1, 2, 2), SQUARE, SQUARE]),
         (lambda *x: torch.addmm(*x, beta=0), [torch.ones(3), SQUARE, SQUARE]),
         (torch.addmv, [SQUARE[0], SQUARE, SQUARE[0].double()]),
+        (lambda *x: torch.addmm(*x, alpha=1j), [SQUARE, SQUARE, SQUARE]),
+        (torch._int_mm, [SQUARE.char(), SQUARE.byte()]),
+        (torch.trace, [SQUARE[0]]),
         (torch.dot, [SQUARE, SQUARE]),
         (torch.dot, [torch.ones(2), torch.ones(3)]),
         (torch.dot, [SQUARE[0], SQUARE[0].long()]),

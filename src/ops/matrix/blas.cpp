@@ -1,6 +1,8 @@
 #include <ATen/MemoryOverlap.h>
+#include <ATen/ops/gelu.h>
 
 #include "backend/allocator.h"
+#include "backend/argument_checks.h"
 #include "generated/matrix.h"
 #include "ops/matrix/product.h"
 
@@ -12,6 +14,9 @@ struct Scaling {
   at::Tensor addend;
   at::Scalar beta = 0;
   at::Scalar alpha = 1;
+  /// Whether the CPU calls BLAS, which reads neither operand if alpha is zero and so hides their
+  /// NaNs. It never does for 16-bit floats.
+  bool like_blas = true;
 };
 
 bool may_overlap(const at::Tensor& out, const at::Tensor& input) {
@@ -51,8 +56,7 @@ void matrix_product(const char* name, const at::Tensor& left, const at::Tensor& 
   if (adds) {
     product.epilogue.addend = as_batch(View(scaling.addend).expand(out.sizes()));
   }
-  // As in BLAS, a term whose factor is zero is not read, so its NaNs do not spread.
-  if (is_zero(scaling.alpha)) {
+  if (is_zero(scaling.alpha) && scaling.like_blas && !at::isReducedFloatingType(dtype)) {
     product.a = product.a.narrow(2, 0, 0);
     product.b = product.b.narrow(2, 0, 0);
   } else if (left.numel() > 0 && scaling.alpha.toComplexDouble() != 1.0) {
@@ -97,14 +101,24 @@ void addmm_out(const at::Tensor& self, const at::Tensor& mat1, const at::Tensor&
   matrix_product("addmm", mat1, mat2, {self, beta, alpha}, out);
 }
 
+void _addmm_activation_out(const at::Tensor& self, const at::Tensor& mat1, const at::Tensor& mat2,
+                           const at::Scalar& beta, const at::Scalar& alpha, bool use_gelu,
+                           const at::Tensor& out) {
+  ops::addmm_out(self, mat1, mat2, beta, alpha, out);
+  at::Tensor result = out;
+  use_gelu ? at::gelu_(result) : result.relu_();
+}
+
 void baddbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
                  const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
-  matrix_product("baddbmm", batch1, batch2, {self, beta, alpha}, out);
+  constexpr int64_t kFewestTermsForBlas = 400;
+  const bool like_blas = batch1.size(1) * batch1.size(2) * batch2.size(2) >= kFewestTermsForBlas;
+  matrix_product("baddbmm", batch1, batch2, {self, beta, alpha, like_blas}, out);
 }
 
 void addmv_out(const at::Tensor& self, const at::Tensor& mat, const at::Tensor& vec,
                const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
-  matrix_product("addmv", mat, vec, {self, beta, alpha}, out);
+  matrix_product("addmv", mat, vec, {self, beta, alpha, /*like_blas=*/!mat.is_complex()}, out);
 }
 
 at::Tensor dot(const at::Tensor& self, const at::Tensor& tensor) {
@@ -112,7 +126,45 @@ at::Tensor dot(const at::Tensor& self, const at::Tensor& tensor) {
 }
 
 at::Tensor vdot(const at::Tensor& self, const at::Tensor& other) {
-  return inner_product("vdot", self, other);
+  return inner_product("vdot", self.conj(), other);
+}
+
+at::Tensor& _int_mm_out(const at::Tensor& self, const at::Tensor& mat2, at::Tensor& out) {
+  TORCH_CHECK(self.dim() == 2 && mat2.dim() == 2 && self.size(1) == mat2.size(0),
+              "_int_mm: shapes ", self.sizes(), " and ", mat2.sizes(), " cannot be multiplied");
+  TORCH_CHECK((self.scalar_type() == at::kChar || self.scalar_type() == at::kByte) &&
+                  mat2.scalar_type() == at::kChar,
+              "_int_mm: expected int8 or uint8 times int8, but got ", self.scalar_type(), " and ",
+              mat2.scalar_type());
+  check_dtype(out, at::kInt);
+  check_shape("out", out, {self.size(0), mat2.size(1)});
+  TORCH_CHECK(out.is_contiguous(), "_int_mm: expected out to be contiguous");
+  multiply({.a = as_batch(self),
+            .b = as_batch(mat2).transpose(1, 2),
+            .epilogue = {.result = as_batch(out)}});
+  return out;
+}
+
+at::Tensor _int_mm(const at::Tensor& self, const at::Tensor& mat2) {
+  TORCH_CHECK(self.dim() == 2 && mat2.dim() == 2, "_int_mm: expected two matrices");
+  at::Tensor out = allocate_tensor({self.size(0), mat2.size(1)}, at::kInt);
+  return ops::_int_mm_out(self, mat2, out);
+}
+
+/// As on the CPU, this form adds to what `out` holds.
+at::Tensor& _compute_linear_combination_out(const at::Tensor& input, const at::Tensor& coefficients,
+                                            at::Tensor& out) {
+  return out.add_(ops::_compute_linear_combination(input, coefficients));
+}
+
+at::Tensor _compute_linear_combination(const at::Tensor& input, const at::Tensor& coefficients) {
+  TORCH_CHECK(input.dim() > 0 && input.numel() > 0, "Empty tensor not supported");
+  check_dtype(coefficients, c10::toRealValueType(input.scalar_type()));
+  const at::Tensor sums =
+      coefficients.to(input.scalar_type()).mm(input.reshape({input.size(0), -1}));
+  at::DimVector shape(input.sizes());
+  shape[0] = sums.size(0);
+  return sums.view(shape);
 }
 
 }  // namespace torch_vk::ops

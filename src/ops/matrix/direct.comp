@@ -24,7 +24,7 @@ void main() {
     for (Index k = first_k + team_lane(); k < end_k; k += team_size()) {
       Place a_depth = a_k(k);
       T a = a_exists(a_line, a_depth) ? load_a_at(a_line.offset + a_depth.offset) : T(0);
-      sum += a * load_b_at(b_line.offset + b_k(k).offset);
+      sum += math_mul(a, load_b_at(b_line.offset + b_k(k).offset));
     }
   }
   sum = team_sum(sum);

@@ -12,10 +12,10 @@ Index result_offset(Index batch, Index row, Index column) {
 
 T finished(Index batch, Index row, Index column, T sum) {
 #ifdef HAS_alpha
-  sum *= args.alpha;
+  sum = math_mul(sum, args.alpha);
 #endif
 #ifdef HAS_addend
-  sum += args.beta * load_addend(batch, row, column);
+  sum += math_mul(args.beta, load_addend(batch, row, column));
 #endif
   return sum;
 }
@@ -40,8 +40,8 @@ void emit4(Index batch, Index row, Index column, T4 sums) {
   }
 #else
   for (int e = 0; e < 4; ++e) {
-    emit(batch, row + e * down, column + e * right, sums.x);
-    sums = sums.yzwx;
+    emit(batch, row + e * down, column + e * right, sums[0]);
+    sums = T4(sums[1], sums[2], sums[3], sums[0]);
   }
 #endif
 }

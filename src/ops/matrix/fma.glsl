@@ -69,7 +69,7 @@ void multiply_tiles() {
     [[unroll]] for (int i = 0; i < PART_M; ++i) {
       T a = a_tile[k * A_PITCH + own_row(i)];
       [[unroll]] for (int j = 0; j < PART_N; ++j) {
-        sums[i][j] += a * b[j];
+        sums[i][j] += math_mul(a, b[j]);
       }
     }
   }

@@ -203,8 +203,9 @@ int64_t packet_width(at::ScalarType dtype) {
 }
 
 void check_has_product(const char* name, at::ScalarType dtype) {
-  TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBool && !c10::isBarebonesUnsignedType(dtype), '"', name,
-                              "\" not implemented for '", dtype, "'");
+  TORCH_CHECK_NOT_IMPLEMENTED(
+      dtype != at::kBool && dtype != at::kComplexHalf && !c10::isBarebonesUnsignedType(dtype), '"',
+      name, "\" not implemented for '", dtype, "'");
 }
 
 }  // namespace torch_vk::ops

@@ -64,8 +64,9 @@ Tiling fma_tiling(const ProductShape& shape, at::ScalarType dtype,
   constexpr int64_t kUnit = 16;
   // With 64-bit elements a large tile would exhaust the registers and shared memory.
   const bool allow_large = c10::elementSize(dtype) <= 4;
-  Tiling tiling = fit_tiles(shape, kUnit, kUnit, allow_large, capabilities.compute_units);
-  tiling.tile_k = kUnit;
+  const int64_t step = dtype == at::kComplexDouble ? kUnit / 2 : kUnit;
+  Tiling tiling = fit_tiles(shape, step, kUnit, allow_large, capabilities.compute_units);
+  tiling.tile_k = step;
   tiling.part_m = std::max<int64_t>(4, tiling.tile_m / kUnit);
   tiling.part_n = std::max<int64_t>(4, tiling.tile_n / kUnit);
   tiling.group_size = (tiling.tile_m / tiling.part_m) * (tiling.tile_n / tiling.part_n);
