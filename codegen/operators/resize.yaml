@@ -1,0 +1,51 @@
+# padding.cpp
+- own:
+    - reflection_pad1d.out
+    - reflection_pad1d_backward.grad_input
+    - reflection_pad2d.out
+    - reflection_pad2d_backward.grad_input
+    - reflection_pad3d.out
+    - reflection_pad3d_backward.grad_input
+    - replication_pad1d.out
+    - replication_pad1d_backward.grad_input
+    - replication_pad2d.out
+    - replication_pad2d_backward.grad_input
+    - replication_pad3d.out
+    - replication_pad3d_backward.grad_input
+    - reflection_pad2d
+    - reflection_pad2d_backward
+    - replication_pad2d_backward
+    - replication_pad3d_backward
+  gate: [complex]
+
+# interpolation.cpp
+- own:
+    - upsample_nearest1d.out
+    - upsample_nearest2d.out
+    - upsample_nearest3d.out
+    - _upsample_nearest_exact1d.out
+    - _upsample_nearest_exact2d.out
+    - _upsample_nearest_exact3d.out
+    - upsample_linear1d.out
+    - upsample_bilinear2d.out
+    - upsample_trilinear3d.out
+    - upsample_bicubic2d.out
+    - _upsample_bilinear2d_aa.out
+    - _upsample_bicubic2d_aa.out
+    - "_upsample_lanczos2d_aa.out?"
+
+- own:
+    - upsample_nearest1d_backward.grad_input
+    - upsample_nearest2d_backward.grad_input
+    - upsample_nearest3d_backward.grad_input
+    - _upsample_nearest_exact1d_backward.grad_input
+    - _upsample_nearest_exact2d_backward.grad_input
+    - _upsample_nearest_exact3d_backward.grad_input
+    - upsample_linear1d_backward.grad_input
+    - upsample_bilinear2d_backward.grad_input
+    - upsample_trilinear3d_backward.grad_input
+    - upsample_bicubic2d_backward.grad_input
+    - _upsample_bilinear2d_aa_backward.grad_input
+    - _upsample_bicubic2d_aa_backward.grad_input
+    - "_upsample_lanczos2d_aa_backward.grad_input?"
+  gate: [floating]
