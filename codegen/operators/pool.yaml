@@ -22,4 +22,19 @@
     - adaptive_avg_pool2d.out
     - adaptive_avg_pool3d.out
     - adaptive_avg_pool3d_backward.grad_input
+    - fractional_max_pool2d.output
+    - fractional_max_pool2d_backward.grad_input
+    - fractional_max_pool3d.output
+    - fractional_max_pool3d_backward
+    - fractional_max_pool3d_backward.grad_input
+    - max_unpool2d
+    - max_unpool2d.out
+    - max_unpool3d
+    - max_unpool3d.out
   gate: [floating]
+
+- own: [im2col, im2col.out, col2im, col2im.out, unfold_backward]
+  gate: [complex]
+
+- own: [channel_shuffle]
+  gate: [any_dtype]

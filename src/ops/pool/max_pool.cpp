@@ -1,10 +1,25 @@
+#include <ATen/native/FractionalMaxPooling.h>
+
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
+#include "backend/dtypes.h"
 #include "generated/pool.h"
 #include "ops/pool/window.h"
 
 namespace torch_vk::ops {
 namespace {
+
+constexpr FaultKind kBadSample{FaultKind::Raises::RuntimeError,
+                               "a random sample puts a window outside the input"};
+
+void find_maxima(Launch& launch, const PoolWindow& window, const at::Tensor& self,
+                 const at::Tensor& out, const at::Tensor& indices) {
+  window.bind(launch, self, out)
+      .input("source", window.volume(self), Describe::Strides)
+      .output("result", window.volume(out), Describe::Strides)
+      .output("indices", window.volume(indices), Describe::Strides)
+      .run_over(window.volume(out));
+}
 
 void forward(const PoolWindow& window, const at::Tensor& self, const at::Tensor& out,
              const at::Tensor& indices) {
@@ -12,11 +27,32 @@ void forward(const PoolWindow& window, const at::Tensor& self, const at::Tensor&
   TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBool && !c10::isBarebonesUnsignedType(dtype),
                               "max pooling is not implemented for ", dtype);
   Launch launch("pool/max_pool.comp", dtype);
-  window.bind(launch, self, out)
-      .input("source", window.volume(self), Describe::Strides)
-      .output("result", window.volume(out), Describe::Strides)
-      .output("indices", window.volume(indices), Describe::Strides)
-      .run_over(window.volume(out));
+  find_maxima(launch, window, self, out, indices);
+}
+
+/// The distance between windows, divided on the host: a GPU may round a quotient differently.
+at::Scalar fractional_step(int64_t room, int64_t windows, at::ScalarType dtype) {
+  const auto rounded = [&](double value) { return checked_cast(value, dtype).toDouble(); };
+  return rounded(rounded(static_cast<double>(room)) /
+                 rounded(static_cast<double>(std::max<int64_t>(windows - 1, 1))));
+}
+
+template <int64_t Axes>
+void fractional_forward(const at::Tensor& self, at::IntArrayRef kernel_size,
+                        const at::Tensor& samples, const at::Tensor& out,
+                        const at::Tensor& indices) {
+  at::native::fractional_max_pool_check_shape<Axes>(self, samples);
+  if (out.numel() == 0) {
+    return;
+  }
+  constexpr std::array<Literal, 3> kSteps = {"width_step", "height_step", "depth_step"};
+  Launch launch("pool/max_pool.comp", self.scalar_type());
+  for (int64_t back = 0; back < 3; ++back) {
+    const int64_t room = back < Axes ? self.size(-1 - back) - kernel_size[Axes - 1 - back] : 0;
+    launch.scalar(kSteps[back], fractional_step(room, out.size(-1 - back), self.scalar_type()));
+  }
+  launch.input("samples", samples, Describe::Strides).may_fault(kBadSample);
+  find_maxima(launch, PoolWindow(Axes, kernel_size, {}, 0), self, out, indices);
 }
 
 void backward(const PoolWindow& window, const at::Tensor& grad_output, const at::Tensor& indices,
@@ -97,6 +133,18 @@ at::Tensor& max_pool3d_with_indices_backward_grad_input(
   return copy_result(ops::max_pool3d_with_indices_backward(grad_output, self, kernel_size, stride,
                                                            padding, dilation, ceil_mode, indices),
                      grad_input);
+}
+
+void fractional_max_pool2d_output(const at::Tensor& self, at::IntArrayRef kernel_size,
+                                  at::IntArrayRef /*output_size*/, const at::Tensor& random_samples,
+                                  const at::Tensor& output, const at::Tensor& indices) {
+  fractional_forward<2>(self, kernel_size, random_samples, output, indices);
+}
+
+void fractional_max_pool3d_output(const at::Tensor& self, at::IntArrayRef kernel_size,
+                                  at::IntArrayRef /*output_size*/, const at::Tensor& random_samples,
+                                  const at::Tensor& output, const at::Tensor& indices) {
+  fractional_forward<3>(self, kernel_size, random_samples, output, indices);
 }
 
 void adaptive_max_pool2d_out(const at::Tensor& self, at::IntArrayRef /*output_size*/,
