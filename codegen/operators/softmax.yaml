@@ -4,4 +4,6 @@
     - _safe_softmax
     - _softmax_backward_data.out
     - _log_softmax_backward_data.out
+    - _masked_softmax
+    - _masked_softmax_backward
   gate: [floating]

@@ -106,3 +106,86 @@ def test_bad_calls(call):
 def test_short_statistics_are_refused(call):
     with pytest.raises(RuntimeError, match=r"elements|defined"):
         call(sample(4, 3).to("vk"), sample(2).to("vk"))
+
+
+@pytest.mark.parametrize(("dtype", "parameter_dtype"), DTYPE_PAIRS)
+def test_group_norm_dtypes(dtype, parameter_dtype):
+    weight, bias = (scattered(sample(6, dtype=parameter_dtype)) for _ in range(2))
+    x = scattered(sample(2, 6, 5, 4, dtype=dtype))
+    assert_matches_cpu(lambda x, *affine: F.group_norm(x, 3, *affine), x, weight, bias, grad=True)
+
+
+@pytest.mark.parametrize("shape", [(3, 12), (2, 4, 3), (1, 4, 70, 90), (0, 4, 3), (2, 4, 2, 3, 2)])
+def test_group_norm_shapes(shape):
+    x = sample(*shape)
+    assert_matches_cpu(lambda x: F.group_norm(x, 2), x, grad=True)
+    assert_matches_cpu(lambda x, w: F.group_norm(x, 1, w), x, sample(shape[1]), grad=True)
+
+
+def test_group_norm_keeps_channels_last():
+    def call(x):
+        out = F.group_norm(x, 2)
+        return out, torch.tensor(out.stride(), device=x.device)
+
+    x = sample(2, 4, 5, 3).contiguous(memory_format=torch.channels_last)
+    assert_matches_cpu(call, x, grad=True)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize(("dim", "shape"), [(0, (4, 1, 1)), (2, (1, 1, 70)), (1, (1, 3, 1))])
+def test_weight_norm(dim, shape, dtype):
+    v, g = sample(4, 3, 70, dtype=dtype), sample(*shape, dtype=dtype)
+    assert_matches_cpu(torch._weight_norm, scattered(v), g, dim, grad=True)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_renorm(dtype):
+    x = sample(3, 4, 5, dtype=dtype) * torch.tensor([0.01, 1, 0, 3], dtype=dtype)[:, None]
+    assert_matches_cpu(torch.renorm, scattered(x), 2, 1, 0.5, grad=True)
+
+
+def test_updating_statistics_alone():
+    def update(x, running):
+        return torch.batch_norm_update_stats(x, running[:, 0], running[:, 1], 0.3), running
+
+    assert_matches_cpu(update, scattered(sample(4, 3, 5)), sample(3, 2))
+    assert_matches_cpu(torch.batch_norm_update_stats, sample(4, 3).half(), None, None, 0.1)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: F.group_norm(x, 3),
+        lambda x: F.group_norm(x, 2, x[0, 0]),
+        lambda x: F.group_norm(x, 2, x[0, :, 0].double()),
+        lambda x: F.group_norm(x.long(), 2),
+        lambda x: aten.native_group_norm(x, None, None, 2, 4, 4, 2, 0.1),
+        lambda x: torch.batch_norm_update_stats(x[:0], None, None, 0.1),
+    ],
+)
+def test_bad_group_norm_and_statistics(call):
+    assert_raises_like_cpu(call, sample(2, 4, 3))
+
+
+def test_the_steps_of_sync_batch_norm_equal_batch_norm_of_the_whole():
+    x, grad, weight, bias = sample(5, 3, 4), sample(5, 3, 4), sample(3), sample(3)
+    running = torch.ones(2, 3)
+    inputs = [t.clone().requires_grad_() for t in (x, weight, bias)]
+    whole = F.batch_norm(inputs[0], *running, *inputs[1:], training=True)
+    expected = whole, *running, *torch.autograd.grad(whole, inputs, grad)
+
+    x, grad, weight, bias, running = (t.to("vk") for t in (x, grad, weight, bias, torch.ones(2, 3)))
+    parts, counts = x.split([2, 3]), torch.tensor([8, 12], device="vk")
+    local = (
+        torch.stack(t) for t in zip(*(torch.batch_norm_stats(p, 1e-5) for p in parts), strict=True)
+    )
+    stats = torch.batch_norm_gather_stats_with_counts(
+        x, *local, *running, 0.1, 1e-5, counts.float()
+    )
+    out = torch.batch_norm_elemt(x, weight, bias, *stats, 1e-5)
+    *sums, grad_weight, grad_bias = torch.batch_norm_backward_reduce(
+        grad, x, *stats, weight, *[True] * 3
+    )
+    grad_x = torch.batch_norm_backward_elemt(grad, x, *stats, weight, *sums, counts.int())
+    actual = out, *running, grad_x, grad_weight, grad_bias
+    torch.testing.assert_close([t.cpu() for t in actual], list(expected))

@@ -58,3 +58,12 @@ def test_log_softmax_backward_refuses_a_smaller_output():
     x = sample(3, 4).to("vk")
     with pytest.raises(RuntimeError, match="shape"):
         aten._log_softmax_backward_data(x, x[:1], 0, x.dtype)
+
+
+@pytest.mark.parametrize(("mask_type", "shape"), [(0, (5, 5)), (1, (2, 5)), (2, (2, 3, 5, 5))])
+@pytest.mark.parametrize("dim", [1, 3])
+def test_masked_softmax(mask_type, shape, dim):
+    mask = sample(*shape, dtype=torch.bool)
+    arguments = sample(2, 3, 5, 5), mask, dim, mask_type
+    assert_matches_cpu(torch._masked_softmax, *arguments, grad=mask_type == 2)
+    assert_raises_like_cpu(torch._masked_softmax, arguments[0], mask[..., :4], dim, mask_type)

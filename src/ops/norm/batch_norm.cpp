@@ -49,6 +49,11 @@ at::Tensor allocate_like(const at::Tensor& input) {
       input.is_contiguous() ? at::MemoryFormat::Contiguous : input.suggest_memory_format());
 }
 
+void check_has_elements(const at::Tensor& input) {
+  TORCH_CHECK(input.numel() > 0,
+              "input tensor must have at least one element, but got input_sizes = ", input.sizes());
+}
+
 Outs copy_results(const Results& results, at::Tensor& out, at::Tensor& save_mean,
                   at::Tensor& save_invstd) {
   return {copy_result(std::get<0>(results), out), copy_result(std::get<1>(results), save_mean),
@@ -67,8 +72,9 @@ Results native_batch_norm(const at::Tensor& input, const OptionalTensor& weight,
   TORCH_CHECK_VALUE(means.defined() == variances.defined(),
                     "running_mean and running_var must either both be None or neither be None");
   TORCH_CHECK(training || means.defined(), "running_mean must be defined in evaluation mode");
-  TORCH_CHECK(!training || input.numel() > 0,
-              "input tensor must have at least one element, but got input_sizes = ", input.sizes());
+  if (training) {
+    check_has_elements(input);
+  }
   const at::ScalarType dtype = parameter_dtype(input, {weight, bias, means, variances});
   const at::Tensor save_mean = allocate_tensor(training ? channels.count() : 0, dtype);
   const at::Tensor save_invstd = allocate_tensor(save_mean.sizes(), dtype);
@@ -214,6 +220,42 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor> _batch_norm_with_upda
   return std::tuple_cat(ops::native_batch_norm(input, weight, bias, running_mean, running_var,
                                                /*training=*/true, momentum, eps),
                         std::tuple(allocate_tensor({0}, at::kByte)));
+}
+
+std::tuple<at::Tensor&, at::Tensor&, at::Tensor&, at::Tensor&> _batch_norm_with_update_out(
+    const at::Tensor& input, const OptionalTensor& weight, const OptionalTensor& bias,
+    at::Tensor& running_mean, at::Tensor& running_var, double momentum, double eps, at::Tensor& out,
+    at::Tensor& save_mean, at::Tensor& save_invstd, at::Tensor& reserve) {
+  return std::tuple_cat(
+      ops::native_batch_norm_out(input, weight, bias, running_mean, running_var, /*training=*/true,
+                                 momentum, eps, out, save_mean, save_invstd),
+      std::tie(reserve));
+}
+
+std::tuple<at::Tensor, at::Tensor> batch_norm_update_stats(const at::Tensor& input,
+                                                           const OptionalTensor& running_mean,
+                                                           const OptionalTensor& running_var,
+                                                           double momentum) {
+  const Channels channels(input);
+  check_has_elements(input);
+  const at::ScalarType dtype = parameter_dtype(
+      input,
+      {channels.vector("running_mean", running_mean), channels.vector("running_var", running_var)});
+  const at::Tensor mean = channels.allocate();
+  const at::Tensor variance = channels.allocate();
+  const at::Tensor unbiased = channels.allocate();
+  reduce(iterate_reduction({mean, variance, unbiased}, {input}), channels.wide(),
+         {Reducer::Moments, "a",
+          "(out1 = total.m2 / count, out2 = total.m2 / (count - 1), total.mean)"});
+  for (const auto& [running, latest] :
+       {std::tie(running_mean, mean), std::tie(running_var, unbiased)}) {
+    if (running && running->defined()) {
+      const at::Tensor average = channels.broadcastable(*running);
+      elementwise(iterate({average}, {average, latest}), channels.wide(),
+                  "args.momentum * b + (1 - args.momentum) * a", {{"momentum", momentum}});
+    }
+  }
+  return {mean.flatten().to(dtype), variance.flatten().to(dtype)};
 }
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor> _batch_norm_no_update(

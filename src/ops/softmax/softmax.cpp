@@ -2,6 +2,8 @@
 
 #include <c10/core/WrapDimMinimal.h>
 
+#include <limits>
+
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
 #include "ops/reduce/team.h"
@@ -54,6 +56,21 @@ void backward(SoftmaxForm form, const at::Tensor& grad_output, const at::Tensor&
   run_over_rows(launch, form, grad_input, dim);
 }
 
+void check_mask(const at::Tensor& mask, const at::Tensor& values) {
+  TORCH_CHECK(mask.scalar_type() == at::kBool, "Mask should be a boolean tensor");
+  check_shape("mask", mask, values.sizes());
+}
+
+/// Attention scores [B, H, L, L] may come with a mask of pairs (L, L) or of padded keys (B, L).
+at::Tensor spread_mask(const at::Tensor& mask, const at::Tensor& scores,
+                       std::optional<int64_t> mask_type) {
+  if (mask.dim() != 2 || scores.dim() != 4 || (mask_type != 0 && mask_type != 1)) {
+    return mask;
+  }
+  check_shape("mask", mask, {scores.size(mask_type == 0 ? 2 : 0), scores.size(2)});
+  return (mask_type == 0 ? mask : mask.unsqueeze(1).unsqueeze(1)).expand_as(scores);
+}
+
 }  // namespace
 
 void _softmax_out(const at::Tensor& self, int64_t dim, bool half_to_float, const at::Tensor& out) {
@@ -71,6 +88,25 @@ at::Tensor _safe_softmax(const at::Tensor& self, int64_t dim, std::optional<at::
   at::Tensor out = allocate_tensor(self.sizes(), type);
   forward(SoftmaxForm::Safe, self.to(type), dim, /*half_to_float=*/false, out);
   return out;
+}
+
+at::Tensor _masked_softmax(const at::Tensor& self, const at::Tensor& mask,
+                           std::optional<int64_t> dim, std::optional<int64_t> mask_type) {
+  const at::Tensor hidden = spread_mask(mask, self, mask_type);
+  check_mask(hidden, self);
+  at::Tensor out = allocate_tensor(self.sizes(), self.scalar_type());
+  forward(SoftmaxForm::Plain, self.masked_fill(hidden, -std::numeric_limits<double>::infinity()),
+          dim.value_or(-1), /*half_to_float=*/false, out);
+  return out;
+}
+
+at::Tensor _masked_softmax_backward(const at::Tensor& grad_output, const at::Tensor& output,
+                                    const at::Tensor& mask, std::optional<int64_t> dim) {
+  check_mask(mask, grad_output);
+  const at::Tensor grad_input = allocate_tensor(grad_output.sizes(), grad_output.scalar_type());
+  backward(SoftmaxForm::Plain, grad_output.masked_fill(mask, 0), output, dim.value_or(-1),
+           grad_input);
+  return grad_input.masked_fill_(mask, 0);
 }
 
 void _softmax_backward_data_out(const at::Tensor& grad_output, const at::Tensor& output,

@@ -1,0 +1,76 @@
+// Slices scaled to a given norm, or to one that is at most a limit.
+
+#include <ATen/native/Normalization.h>
+
+#include "backend/allocator.h"
+#include "backend/argument_checks.h"
+#include "backend/dtypes.h"
+#include "generated/norm.h"
+#include "ops/reduce/reduce.h"
+
+namespace torch_vk::ops {
+namespace {
+
+/// The shape in which a value for each slice along `dim` broadcasts against `v`.
+View::Extents slice_shape(const at::Tensor& v, const at::Tensor& g, int64_t dim) {
+  TORCH_CHECK(v.dim() > 0 && (dim == 0 || dim == v.dim() - 1),
+              "fused kernels can only be applied for first or last dim");
+  TORCH_CHECK(g.numel() == v.size(dim), "expected g to have ", v.size(dim), " elements, but got ",
+              g.sizes());
+  check_dtype(g, v.scalar_type());
+  View::Extents shape(v.dim(), 1);
+  shape[dim] = v.size(dim);
+  return shape;
+}
+
+/// The dot product of each pair of slices, or another `result` made of it.
+at::Tensor dot_slices(const at::Tensor& first, const at::Tensor& second, at::IntArrayRef shape,
+                      Literal result) {
+  at::Tensor dots = allocate_tensor(shape, widened(first.scalar_type()));
+  if (first.numel() == 0) {
+    return dots.zero_();
+  }
+  reduce(iterate_reduction({dots}, {first, second}), dots.scalar_type(),
+         {Reducer::Sum, "a * b", result});
+  return dots;
+}
+
+}  // namespace
+
+std::tuple<at::Tensor, at::Tensor> _weight_norm_interface(const at::Tensor& v, const at::Tensor& g,
+                                                          int64_t dim) {
+  const View::Extents shape = slice_shape(v, g, dim);
+  const at::Tensor norms = dot_slices(v, v, shape, "math_sqrt(total)");
+  const at::Tensor w = allocate_tensor(v.sizes(), v.scalar_type());
+  elementwise(iterate({w}, {v, g.reshape(shape), norms}), norms.scalar_type(), "a * (b / c)");
+  return {w, norms.view(g.sizes())};
+}
+
+std::tuple<at::Tensor, at::Tensor> _weight_norm_interface_backward(const at::Tensor& grad_w,
+                                                                   const at::Tensor& saved_v,
+                                                                   const at::Tensor& saved_g,
+                                                                   const at::Tensor& saved_norms,
+                                                                   int64_t dim) {
+  const View::Extents shape = slice_shape(saved_v, saved_g, dim);
+  check_shape("grad_w", grad_w, saved_v.sizes());
+  check_dtype(grad_w, saved_v.scalar_type());
+  const at::Tensor norms = saved_norms.reshape(shape);
+  const at::Tensor dots = dot_slices(grad_w, saved_v, shape, "total");
+  const at::Tensor grad_v = allocate_tensor(saved_v.sizes(), saved_v.scalar_type());
+  const at::Tensor grad_g = allocate_tensor(saved_g.sizes(), saved_g.scalar_type());
+  elementwise(iterate({grad_g.view(shape)}, {dots, norms}), dots.scalar_type(), "a / b");
+  elementwise(iterate({grad_v}, {grad_w, saved_v, saved_g.reshape(shape), dots, norms}),
+              dots.scalar_type(), "c / e * (a - b / e * (d / e))");
+  return {grad_v, grad_g};
+}
+
+}  // namespace torch_vk::ops
+
+namespace at::native {
+
+REGISTER_PRIVATEUSE1_DISPATCH(renorm_scale_factor_stub, [](auto& iter, double maxnorm) {
+  torch_vk::ops::elementwise(iter, "a > args.limit ? args.limit / (a + args.margin) : T(1)",
+                             {{"limit", maxnorm}, {"margin", 1e-7}});
+})
+
+}  // namespace at::native
