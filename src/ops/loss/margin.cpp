@@ -1,0 +1,147 @@
+// The multi-class and multi-label margin losses.
+
+#include <ATen/native/LossMulti.h>
+
+#include "backend/allocator.h"
+#include "backend/argument_checks.h"
+#include "backend/dtypes.h"
+#include "backend/launch.h"
+#include "generated/loss.h"
+#include "ops/loss/reduction.h"
+
+namespace torch_vk::ops {
+namespace {
+
+using OptionalTensor = std::optional<at::Tensor>;
+
+constexpr FaultKind kBadLabel{FaultKind::Raises::RuntimeError,
+                              "target {value} is out of range for {limit} classes"};
+
+View as_matrix(const View& tensor) { return tensor.with_rank(2); }
+
+/// One pass of margin.comp.
+class Margins {
+ public:
+  /// With one label for each sample.
+  Margins(const at::Tensor& self, const at::Tensor& target, const at::Scalar& p,
+          const at::Scalar& margin, const OptionalTensor& weight)
+      : self_(self), launch_("loss/margin.comp", self.scalar_type()) {
+    TORCH_CHECK(p.toInt() == 1 || p.toInt() == 2, "only p == 1 and p == 2 supported");
+    at::native::multi_margin_loss_shape_check(samples_, classes_, self.dim(), self, target, weight);
+    check_dtype(weight, self.scalar_type());
+    bind(View(target).with_rank(1).unsqueeze(1), margin)
+        .define("LISTED", 0)
+        .define("POWER", p.toInt())
+        .input("weight", View(weight).with_rank(1), Describe::Strides);
+  }
+
+  /// With a list of labels for each sample.
+  Margins(const at::Tensor& self, const at::Tensor& target)
+      : self_(self), launch_("loss/margin.comp", self.scalar_type()) {
+    at::native::multilabel_margin_loss_shape_check(samples_, classes_, self.dim(), self, target);
+    bind(as_matrix(target), 1).define("LISTED", 1).define("POWER", 1);
+  }
+
+  at::Tensor forward(int64_t reduction, bool batched, const View& is_label = {}) {
+    const at::Tensor terms = allocate_tensor({samples_, classes_}, widened(self_.scalar_type()));
+    launch_.output("is_label", as_matrix(is_label), Describe::Strides);
+    run(terms, classes_);
+    return reduce_losses(batched ? terms.sum(1) : terms.sum(), reduction, self_.scalar_type());
+  }
+
+  at::Tensor backward(const at::Tensor& grad_output, int64_t reduction, const View& is_label = {}) {
+    check_dtype(grad_output, self_.scalar_type());
+    at::Tensor grad_input = allocate_tensor(self_.sizes(), self_.scalar_type());
+    launch_.input("is_label", as_matrix(is_label), Describe::Strides)
+        .input("grad", View(grad_output).expand(samples_), Describe::Strides);
+    run(grad_input, classes_ * loss_divisor(reduction, samples_));
+    return grad_input;
+  }
+
+ private:
+  Launch& bind(const View& labels, const at::Scalar& margin) {
+    check_dtype(labels, at::kLong);
+    return launch_.input("scores", as_matrix(self_))
+        .input("labels", labels)
+        .scalar("margin", margin)
+        .may_fault(kBadLabel);
+  }
+
+  void run(const at::Tensor& result, int64_t divisor) {
+    launch_.output("result", as_matrix(result), Describe::Strides)
+        .scalar("divisor", divisor)
+        .run_over(as_matrix(result));
+  }
+
+  const at::Tensor& self_;
+  Launch launch_;
+  int64_t samples_ = 0;
+  int64_t classes_ = 0;
+};
+
+}  // namespace
+
+at::Tensor multi_margin_loss(const at::Tensor& self, const at::Tensor& target, const at::Scalar& p,
+                             const at::Scalar& margin, const OptionalTensor& weight,
+                             int64_t reduction) {
+  return Margins(self, target, p, margin, weight).forward(reduction, target.dim() > 0);
+}
+
+at::Tensor& multi_margin_loss_out(const at::Tensor& self, const at::Tensor& target,
+                                  const at::Scalar& p, const at::Scalar& margin,
+                                  const OptionalTensor& weight, int64_t reduction,
+                                  at::Tensor& out) {
+  return copy_result(ops::multi_margin_loss(self, target, p, margin, weight, reduction), out);
+}
+
+at::Tensor multi_margin_loss_backward(const at::Tensor& grad_output, const at::Tensor& self,
+                                      const at::Tensor& target, const at::Scalar& p,
+                                      const at::Scalar& margin, const OptionalTensor& weight,
+                                      int64_t reduction) {
+  return Margins(self, target, p, margin, weight).backward(grad_output, reduction);
+}
+
+at::Tensor& multi_margin_loss_backward_grad_input(const at::Tensor& grad_output,
+                                                  const at::Tensor& self, const at::Tensor& target,
+                                                  const at::Scalar& p, const at::Scalar& margin,
+                                                  const OptionalTensor& weight, int64_t reduction,
+                                                  at::Tensor& grad_input) {
+  return copy_result(Margins(self, target, p, margin, weight).backward(grad_output, reduction),
+                     grad_input);
+}
+
+std::tuple<at::Tensor, at::Tensor> multilabel_margin_loss_forward(const at::Tensor& self,
+                                                                  const at::Tensor& target,
+                                                                  int64_t reduction) {
+  const at::Tensor is_target = allocate_tensor(target.sizes(), self.scalar_type());
+  return {Margins(self, target).forward(reduction, self.dim() > 1, is_target), is_target};
+}
+
+std::tuple<at::Tensor&, at::Tensor&> multilabel_margin_loss_forward_output(const at::Tensor& self,
+                                                                           const at::Tensor& target,
+                                                                           int64_t reduction,
+                                                                           at::Tensor& output,
+                                                                           at::Tensor& is_target) {
+  const auto [loss, listed] = ops::multilabel_margin_loss_forward(self, target, reduction);
+  return {copy_result(loss, output), copy_result(listed, is_target)};
+}
+
+at::Tensor multilabel_margin_loss_backward(const at::Tensor& grad_output, const at::Tensor& self,
+                                           const at::Tensor& target, int64_t reduction,
+                                           const at::Tensor& is_target) {
+  check_shape("is_target", is_target, target.sizes());
+  check_dtype(is_target, self.scalar_type());
+  return Margins(self, target).backward(grad_output, reduction, is_target);
+}
+
+at::Tensor& multilabel_margin_loss_backward_grad_input(const at::Tensor& grad_output,
+                                                       const at::Tensor& self,
+                                                       const at::Tensor& target, int64_t reduction,
+                                                       const at::Tensor& is_target,
+                                                       at::Tensor& grad_input) {
+  return copy_result(
+      ops::multilabel_margin_loss_backward(grad_output, self, target, reduction, is_target),
+      grad_input);
+}
+
+}  // namespace torch_vk::ops

@@ -1,0 +1,101 @@
+// Binary cross entropy, and the smooth L1 and Huber losses.
+
+#include <ATen/native/BinaryOps.h>
+#include <ATen/native/PointwiseOps.h>
+#include <ATen/ops/scalar_tensor.h>
+
+#include "backend/allocator.h"
+#include "backend/argument_checks.h"
+#include "backend/dtypes.h"
+#include "generated/loss.h"
+#include "ops/elementwise/elementwise.h"
+#include "ops/loss/reduction.h"
+
+namespace torch_vk::ops {
+namespace {
+
+constexpr FaultKind kNotAProbability{FaultKind::Raises::RuntimeError,
+                                     "all elements of input and target should be between 0 and 1"};
+
+void pointwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression,
+               std::initializer_list<NamedScalar> scalars) {
+  Elementwise launch(iter, dtype, expression);
+  launch.include("ops/loss/pointwise.glsl");
+  launch.evaluate(scalars);
+}
+
+/// The CPU pairs these with the input whatever their dimensions of size 1.
+at::Tensor paired_with(const at::Tensor& self, const at::Tensor& tensor) {
+  check_dtype(tensor, self.scalar_type());
+  return tensor.squeeze().expand(self.squeeze().sizes()).view(self.sizes());
+}
+
+at::Tensor weight_or_one(const std::optional<at::Tensor>& weight, const at::Tensor& self) {
+  return weight && weight->defined() ? weight->expand_as(self) : at::scalar_tensor(1);
+}
+
+}  // namespace
+
+at::Tensor binary_cross_entropy(const at::Tensor& self, const at::Tensor& target,
+                                const std::optional<at::Tensor>& weight, int64_t reduction) {
+  const at::ScalarType wide = widened(self.scalar_type());
+  const at::Tensor losses = allocate_tensor(self.sizes(), wide);
+  const at::TensorIterator iter =
+      iterate({losses}, {self, paired_with(self, target), weight_or_one(weight, self)});
+  Elementwise launch(iter, wide, "cross_entropy(a, b) * c");
+  launch.include("ops/loss/pointwise.glsl").may_fault(kNotAProbability);
+  launch.evaluate();
+  return reduce_losses(losses, reduction, self.scalar_type());
+}
+
+at::Tensor& binary_cross_entropy_out(const at::Tensor& self, const at::Tensor& target,
+                                     const std::optional<at::Tensor>& weight, int64_t reduction,
+                                     at::Tensor& out) {
+  return copy_result(ops::binary_cross_entropy(self, target, weight, reduction), out);
+}
+
+at::Tensor binary_cross_entropy_backward(const at::Tensor& grad_output, const at::Tensor& self,
+                                         const at::Tensor& target,
+                                         const std::optional<at::Tensor>& weight,
+                                         int64_t reduction) {
+  at::Tensor grad_input = allocate_tensor(self.sizes(), self.scalar_type());
+  pointwise(iterate({grad_input}, {self, paired_with(self, target), weight_or_one(weight, self),
+                                   paired_with(self, grad_output)}),
+            widened(self.scalar_type()), "d * cross_entropy_slope(a, b) * c / args.divisor",
+            {{"divisor", loss_divisor(reduction, self.numel())}});
+  return grad_input;
+}
+
+at::Tensor& binary_cross_entropy_backward_grad_input(const at::Tensor& grad_output,
+                                                     const at::Tensor& self,
+                                                     const at::Tensor& target,
+                                                     const std::optional<at::Tensor>& weight,
+                                                     int64_t reduction, at::Tensor& grad_input) {
+  return copy_result(
+      ops::binary_cross_entropy_backward(grad_output, self, target, weight, reduction), grad_input);
+}
+
+}  // namespace torch_vk::ops
+
+namespace at::native {
+
+using torch_vk::ops::pointwise;
+
+REGISTER_PRIVATEUSE1_DISPATCH(smooth_l1_stub, [](auto& iter, double beta) {
+  pointwise(iter, iter.common_dtype(), "smooth_l1(a - b, args.knee)", {{"knee", beta}});
+})
+REGISTER_PRIVATEUSE1_DISPATCH(huber_stub, [](auto& iter, double delta) {
+  pointwise(iter, iter.common_dtype(), "huber(a - b, args.knee)", {{"knee", delta}});
+})
+REGISTER_PRIVATEUSE1_DISPATCH(smooth_l1_backward_stub, [](auto& iter, const Scalar& scale,
+                                                          double beta) {
+  pointwise(iter, iter.common_dtype(), "args.scale * c * smooth_l1_slope(a - b, args.knee)",
+            {{"scale", scale}, {"knee", beta}});
+})
+REGISTER_PRIVATEUSE1_DISPATCH(huber_backward_stub, [](auto& iter, const Scalar& scale,
+                                                      double delta) {
+  pointwise(iter, iter.common_dtype(), "args.scale * c * huber_slope(a - b, args.knee)",
+            {{"scale", scale}, {"knee", delta}});
+})
+
+}  // namespace at::native
