@@ -1,0 +1,105 @@
+// The transformer layers in eval mode. PyTorch composes their fused operators from ordinary ones,
+// but for the step below. Given a padding mask, its encoder packs the batch into a nested tensor.
+
+#include <ATen/NestedTensorImpl.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/_transform_bias_rescale_qkv.h>
+#include <ATen/ops/add.h>
+#include <ATen/ops/native_layer_norm.h>
+#include <torch/library.h>
+
+#include <cmath>
+
+#include "backend/allocator.h"
+#include "backend/argument_checks.h"
+#include "generated/attention.h"
+
+namespace torch_vk::ops {
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor> _transform_bias_rescale_qkv(
+    const at::Tensor& qkv, const at::Tensor& qkv_bias, int64_t num_heads) {
+  TORCH_CHECK(qkv.dim() == 3 && num_heads > 0 && qkv.size(2) % (3 * num_heads) == 0,
+              "expected qkv to be [batch, length, 3 x heads x features] with ", num_heads,
+              " heads, but got ", qkv.sizes());
+  TORCH_CHECK_NOT_IMPLEMENTED(qkv.is_floating_point(), "attention is not implemented for ",
+                              qkv.scalar_type());
+  check_shape("qkv_bias", qkv_bias, qkv.size(2));
+  check_dtype(qkv_bias, qkv.scalar_type());
+  const int64_t features = qkv.size(2) / (3 * num_heads);
+  const at::Tensor heads =
+      allocate_tensor({3, qkv.size(0), num_heads, qkv.size(1), features}, qkv.scalar_type());
+  at::Tensor interleaved = heads.permute({1, 3, 0, 2, 4});
+  at::add_out(interleaved, qkv.view(interleaved.sizes()), qkv_bias.view({3, num_heads, features}));
+  return {heads[0].div_(std::sqrt(static_cast<double>(features))), heads[1], heads[2]};
+}
+
+namespace {
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor> nested_transform_qkv(const at::Tensor& qkv,
+                                                                    const at::Tensor& qkv_bias,
+                                                                    int64_t num_heads) {
+  return at::_transform_bias_rescale_qkv(qkv.to_padded_tensor(0), qkv_bias, num_heads);
+}
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor> nested_layer_norm(
+    const at::Tensor& input, at::IntArrayRef normalized_shape,
+    const std::optional<at::Tensor>& weight, const std::optional<at::Tensor>& bias, double eps) {
+  const at::Tensor packed = input.contiguous();
+  const at::native::NestedTensorImpl* nested = at::native::get_nested_tensor_impl(packed);
+  View::Extents rows{-1};
+  rows.append(normalized_shape.begin(), normalized_shape.end());
+  for (int64_t back = 1; back <= std::ssize(normalized_shape); ++back) {
+    TORCH_CHECK(back < packed.dim() && nested->opt_size(-back) == rows.end()[-back],
+                "normalized_shape ", normalized_shape,
+                " must match the last, regular dimensions of the nested tensor");
+  }
+  const auto [out, mean, rstd] =
+      at::native_layer_norm(nested->get_buffer().view(rows), normalized_shape, weight, bias, eps);
+  return {at::detail::make_tensor<at::native::NestedTensorImpl>(out.view(-1),
+                                                                nested->get_nested_sizes()),
+          mean.view(-1), rstd.view(-1)};
+}
+
+/// For operators whose CPU kernel only calls dense operators on the nested tensor's buffer.
+void use_device_neutral_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
+  op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::NestedTensorCPU), stack);
+}
+
+// Enough for the encoder's layers, also where hooks or a subclass keep them from fusing.
+TORCH_LIBRARY_IMPL(aten, NestedTensorPrivateUse1, library) {
+  library.impl("_transform_bias_rescale_qkv", &nested_transform_qkv);
+  library.impl("native_layer_norm", &nested_layer_norm);
+  for (const char* name : {"_transformer_encoder_layer_fwd",
+                           "_native_multi_head_attention",
+                           "_nested_tensor_softmax_with_shape",
+                           "_nested_tensor_size",
+                           "_nested_tensor_strides",
+                           "_nested_tensor_storage_offsets",
+                           "to_padded_tensor",
+                           "unbind.int",
+                           "select.int",
+                           "values",
+                           "alias",
+                           "detach",
+                           "clone",
+                           "empty_like",
+                           "copy_",
+                           "_to_copy",
+                           "add.Tensor",
+                           "add_.Tensor",
+                           "mul.Tensor",
+                           "mul.Scalar",
+                           "linear",
+                           "native_dropout",
+                           "relu",
+                           "relu_",
+                           "gelu",
+                           "gelu_",
+                           "silu",
+                           "tanh"}) {
+    library.impl(name, torch::CppFunction::makeFromBoxedFunction<&use_device_neutral_kernel>());
+  }
+}
+
+}  // namespace
+}  // namespace torch_vk::ops
