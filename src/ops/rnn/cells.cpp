@@ -4,6 +4,7 @@
 #include "backend/allocator.h"
 #include "backend/launch.h"
 #include "generated/rnn.h"
+#include "ops/rnn/unfused.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -66,6 +67,9 @@ at::Tensor bias_gradient(const at::Tensor& grad_gates, bool has_bias) {
 std::tuple<at::Tensor, at::Tensor, at::Tensor> _thnn_fused_lstm_cell(
     const at::Tensor& input_gates, const at::Tensor& hidden_gates, const at::Tensor& cx,
     const OptionalTensor& input_bias, const OptionalTensor& hidden_bias) {
+  if (!has_fused_cell(cx)) {
+    return unfused_lstm_cell(input_gates, hidden_gates, cx, input_bias, hidden_bias);
+  }
   const Cell cell(cx);
   const at::Tensor hy = cell.allocate(1);
   const at::Tensor cy = cell.allocate(1);
@@ -101,6 +105,9 @@ std::tuple<at::Tensor, at::Tensor> _thnn_fused_gru_cell(const at::Tensor& input_
                                                         const at::Tensor& hx,
                                                         const OptionalTensor& input_bias,
                                                         const OptionalTensor& hidden_bias) {
+  if (!has_fused_cell(hx)) {
+    return unfused_gru_cell(input_gates, hidden_gates, hx, input_bias, hidden_bias);
+  }
   const Cell cell(hx);
   const at::Tensor hy = cell.allocate(1);
   const at::Tensor saved = cell.allocate(kGruSavedValues);

@@ -1,0 +1,74 @@
+#include "ops/rnn/unfused.h"
+
+#include <ATen/TensorOperators.h>
+#include <ATen/ops/_thnn_fused_gru_cell_ops.h>
+#include <ATen/ops/_thnn_fused_lstm_cell_ops.h>
+#include <torch/library.h>
+
+#include "backend/argument_checks.h"
+#include "backend/dtypes.h"
+#include "gpu/registry.h"
+
+namespace torch_vk::ops {
+namespace {
+
+using OptionalTensor = std::optional<at::Tensor>;
+
+/// [gate, batch, hidden unit]
+at::Tensor split_gates(const at::Tensor& gates, const OptionalTensor& bias, const at::Tensor& state,
+                       int64_t count) {
+  check_shape("gates", gates, {state.size(0), count * state.size(1)});
+  const at::Tensor sums = bias && bias->defined() ? gates + *bias : gates;
+  return sums.unflatten(1, {count, state.size(1)}).transpose(0, 1);
+}
+
+template <typename Fused, auto unfused>
+auto choose_cell(c10::DispatchKeySet keys, const at::Tensor& input_gates,
+                 const at::Tensor& hidden_gates, const at::Tensor& state,
+                 const OptionalTensor& input_bias, const OptionalTensor& hidden_bias) {
+  if (!has_fused_cell(state)) {
+    return unfused(input_gates, hidden_gates, state, input_bias, hidden_bias);
+  }
+  // This key still has PyTorch's own autograd kernel.
+  const c10::DispatchKeySet other =
+      (keys & c10::after_autograd_keyset).add(c10::DispatchKey::AutogradOther);
+  return Fused::redispatch(other, input_gates, hidden_gates, state, input_bias, hidden_bias);
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
+  library.impl("_thnn_fused_lstm_cell",
+               &choose_cell<at::_ops::_thnn_fused_lstm_cell, unfused_lstm_cell>);
+  library.impl("_thnn_fused_gru_cell",
+               &choose_cell<at::_ops::_thnn_fused_gru_cell, unfused_gru_cell>);
+}
+
+}  // namespace
+
+bool has_fused_cell(const at::Tensor& state) {
+  return state.is_privateuseone() && !state.is_complex() &&
+         is_computable(state.scalar_type(), gpu::device(state.device().index()).capabilities());
+}
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor> unfused_lstm_cell(
+    const at::Tensor& input_gates, const at::Tensor& hidden_gates, const at::Tensor& cx,
+    const OptionalTensor& input_bias, const OptionalTensor& hidden_bias) {
+  const at::Tensor gates =
+      split_gates(input_gates, input_bias, cx, 4) + split_gates(hidden_gates, hidden_bias, cx, 4);
+  const at::Tensor cy = gates[1].sigmoid() * cx + gates[0].sigmoid() * gates[2].tanh();
+  return {gates[3].sigmoid() * cy.tanh(), cy, cx.new_empty({0})};
+}
+
+std::tuple<at::Tensor, at::Tensor> unfused_gru_cell(const at::Tensor& input_gates,
+                                                    const at::Tensor& hidden_gates,
+                                                    const at::Tensor& hx,
+                                                    const OptionalTensor& input_bias,
+                                                    const OptionalTensor& hidden_bias) {
+  const at::Tensor from_input = split_gates(input_gates, input_bias, hx, 3);
+  const at::Tensor from_hidden = split_gates(hidden_gates, hidden_bias, hx, 3);
+  const at::Tensor reset = (from_input[0] + from_hidden[0]).sigmoid();
+  const at::Tensor update = (from_input[1] + from_hidden[1]).sigmoid();
+  const at::Tensor candidate = (from_input[2] + reset * from_hidden[2]).tanh();
+  return {candidate + update * (hx - candidate), hx.new_empty({0})};
+}
+
+}  // namespace torch_vk::ops
