@@ -9,7 +9,7 @@ import yaml
 from torchgen.gen import get_grouped_native_functions, parse_native_yaml
 from torchgen.model import BackendMetadata, DispatchKey, NativeFunction, NativeFunctionsGroup
 
-GATES = {"floating", "integral", "complex", "atomic", "any_dtype", "view"}
+GATES = {"floating", "integral", "complex", "atomic", "any_dtype", "view", "unstructured"}
 
 
 @dataclass(frozen=True)
@@ -60,4 +60,5 @@ class Catalog:
         kernel = self._cpu.get_kernel(function) if shared else None
         if shared and kernel is None:
             raise ValueError(f"{name} has no CPU implementation to share")
-        return Operator(function, self._structured.get(name), kernel, gates, entry != name)
+        group = None if "unstructured" in gates else self._structured.get(name)
+        return Operator(function, group, kernel, gates, entry != name)

@@ -5,12 +5,17 @@ import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
 
 FLOATS = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
+COMPLEX = [torch.complex64, torch.complex128]
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
 ALL_DTYPES = [*FLOATS, *INTEGERS, torch.bool]
+SPECIAL = [0.0, -0.0, 1, -1, 0.5, -2.5, 3, 1e-9, 900, -900, torch.inf, -torch.inf, torch.nan]
 TOLERANCE = {torch.float32: 2e-5, torch.float64: 1e-12, torch.float16: 4e-3, torch.bfloat16: 3e-2}
+TOLERANCE |= {dtype: TOLERANCE[dtype.to_real()] for dtype in COMPLEX}
 
 
 def sample(*shape, dtype=torch.float32):
+    if dtype.is_complex:
+        return torch.randn(shape, dtype=torch.complex128).to(dtype)
     if dtype.is_floating_point:
         return torch.randn(shape, dtype=torch.float64).to(dtype)
     if dtype is torch.bool:
@@ -31,20 +36,25 @@ def place(tensor, device):
     return whole.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
 
 
+def noise_like(tensor, generator):
+    dtype = torch.complex64 if tensor.is_complex() else torch.float32
+    return torch.randn(tensor.shape, dtype=dtype, generator=generator).to(tensor.dtype)
+
+
 def run(function, arguments, device, grad):
     arguments = tree_map_only(torch.Tensor, lambda tensor: place(tensor, device), arguments)
-    inputs = [t for t in tree_leaves(arguments) if torch.is_tensor(t) and t.is_floating_point()]
+    inputs = [t for t in tree_leaves(arguments) if torch.is_tensor(t) and t.dtype in TOLERANCE]
     for tensor in inputs:
         tensor.requires_grad_(grad)
     results = tree_leaves(function(*arguments))
     if grad:
         outputs = [t for t in results if t.requires_grad]
         source = torch.Generator().manual_seed(1)
-        upstream = [torch.randn(t.shape, generator=source).to(t.dtype) for t in outputs]
+        upstream = [noise_like(t, source) for t in outputs]
         upstream = [place(scattered(t), device) for t in upstream]
         results += torch.autograd.grad(outputs, inputs, upstream, materialize_grads=True)
     assert all(t.device.type == device for t in results if torch.is_tensor(t))
-    return tree_map_only(torch.Tensor, lambda tensor: tensor.detach().cpu(), results)
+    return tree_map_only(torch.Tensor, lambda tensor: tensor.detach().cpu().resolve_conj(), results)
 
 
 def assert_matches_cpu(function, *arguments, grad=False, exact=False):
@@ -58,8 +68,8 @@ def assert_matches_cpu(function, *arguments, grad=False, exact=False):
     tolerance = 0 if exact else max((TOLERANCE.get(t.dtype, 0) for t in tensors), default=0)
     assert expected
     for got, want in zip(actual, expected, strict=True):
-        if torch.is_tensor(want) and want.is_floating_point() and want.numel():
-            scale = max(1, want[want.isfinite()].double().abs().mean().nan_to_num().item())
+        if torch.is_tensor(want) and want.dtype in TOLERANCE and want.numel():
+            scale = max(1, want[want.isfinite()].abs().double().mean().nan_to_num().item())
             limits = {"rtol": tolerance, "atol": tolerance * scale}
         else:
             limits = {"rtol": 0, "atol": 0}

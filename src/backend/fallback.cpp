@@ -163,7 +163,7 @@ TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
 
 // These have a default kernel, which hides them from the fallback, and yet it is for the CPU only.
 TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
-  for (const char* name : {"conj_physical_", "mkldnn_convolution", "_nnpack_spatial_convolution"}) {
+  for (const char* name : {"mkldnn_convolution", "_nnpack_spatial_convolution"}) {
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<&boxed_fallback>());
   }
 }

@@ -23,6 +23,7 @@ bool math_signbit(Real x) { return floatBitsToInt(x) < 0; }
 #define T_LN2 BY_WIDTH(0.693147181, 0.6931471805599453lf)
 #define T_SQRT_HALF BY_WIDTH(0.707106781, 0.7071067811865476lf)
 #define T_INVERSE_SQRT_PI BY_WIDTH(0.564189584, 0.5641895835477563lf)
+#define T_EPSILON BY_WIDTH(1.1920929e-7, 2.220446049250313e-16lf)
 #define T_HIGHEST T_INFINITY
 #define T_LOWEST (-T_INFINITY)
 
@@ -31,6 +32,15 @@ bool math_isfinite(Real x) { return abs(x) < T_INFINITY; }
 Real math_copysign(Real size, Real like) { return math_signbit(like) ? -abs(size) : abs(size); }
 Real math_sqrt(Real x) { return x < 0 ? T_NAN : (x > 0 && x < T_INFINITY ? sqrt(x) : x); }
 Real math_rsqrt(Real x) { return 1 / math_sqrt(x); }
+
+// GLSL's is undefined once 2^exponent itself is out of range.
+Real math_ldexp(Real x, int exponent) {
+  const int LIMIT = BY_WIDTH(120, 1000);
+  int last = clamp(exponent, -LIMIT, LIMIT), middle = clamp(exponent - last, -LIMIT, LIMIT);
+  int first = clamp(exponent - last - middle, -LIMIT, LIMIT);
+  precise Real scaled = x * ldexp(Real(1), first) * ldexp(Real(1), middle) * ldexp(Real(1), last);
+  return scaled;
+}
 
 // e^x - 1 by Taylor's series, for |x| up to 1/2.
 Real expm1_series(Real x) {
@@ -46,11 +56,16 @@ Real math_exp(Real x) {
   // ln 2 in two parts, the first short enough for its product to be exact.
   Real k = roundEven(x * (1 / T_LN2));
   Real rest = fma(-k, 1.9082149292705877e-10lf, fma(-k, 0.6931471803691238lf, x));
-  int first = int(k) / 2;
-  return ldexp(ldexp(1 + expm1_series(rest), first), int(k) - first);
+  return math_ldexp(1 + expm1_series(rest), int(k));
 #else
   return exp(x);
 #endif
+}
+
+Real math_exp2(Real x) {
+  if (!(abs(x) < 2000)) return x < 0 ? Real(0) : x * T_INFINITY;
+  Real whole = roundEven(x);
+  return math_ldexp(1 + expm1_series((x - whole) * T_LN2), int(whole));
 }
 
 Real math_expm1(Real x) { return abs(x) < 0.5 ? expm1_series(x) : math_exp(x) - 1; }
@@ -79,29 +94,68 @@ Real math_log(Real x) { return scaled_log(x, T_LN2, 1); }
 Real math_log2(Real x) { return scaled_log(x, 1, 1 / T_LN2); }
 Real math_log1p(Real x) { return x > -0.29 && x < 0.41 ? log1p_series(x) : math_log(1 + x); }
 
+Real math_logaddexp(Real x, Real y) {
+  return x == y && isinf(x) ? x : (x > y ? x : y) + math_log1p(math_exp(-abs(x - y)));
+}
+
+// e^|x| / 2, also where e^|x| overflows.
+Real half_exp(Real x) {
+  Real root = math_exp(abs(x) / 2);
+  precise Real grown = root / 2 * root;
+  return grown;
+}
+
+Real math_sinh(Real x) {
+  Real grown = math_expm1(abs(x));
+  return math_copysign(abs(x) > 20 ? half_exp(x) : (grown + grown / (grown + 1)) / 2, x);
+}
+
+Real math_cosh(Real x) {
+  Real grown = math_exp(abs(x));
+  return abs(x) > 20 ? half_exp(x) : (grown + 1 / grown) / 2;
+}
+
 Real math_tanh(Real x) {
   if (abs(x) > 20) return math_copysign(1, x);
   Real grown = math_expm1(2 * abs(x));
   return math_copysign(grown / (grown + 2), x);
 }
 
+Real math_asinh(Real x) {
+  if (abs(x) > 1e9) return math_copysign(math_log(abs(x)) + T_LN2, x);
+  return math_copysign(math_log1p(abs(x) + x * x / (1 + sqrt(1 + x * x))), x);
+}
+
+Real math_acosh(Real x) {
+  if (!(x >= 1)) return T_NAN;
+  return x > 1e9 ? math_log(x) + T_LN2 : math_log1p(x - 1 + math_sqrt((x - 1) * (x + 1)));
+}
+
+Real math_atanh(Real x) { return math_copysign(math_log1p(2 * abs(x) / (1 - abs(x))) / 2, x); }
+
 Real math_sigmoid(Real x) { return 1 / (1 + math_exp(-x)); }
+
+// erf(x) e^(x^2), by a series without cancellation whose last term has x^last_power.
+Real scaled_erf(Real x, int last_power) {
+  Real sum = 1;
+  [[unroll]] for (int n = last_power; n >= 3; n -= 2) sum = fma(sum, x * x * (Real(2) / n), Real(1));
+  return 2 * T_INVERSE_SQRT_PI * x * sum;
+}
+
+// erfc(x) e^(x^2) for a positive x, by Laplace's continued fraction.
+Real scaled_erfc(Real x, int depth) {
+  Real fraction = x;
+  for (int n = depth; n >= 1; --n) fraction = x + 0.5 * n / fraction;
+  return T_INVERSE_SQRT_PI / fraction;
+}
 
 Real math_erf(Real x) {
   Real size = abs(x);
   if (size > BY_WIDTH(4, 6)) return math_copysign(1, x);
   Real bell = math_exp(-x * x);
-  if (size < BY_WIDTH(0.75, 2.5)) {  // a series without cancellation
-    Real sum = 1;
-    [[unroll]] for (int n = BY_WIDTH(17, 75); n >= 3; n -= 2) {
-      sum = fma(sum, x * x * (Real(2) / n), Real(1));
-    }
-    return 2 * T_INVERSE_SQRT_PI * x * bell * sum;
-  }
+  if (size < BY_WIDTH(0.75, 2.5)) return bell * scaled_erf(x, BY_WIDTH(17, 75));
 #if T_BITS == 64
-  Real fraction = size;  // Laplace's continued fraction for erfc
-  for (int n = 40; n >= 1; --n) fraction = size + 0.5 * n / fraction;
-  Real tail = T_INVERSE_SQRT_PI / fraction;
+  Real tail = scaled_erfc(size, 40);
 #else
   Real t = 1 / fma(size, 0.3275911, 1);  // Abramowitz and Stegun, 7.1.26
   Real tail = t * (0.254829592 +

@@ -96,4 +96,9 @@ Real math_atan2(Real y, Real x) {
 // sqrt(1 - x^2), without cancellation near 1.
 Real other_leg(Real x) { return math_sqrt((1 - x) * (1 + x)); }
 
+Real math_tan(Real x) { return math_sin(x) / math_cos(x); }
+Real math_asin(Real x) { return math_atan2(x, other_leg(x)); }
+Real math_acos(Real x) { return math_atan2(other_leg(x), x); }
+Real math_atan(Real x) { return math_atan2(x, 1); }
+
 #endif

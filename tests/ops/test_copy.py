@@ -48,7 +48,6 @@ def test_transfers_larger_than_the_staging_buffers():
     assert torch.equal(values.to("vk").cpu(), values)
 
 
-@pytest.mark.fallback
 def test_lazy_negation_and_conjugation_survive_a_transfer():
     values = sample(6, dtype=torch.float32) + 1j * sample(6)
     moved = values.to("vk")

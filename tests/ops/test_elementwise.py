@@ -8,38 +8,24 @@ from parity import (
     ALL_DTYPES,
     FLOATS,
     INTEGERS,
+    SPECIAL,
     assert_matches_cpu,
     assert_raises_like_cpu,
     sample,
     scattered,
 )
 
-SPECIAL = [
-    0.0,
-    -0.0,
-    1.0,
-    -1.0,
-    0.5,
-    -2.5,
-    3.0,
-    1e-9,
-    900.0,
-    -900.0,
-    torch.inf,
-    -torch.inf,
-    torch.nan,
-]
 MATH = [
     "reciprocal",
     "sqrt",
     "rsqrt",
     "exp",
+    "exp2",
     "expm1",
     "log",
     "log1p",
     "log2",
     "log10",
-    "tanh",
     "sigmoid",
     "erf",
     "sin",
@@ -48,19 +34,54 @@ MATH = [
     "asin",
     "acos",
     "atan",
+    "sinh",
+    "cosh",
+    "tanh",
+    "asinh",
+    "acosh",
+    "atanh",
 ]
 EXACT = [
     "abs",
     "neg",
     "sign",
+    "signbit",
+    "angle",
     "floor",
     "ceil",
     "trunc",
     "round",
+    "frac",
+    "frexp",
     "isnan",
     "isposinf",
+    "nan_to_num",
     "relu",
     "logical_not",
+]
+BINARY = [
+    "add",
+    "mul",
+    "div",
+    "pow",
+    "maximum",
+    "minimum",
+    "fmax",
+    "fmin",
+    "atan2",
+    "eq",
+    "ne",
+    "lt",
+    "ge",
+    "copysign",
+    "hypot",
+    "heaviside",
+    "xlogy",
+    "logaddexp",
+    "logaddexp2",
+    "fmod",
+    "remainder",
+    "floor_divide",
 ]
 
 
@@ -91,12 +112,40 @@ def test_exact_unary_operators(dtype):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize(
-    "name", ["add", "mul", "div", "pow", "maximum", "minimum", "atan2", "eq", "ne", "lt", "ge"]
-)
+@pytest.mark.parametrize("name", BINARY)
 def test_special_values_in_pairs(name, dtype):
     values = torch.tensor(SPECIAL, dtype=dtype)
     assert_matches_cpu(getattr(torch, name), values[:, None], values)
+
+
+def any_floats(count, dtype):
+    """Of every sign and size, but neither denormal nor near the ends of the range."""
+    limit = math.log2(torch.finfo(dtype).max) / 2 - 2
+    exponents = torch.empty(count, dtype=torch.float64).uniform_(-limit, limit)
+    return (exponents.exp2() * sample(count).sign()).to(dtype)
+
+
+def test_quotients_and_roots_are_correctly_rounded():
+    a, b, whole = any_floats(100_000, torch.float32), sample(100_000), torch.arange(1.0, 4001)
+    roots = torch.cat([a.abs(), whole * whole])
+    assert_matches_cpu(torch.div, torch.cat([a, whole * 7]), torch.cat([b, whole]), exact=True)
+    assert torch.equal(roots.to("vk").sqrt().cpu(), roots.double().sqrt().float())
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_remainders_and_neighbours_are_exact(dtype):
+    a, b = any_floats(2000, dtype), any_floats(2000, dtype)
+    rests = [math.fmod(x, y) for x, y in zip(a.tolist(), b.tolist(), strict=True)]
+    assert a.to("vk").fmod(b.to("vk")).tolist() == rests
+    assert_matches_cpu(torch.nextafter, a, b, exact=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_scaling_by_powers_is_exact(dtype):
+    def compute(x, n):
+        return [x.ldexp(n), n.to(dtype).exp2(), x.round(decimals=2), x.round(decimals=-1)]
+
+    assert_matches_cpu(compute, 30 * sample(200, dtype=dtype), torch.arange(-100, 100), exact=True)
 
 
 @pytest.mark.parametrize("dtype", ALL_DTYPES)
@@ -130,6 +179,7 @@ def test_a_number_on_the_host_is_an_operand():
 def test_integer_operators_are_exact(dtype):
     def compute(a, b):
         quotients = [a // b, a % b, a.fmod(b), a.div(b, rounding_mode="trunc")]
+        quotients += [a.gcd(b), (a % 11).lcm(b % 11), a << b, a >> b, 1 << b]
         return [*quotients, a * a, a - b, a.abs(), ~a, a & b, a | b, a ^ b, a**3, a.clamp(2, 90)]
 
     limits = torch.iinfo(dtype)
@@ -170,12 +220,26 @@ def test_out_view_leaves_its_neighbours_alone():
         lambda x: F.gelu(x, approximate="tanh"),
         torch.tanh,
         torch.sigmoid,
+        F.mish,
+        F.logsigmoid,
+        F.glu,
+        lambda x: F.selu(x) + F.celu(x.clone(), 2, inplace=True),
+        lambda x: F.softplus(x, 2, 1),
+        lambda x: F.prelu(x.t(), x[:, 0]),
+        lambda x: x.logit(0.1),
         lambda x: F.mse_loss(x[0], x[1]),
         lambda x: x[0].lerp(x[1], 0.8).addcmul(x[1], x[2], value=2).addcdiv(x[0], x[2].abs() + 1),
     ],
 )
 def test_gradients(function, dtype):
     assert_matches_cpu(function, scattered(sample(3, 20, dtype=dtype)), grad=True)
+
+
+@pytest.mark.parametrize("name", ["hardsigmoid", "hardswish", "hardshrink", "softshrink", "elu"])
+def test_piecewise_activations_at_their_corners(name):
+    corners = torch.tensor([-4, -3, -1, -0.5, 0, 0.5, 1, 3, 4])
+    assert_matches_cpu(getattr(F, name), corners, grad=True)
+    assert_matches_cpu(getattr(F, name), torch.tensor(SPECIAL))
 
 
 @pytest.mark.parametrize(
@@ -188,6 +252,9 @@ def test_gradients(function, dtype):
         lambda x: x.long() % x.new_zeros(3, dtype=torch.int64),
         lambda x: F.gelu(x.long()),
         lambda x: x & x,
+        lambda x: x.long().hypot(x.long()),
+        lambda x: x.bool() << x.bool(),
+        lambda x: torch._assert_async(x[0] * 0),
         lambda x: x.masked_fill(x, 1),
     ],
 )

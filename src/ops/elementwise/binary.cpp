@@ -3,8 +3,8 @@
 #include <ATen/native/Lerp.h>
 #include <ATen/native/PointwiseOps.h>
 #include <ATen/native/Pow.h>
+#include <ATen/native/TensorFactories.h>
 
-#include "backend/operator_scope.h"
 #include "generated/elementwise.h"
 #include "ops/elementwise/elementwise.h"
 
@@ -19,23 +19,34 @@ void arithmetic(const at::TensorIteratorBase& iter, Literal expression,
   elementwise(iter, at::toOpMathType(iter.common_dtype()), expression, scalars);
 }
 
-void reject_bool(const at::TensorIteratorBase& iter) {
-  TORCH_CHECK_NOT_IMPLEMENTED(iter.common_dtype() != at::kBool, OperatorScope::running_operator(),
-                              " is not implemented for Bool");
+void divide(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression) {
+  reject_bool(iter);
+  Elementwise kernel(iter, dtype, expression);
+  if (!at::isFloatingType(dtype)) {
+    kernel.may_fault(kDivisionByZero);
+  }
+  kernel.evaluate();
 }
 
-void integer_division(const at::TensorIteratorBase& iter, Literal expression) {
+void whole_quotient(const at::TensorIteratorBase& iter, Literal expression) {
+  const at::ScalarType dtype = iter.common_dtype();
+  divide(iter, iter.is_scalar(2) ? at::toOpMathType(dtype) : dtype, expression);
+}
+
+void shift(const at::TensorIteratorBase& iter, Literal expression) {
   reject_bool(iter);
-  Elementwise kernel(iter, iter.common_dtype(), expression);
-  kernel.may_fault(kDivisionByZero);
-  kernel.evaluate();
+  elementwise(iter, expression, {{"bits", 8 * c10::elementSize(iter.common_dtype())}});
 }
 
 void power_of_scalar(at::TensorIteratorBase& iter, const at::Scalar& exponent) {
   if (exponent.equal(2)) {
-    elementwise(iter, "a * a");
+    elementwise(iter, "math_mul(a, a)");
+  } else if (exponent.equal(3)) {
+    elementwise(iter, "math_mul(math_mul(a, a), a)");
+  } else if (exponent.equal(-1)) {
+    elementwise(iter, "quotient(as_T(1), a)");
   } else if (exponent.equal(0.5)) {
-    elementwise(iter, "math_sqrt(a)");
+    elementwise(iter, "square_root(a)");
   } else if (exponent.equal(-0.5)) {
     elementwise(iter, "math_rsqrt(a)");
   } else {
@@ -46,7 +57,7 @@ void power_of_scalar(at::TensorIteratorBase& iter, const at::Scalar& exponent) {
 }  // namespace
 
 void add_out(at::TensorIteratorBase& iter, const at::Scalar& alpha) {
-  arithmetic(iter, "a + args.alpha * b", {{"alpha", alpha}});
+  arithmetic(iter, "a + math_mul(args.alpha, b)", {{"alpha", alpha}});
 }
 
 }  // namespace torch_vk::ops
@@ -56,18 +67,17 @@ namespace at::native {
 using namespace torch_vk::ops;
 
 REGISTER_PRIVATEUSE1_DISPATCH(add_stub, torch_vk::ops::add_out)
-REGISTER_PRIVATEUSE1_DISPATCH(mul_stub, [](auto& iter) { arithmetic(iter, "a * b"); })
-REGISTER_PRIVATEUSE1_DISPATCH(div_true_stub, [](auto& iter) { arithmetic(iter, "a / b"); })
-REGISTER_PRIVATEUSE1_DISPATCH(div_trunc_stub, [](auto& iter) {
-  integer_division(iter, "truncated_quotient(a, b)");
-})
+REGISTER_PRIVATEUSE1_DISPATCH(mul_stub, [](auto& iter) { arithmetic(iter, "math_mul(a, b)"); })
+REGISTER_PRIVATEUSE1_DISPATCH(div_true_stub, [](auto& iter) { arithmetic(iter, "quotient(a, b)"); })
+REGISTER_PRIVATEUSE1_DISPATCH(div_trunc_stub,
+                              [](auto& iter) { whole_quotient(iter, "truncated_quotient(a, b)"); })
 REGISTER_PRIVATEUSE1_DISPATCH(div_floor_stub,
-                              [](auto& iter) { integer_division(iter, "floored_quotient(a, b)"); })
+                              [](auto& iter) { whole_quotient(iter, "floored_quotient(a, b)"); })
 REGISTER_PRIVATEUSE1_DISPATCH(fmod_stub, [](auto& iter) {
-  integer_division(iter, "a - b * truncated_quotient(a, b)");
+  torch_vk::ops::divide(iter, iter.common_dtype(), "truncated_rest(a, b)");
 })
 REGISTER_PRIVATEUSE1_DISPATCH(remainder_stub, [](auto& iter) {
-  integer_division(iter, "a - b * floored_quotient(a, b)");
+  torch_vk::ops::divide(iter, iter.common_dtype(), "floored_rest(a, b)");
 })
 
 REGISTER_PRIVATEUSE1_DISPATCH(pow_tensor_scalar_stub, power_of_scalar)
@@ -75,26 +85,57 @@ REGISTER_PRIVATEUSE1_DISPATCH(pow_tensor_tensor_stub, [](auto& iter) {
   reject_bool(iter);
   elementwise(iter, "math_pow(a, b)");
 })
+REGISTER_PRIVATEUSE1_DISPATCH(ldexp_stub, [](auto& iter) {
+  elementwise(iter, toOpMathType(iter.input_dtype()), "math_ldexp(a, int(clamp(b, -9999, 9999)))");
+})
 
 TORCH_VK_ELEMENTWISE(atan2_stub, "math_atan2(a, b)")
-TORCH_VK_ELEMENTWISE(maximum_stub, "math_max(a, b)")
-TORCH_VK_ELEMENTWISE(minimum_stub, "math_min(a, b)")
+TORCH_VK_ELEMENTWISE(copysign_stub, "math_copysign(a, b)")
+TORCH_VK_ELEMENTWISE(xlogy_stub, "times_log(a, b, math_log(b))")
+TORCH_VK_ELEMENTWISE(xlog1py_stub, "times_log(a, b, math_log1p(b))")
+TORCH_VK_FLOATING(hypot_stub, "math_hypot(a, b)")
+TORCH_VK_FLOATING(nextafter_stub, "next_after(a, b)")
+TORCH_VK_FLOATING(logaddexp_stub, "math_logaddexp(a, b)")
+TORCH_VK_FLOATING(logaddexp2_stub, "log2_of_sum(a, b)")
+
+REGISTER_PRIVATEUSE1_DISPATCH(complex_stub, [](TensorIterator& iter) {
+  elementwise(iter, iter.dtype(), "T(a.x, b.x)");
+})
+REGISTER_PRIVATEUSE1_DISPATCH(polar_stub, [](TensorIterator& iter) {
+  elementwise(iter, iter.dtype(), "a.x * unit_at(b.x)");
+})
+
 TORCH_VK_ELEMENTWISE(bitwise_and_stub, "a & b")
 TORCH_VK_ELEMENTWISE(bitwise_or_stub, "a | b")
 TORCH_VK_ELEMENTWISE(bitwise_xor_stub, "a ^ b")
-TORCH_VK_ELEMENTWISE(logical_and_stub, "bool(a) && bool(b)")
-TORCH_VK_ELEMENTWISE(logical_or_stub, "bool(a) || bool(b)")
-TORCH_VK_ELEMENTWISE(logical_xor_stub, "bool(a) != bool(b)")
+TORCH_VK_ELEMENTWISE(logical_and_stub, "is_nonzero(a) && is_nonzero(b)")
+TORCH_VK_ELEMENTWISE(logical_or_stub, "is_nonzero(a) || is_nonzero(b)")
+TORCH_VK_ELEMENTWISE(logical_xor_stub, "is_nonzero(a) != is_nonzero(b)")
+REGISTER_PRIVATEUSE1_DISPATCH(lshift_stub, [](auto& iter) {
+  shift(iter, "b < T(0) || b >= args.bits ? T(0) : a << b");
+})
+REGISTER_PRIVATEUSE1_DISPATCH(rshift_stub, [](auto& iter) {
+  shift(iter, "b < T(0) || b >= args.bits ? -T(a < T(0)) : a >> b");
+})
+REGISTER_PRIVATEUSE1_DISPATCH(gcd_stub, [](auto& iter) {
+  reject_bool(iter);
+  elementwise(iter, "common_divisor(a, b)");
+})
+REGISTER_PRIVATEUSE1_DISPATCH(lcm_stub, [](auto& iter) {
+  reject_bool(iter);
+  elementwise(iter, "common_multiple(a, b)");
+})
 
 REGISTER_PRIVATEUSE1_DISPATCH(addcmul_stub, [](auto& iter, const Scalar& value) {
   reject_bool(iter);
-  arithmetic(iter, "a + args.value * b * c", {{"value", value}});
+  arithmetic(iter, "a + math_mul(math_mul(args.value, b), c)", {{"value", value}});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(addcdiv_stub, [](auto& iter, const Scalar& value) {
-  arithmetic(iter, "a + args.value * b / c", {{"value", value}});
+  arithmetic(iter, "a + math_div(math_mul(args.value, b), c)", {{"value", value}});
 })
-TORCH_VK_ELEMENTWISE(lerp_kernel_tensor_weight, "interpolate(a, b, c)")
+TORCH_VK_FLOATING(lerp_kernel_tensor_weight, "interpolate(a, b, c)")
 REGISTER_PRIVATEUSE1_DISPATCH(lerp_kernel_scalar_weight, [](auto& iter, const Scalar& weight) {
+  require_floating(iter);
   arithmetic(iter, "interpolate(a, b, args.weight)", {{"weight", weight}});
 })
 

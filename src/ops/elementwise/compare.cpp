@@ -12,7 +12,7 @@ namespace torch_vk::ops {
 at::Tensor& masked_fill_Scalar(at::Tensor& self, const at::Tensor& mask, const at::Scalar& value) {
   TORCH_CHECK(mask.scalar_type() == at::kBool,
               "masked_fill_ only supports boolean masks, but got mask with dtype ", mask.dtype());
-  elementwise(iterate({self}, {self, mask}), self.scalar_type(), "bool(b) ? args.value : a",
+  elementwise(iterate({self}, {self, mask}), self.scalar_type(), "is_nonzero(b) ? args.value : a",
               {{"value", checked_cast(value, self.scalar_type())}});
   return self;
 }
@@ -42,6 +42,12 @@ TORCH_VK_ELEMENTWISE(le_stub, "a <= b")
 TORCH_VK_ELEMENTWISE(gt_stub, "a > b")
 TORCH_VK_ELEMENTWISE(ge_stub, "a >= b")
 
+TORCH_VK_ELEMENTWISE(maximum_stub, "math_max(a, b)")
+TORCH_VK_ELEMENTWISE(minimum_stub, "math_min(a, b)")
+TORCH_VK_ELEMENTWISE(fmax_stub, "a > b || math_isnan(b) ? a : b")
+TORCH_VK_ELEMENTWISE(fmin_stub, "a < b || math_isnan(b) ? a : b")
+TORCH_VK_ELEMENTWISE(heaviside_stub, "a == T(0) ? b : T(a > T(0))")
+
 TORCH_VK_ELEMENTWISE(clamp_stub, "math_min(math_max(a, b), c)")
 REGISTER_PRIVATEUSE1_DISPATCH(clamp_scalar_stub,
                               [](auto& iter, const Scalar& low, const Scalar& high) {
@@ -57,7 +63,7 @@ REGISTER_PRIVATEUSE1_DISPATCH(clamp_max_scalar_stub, [](auto& iter, auto high) {
 })
 
 REGISTER_PRIVATEUSE1_DISPATCH(where_kernel, [](TensorIterator& iter) {
-  elementwise(iter, iter.dtype(), "bool(a) ? b : c");
+  elementwise(iter, iter.dtype(), "is_nonzero(a) ? b : c");
 })
 
 }  // namespace at::native

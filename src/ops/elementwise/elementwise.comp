@@ -6,12 +6,11 @@
 #include "glsl/fault.glsl"
 #endif
 #if !T_IS_INTEGER
-#include "glsl/trigonometry.glsl"
+#include "glsl/complex_math.glsl"
+#include "glsl/exact.glsl"
 #endif
+#include "ops/elementwise/activations.glsl"
 #include "ops/elementwise/functions.glsl"
-#ifdef HAS_philox_seed
-#include "ops/random/philox.glsl"
-#endif
 
 #if WIDTH == 1
 #define Packet T

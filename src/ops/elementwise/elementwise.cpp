@@ -1,6 +1,7 @@
 #include "ops/elementwise/elementwise.h"
 
 #include "backend/dtypes.h"
+#include "backend/operator_scope.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -31,11 +32,18 @@ bool mixes_dtypes(const at::TensorIteratorBase& iter, at::ScalarType dtype) {
   return false;
 }
 
+void check_implemented(bool implemented, at::ScalarType dtype) {
+  TORCH_CHECK_NOT_IMPLEMENTED(implemented, '"', OperatorScope::running_operator(),
+                              "\" not implemented for '", dtype, "'");
+}
+
 }  // namespace
 
 Elementwise::Elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype,
                          Literal expression)
-    : Launch("elementwise/elementwise.comp", dtype), iter_(iter) {
+    : Launch("elementwise/elementwise.comp", dtype),
+      iter_(iter),
+      complex_(at::isComplexType(dtype)) {
   define_text("EXPRESSION", expression);
   define("ROUND_INPUTS",
          static_cast<int64_t>(widened(dtype) != dtype && mixes_dtypes(iter, dtype)));
@@ -46,7 +54,7 @@ void Elementwise::evaluate(std::initializer_list<NamedScalar> scalars) {
   if (count == 0) {
     return;
   }
-  const int64_t width = is_vectorizable(iter_) ? kVectorWidth : 1;
+  const int64_t width = !complex_ && is_vectorizable(iter_) ? kVectorWidth : 1;
   for (const auto& [name, value] : scalars) {
     scalar(name, value);
   }
@@ -66,6 +74,15 @@ void elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Liter
 void elementwise(const at::TensorIteratorBase& iter, Literal expression,
                  std::initializer_list<NamedScalar> scalars) {
   elementwise(iter, iter.common_dtype(), expression, scalars);
+}
+
+void reject_bool(const at::TensorIteratorBase& iter) {
+  check_implemented(iter.common_dtype() != at::kBool, at::kBool);
+}
+
+void require_floating(const at::TensorIteratorBase& iter) {
+  const at::ScalarType dtype = iter.common_dtype();
+  check_implemented(!at::isIntegralType(dtype, /*includeBool=*/true), dtype);
 }
 
 }  // namespace torch_vk::ops

@@ -16,8 +16,8 @@ struct NamedScalar {
 
 /// Evaluates a GLSL expression for each element of an iterator. The expression sees the inputs as
 /// a, b, c... of type T, its position in the iteration as `index`, and the functions of
-/// glsl/math.glsl and functions.glsl. Its value goes to the first output, and it may assign to
-/// out1 and out2.
+/// the files that elementwise.comp includes. Its value goes to the first output, and it may assign
+/// to out1 and out2.
 class Elementwise : public Launch {
  public:
   /// Inputs are first rounded to `dtype`, as the CPU's type promotion does.
@@ -29,6 +29,7 @@ class Elementwise : public Launch {
 
  private:
   const at::TensorIteratorBase& iter_;
+  bool complex_;
 };
 
 /// The usual case: no arguments but scalars.
@@ -39,9 +40,20 @@ void elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Liter
 void elementwise(const at::TensorIteratorBase& iter, Literal expression,
                  std::initializer_list<NamedScalar> scalars = {});
 
+/// These raise as the CPU does for a common dtype that it has no kernel for.
+void reject_bool(const at::TensorIteratorBase& iter);
+void require_floating(const at::TensorIteratorBase& iter);
+
 }  // namespace torch_vk::ops
 
 /// Fills one of PyTorch's stubs that takes only an iterator.
 #define TORCH_VK_ELEMENTWISE(stub, expression) \
   REGISTER_PRIVATEUSE1_DISPATCH(stub,          \
                                 [](auto& iter) { torch_vk::ops::elementwise(iter, expression); })
+
+/// The same for an operator that neither takes integers nor promotes them.
+#define TORCH_VK_FLOATING(stub, expression)            \
+  REGISTER_PRIVATEUSE1_DISPATCH(stub, [](auto& iter) { \
+    torch_vk::ops::require_floating(iter);             \
+    torch_vk::ops::elementwise(iter, expression);      \
+  })

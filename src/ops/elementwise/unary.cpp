@@ -1,36 +1,81 @@
+#include <ATen/Dispatch.h>
 #include <ATen/native/TensorCompare.h>
 #include <ATen/native/UnaryOps.h>
+#include <ATen/ops/conj_physical.h>
 
+#include "generated/elementwise.h"
 #include "ops/elementwise/elementwise.h"
+
+namespace torch_vk::ops {
+namespace {
+
+void round_decimals(at::TensorIteratorBase& iter, int64_t decimals) {
+  require_floating(iter);
+  const double power = std::pow(10.0, std::abs(static_cast<double>(decimals)));
+  elementwise(iter,
+              decimals < 0 ? Literal("roundEven(quotient(a, args.power)) * args.power")
+                           : Literal("quotient(roundEven(a * args.power), args.power)"),
+              {{"power", power}});
+}
+
+void nan_to_num(at::TensorIteratorBase& iter, std::optional<double> nan,
+                std::optional<double> highest, std::optional<double> lowest) {
+  const double largest = AT_DISPATCH_FLOATING_TYPES_AND2(
+      at::kHalf, at::kBFloat16, c10::toRealValueType(iter.dtype()), "nan_to_num",
+      [] { return static_cast<double>(std::numeric_limits<scalar_t>::max()); });
+  elementwise(iter, "made_finite(a, args.nan, args.highest, args.lowest)",
+              {{"nan", nan.value_or(0)},
+               {"highest", highest.value_or(largest)},
+               {"lowest", lowest.value_or(-largest)}});
+}
+
+}  // namespace
+
+// PyTorch's default kernel would call the stub without passing the dtype gate.
+at::Tensor& conj_physical_(at::Tensor& self) {
+  return self.is_complex() ? at::conj_physical_out(self, self) : self;
+}
+
+}  // namespace torch_vk::ops
 
 namespace at::native {
 
-using torch_vk::ops::elementwise;
+using namespace torch_vk::ops;
 
 REGISTER_PRIVATEUSE1_DISPATCH(abs_stub, [](TensorIteratorBase& iter) {
-  TORCH_CHECK_NOT_IMPLEMENTED(iter.dtype() != kBool, "abs is not implemented for Bool");
-  elementwise(iter, isFloatingType(iter.dtype()) ? torch_vk::Literal("abs(a)")
-                                                 : torch_vk::Literal("a < T(0) ? -a : a"));
+  reject_bool(iter);
+  elementwise(iter, "math_abs(a)");
 })
 REGISTER_PRIVATEUSE1_DISPATCH(bitwise_not_stub, [](TensorIteratorBase& iter) {
   elementwise(iter, "a ^ args.ones", {{"ones", iter.dtype() == kBool ? 1 : -1}});
 })
-REGISTER_PRIVATEUSE1_DISPATCH(logical_not_stub, [](TensorIteratorBase& iter) {
-  elementwise(iter, iter.input_dtype(), "a == T(0)");
+REGISTER_PRIVATEUSE1_DISPATCH(logit_stub, [](TensorIteratorBase& iter, const Scalar& margin) {
+  elementwise(iter, "logit(a, args.margin)", {{"margin", margin}});
 })
-REGISTER_PRIVATEUSE1_DISPATCH(isposinf_stub, [](TensorIteratorBase& iter) {
-  elementwise(iter, iter.input_dtype(), "a == T_INFINITY");
-})
-REGISTER_PRIVATEUSE1_DISPATCH(isneginf_stub, [](TensorIteratorBase& iter) {
-  elementwise(iter, iter.input_dtype(), "a == -T_INFINITY");
-})
+REGISTER_PRIVATEUSE1_DISPATCH(round_decimals_stub, round_decimals)
+REGISTER_PRIVATEUSE1_DISPATCH(nan_to_num_stub, torch_vk::ops::nan_to_num)
+
+// For the stubs whose output has another dtype than their input.
+#define TORCH_VK_OF_INPUT(stub, expression) \
+  REGISTER_PRIVATEUSE1_DISPATCH(            \
+      stub, [](TensorIteratorBase& iter) { elementwise(iter, iter.input_dtype(), expression); })
+
+TORCH_VK_OF_INPUT(logical_not_stub, "a == T(0)")
+TORCH_VK_OF_INPUT(isposinf_stub, "a == T_INFINITY")
+TORCH_VK_OF_INPUT(isneginf_stub, "a == -T_INFINITY")
+TORCH_VK_OF_INPUT(signbit_stub, "has_sign_bit(a)")
+TORCH_VK_OF_INPUT(frexp_stub, "split_exponent(a, out1)")
 
 TORCH_VK_ELEMENTWISE(neg_stub, "-a")
 TORCH_VK_ELEMENTWISE(sign_stub, "sign_of(a)")
-TORCH_VK_ELEMENTWISE(reciprocal_stub, "1 / a")
-TORCH_VK_ELEMENTWISE(sqrt_stub, "math_sqrt(a)")
+TORCH_VK_ELEMENTWISE(sgn_stub, "sign_of(a)")
+TORCH_VK_ELEMENTWISE(angle_stub, "angle_of(a)")
+TORCH_VK_ELEMENTWISE(conj_physical_stub, "math_conj(a)")
+TORCH_VK_ELEMENTWISE(reciprocal_stub, "quotient(as_T(1), a)")
+TORCH_VK_ELEMENTWISE(sqrt_stub, "square_root(a)")
 TORCH_VK_ELEMENTWISE(rsqrt_stub, "math_rsqrt(a)")
 TORCH_VK_ELEMENTWISE(exp_stub, "math_exp(a)")
+TORCH_VK_ELEMENTWISE(exp2_stub, "math_exp2(a)")
 TORCH_VK_ELEMENTWISE(expm1_stub, "math_expm1(a)")
 TORCH_VK_ELEMENTWISE(log_stub, "math_log(a)")
 TORCH_VK_ELEMENTWISE(log1p_stub, "math_log1p(a)")
@@ -38,16 +83,22 @@ TORCH_VK_ELEMENTWISE(log2_stub, "math_log2(a)")
 TORCH_VK_ELEMENTWISE(log10_stub, "math_log(a) / math_log(10)")
 TORCH_VK_ELEMENTWISE(sin_stub, "math_sin(a)")
 TORCH_VK_ELEMENTWISE(cos_stub, "math_cos(a)")
-TORCH_VK_ELEMENTWISE(tan_stub, "math_sin(a) / math_cos(a)")
-TORCH_VK_ELEMENTWISE(asin_stub, "math_atan2(a, other_leg(a))")
-TORCH_VK_ELEMENTWISE(acos_stub, "math_atan2(other_leg(a), a)")
-TORCH_VK_ELEMENTWISE(atan_stub, "math_atan2(a, 1)")
+TORCH_VK_ELEMENTWISE(tan_stub, "math_tan(a)")
+TORCH_VK_ELEMENTWISE(asin_stub, "math_asin(a)")
+TORCH_VK_ELEMENTWISE(acos_stub, "math_acos(a)")
+TORCH_VK_ELEMENTWISE(atan_stub, "math_atan(a)")
+TORCH_VK_ELEMENTWISE(sinh_stub, "math_sinh(a)")
+TORCH_VK_ELEMENTWISE(cosh_stub, "math_cosh(a)")
 TORCH_VK_ELEMENTWISE(tanh_stub, "math_tanh(a)")
+TORCH_VK_ELEMENTWISE(asinh_stub, "math_asinh(a)")
+TORCH_VK_ELEMENTWISE(acosh_stub, "math_acosh(a)")
+TORCH_VK_ELEMENTWISE(atanh_stub, "math_atanh(a)")
+TORCH_VK_ELEMENTWISE(sinc_stub, "sinc(a)")
 TORCH_VK_ELEMENTWISE(sigmoid_stub, "math_sigmoid(a)")
-TORCH_VK_ELEMENTWISE(erf_stub, "math_erf(a)")
 TORCH_VK_ELEMENTWISE(floor_stub, "floor(a)")
 TORCH_VK_ELEMENTWISE(ceil_stub, "ceil(a)")
 TORCH_VK_ELEMENTWISE(trunc_stub, "trunc(a)")
 TORCH_VK_ELEMENTWISE(round_stub, "roundEven(a)")
+TORCH_VK_FLOATING(frac_stub, "a - trunc(a)")
 
 }  // namespace at::native

@@ -1,0 +1,92 @@
+// Operations whose every bit IEEE 754 fixes. They work on the bits, since drivers may be a few
+// units off, and then 6 / 3 truncates to 1.
+
+#ifndef EXACT_GLSL
+#define EXACT_GLSL
+
+#include "glsl/math.glsl"
+
+#if T_BITS == 64
+#define Bits uint64_t
+#define bits_of doubleBitsToUint64
+#define from_bits uint64BitsToDouble
+#else
+#define Bits uint
+#define bits_of floatBitsToUint
+#define from_bits uintBitsToFloat
+#endif
+#define FRACTION_BITS BY_WIDTH(23, 52)
+#define EXPONENT_BIAS BY_WIDTH(127, 1023)
+
+// A finite |x| is the result times 2^exponent.
+Bits significand_of(Real x, out int exponent) {
+  const Bits ONE = Bits(1) << FRACTION_BITS;
+  int field = int(bits_of(x) >> FRACTION_BITS) & (2 * EXPONENT_BIAS + 1);
+  exponent = max(field, 1) - EXPONENT_BIAS - FRACTION_BITS;
+  return (bits_of(x) & (ONE - 1)) | (field > 0 ? ONE : Bits(0));
+}
+
+Real math_frexp(Real x, out int exponent) {
+  Real whole = Real(significand_of(x, exponent));
+  if (whole == 0 || !math_isfinite(x)) {
+    exponent = 0;
+    return x;
+  }
+  int digits;
+  Real mantissa = frexp(whole, digits);
+  exponent += digits;
+  return math_copysign(mantissa, x);
+}
+
+Real math_fmod(Real x, Real y) {
+  if (!math_isfinite(x) || isnan(y) || y == 0) return T_NAN;
+  if (abs(x) < abs(y)) return x;
+  int x_exponent, y_exponent;
+  uint64_t divisor = significand_of(y, y_exponent);
+  uint64_t rest = significand_of(x, x_exponent) % divisor;
+  const int STEP = 63 - FRACTION_BITS;
+  for (int shift = x_exponent - y_exponent; shift > 0; shift -= STEP) {
+    rest = (rest << min(shift, STEP)) % divisor;
+  }
+  return math_copysign(math_ldexp(Real(rest), y_exponent), x);
+}
+
+#if T_BITS == 64
+Real rounded_div(Real x, Real y) { return x / y; }
+Real rounded_sqrt(Real x) { return math_sqrt(x); }
+#else
+
+bool is_normal(float x) { return abs(x) >= uintBitsToFloat(0x00800000u) && abs(x) < T_INFINITY; }
+
+// Both correct the driver's estimate by its remainder, which is small enough for 32 bits.
+float rounded_div(float x, float y) {
+  int x_exponent, y_exponent;
+  int dividend = int(significand_of(x, x_exponent)), divisor = int(significand_of(y, y_exponent));
+  int shift = int(dividend < divisor);
+  int field = x_exponent - y_exponent - shift + EXPONENT_BIAS;
+  if (!is_normal(x) || !is_normal(y) || field < 1 || field > 2 * EXPONENT_BIAS) return x / y;
+  float inverse = 1 / float(divisor);
+  int quotient = int(float(dividend << shift) * inverse * float(1 << 23));
+  int rest = (dividend << (23 + shift)) - quotient * divisor;
+  int correction = int(floor(float(rest) * inverse));
+  quotient += correction + int(2 * (rest - correction * divisor) > divisor);
+  uint sign_bit = (floatBitsToUint(x) ^ floatBitsToUint(y)) & 0x80000000u;
+  return uintBitsToFloat(sign_bit | uint(((field - 1) << 23) + quotient));
+}
+
+float rounded_sqrt(float x) {
+  if (x < 0 || !is_normal(x)) return math_sqrt(x);
+  int exponent;
+  int square = int(significand_of(x, exponent));
+  int shift = 24 - (exponent & 1);
+  int root = int(sqrt(float(square) * float(1 << shift)));
+  int rest = (square << shift) - root * root;
+  root += int(floor(float(rest) / float(2 * root)));
+  root += int((square << shift) - root * root > root);
+  int field = ((exponent - shift) >> 1) + FRACTION_BITS + EXPONENT_BIAS;
+  return intBitsToFloat(((field - 1) << 23) + root);
+}
+
+#endif
+
+#endif
