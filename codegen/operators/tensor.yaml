@@ -3,9 +3,12 @@
   own: [record_stream]
   gate: [view]
 - own: [empty.memory_format, empty_strided, _efficientzerotensor, resize_, set_,
-        set_.source_Storage_storage_offset, _local_scalar_dense, cat.out]
+        set_.source_Storage_storage_offset, _local_scalar_dense, cat.out, narrow_copy,
+        narrow_copy.out]
   gate: [any_dtype]
 - own: [_copy_from]  # it guards the device itself: either side may be the host
   gate: [view]
 - shared: [fill_.Scalar, fill_.Tensor, zero_]
-  own: [arange.start_out, linspace.out, eye.out, eye.m_out, tril.out, triu.out]
+  own: [linspace.out, logspace.out, eye.out, eye.m_out, tril.out, triu.out]
+  gate: [complex]
+- own: [arange.start_out, range.out, tril_indices, triu_indices]

@@ -48,6 +48,18 @@ def test_nan_wins_and_ties_go_to_the_first():
     assert_matches_cpu(lambda x: [x.max(1), x.argmin(1), x.amax(1), x.argmax()], values, exact=True)
 
 
+def test_nan_is_skipped_or_kept_as_asked():
+    values = sample(3, 300)
+    values[0, 7] = values[1] = torch.nan
+    assert_matches_cpu(lambda x: [x.nansum(1), x.nanmean(), x.aminmax(dim=1), x.aminmax()], values)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int8])
+def test_hashes(dtype):
+    values = scattered(sample(3, 700, dtype=dtype))
+    assert_matches_cpu(lambda x: [torch.hash_tensor(x), torch.hash_tensor(x, 1)], values)
+
+
 def test_empty_and_zero_dimensional():
     def compute(empty, number):
         of_empty = [empty.sum(0), empty.mean(0), empty.prod(0), empty.all(0), empty.sum(1)]

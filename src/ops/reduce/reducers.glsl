@@ -12,6 +12,12 @@ Total combine(Total x, Total y) { return x + y; }
 #define total_of(value, position) as_T(value)
 Total combine(Total x, Total y) { return math_mul(x, y); }
 
+#elif defined(REDUCE_XOR)
+#define Total T
+#define NOTHING T(0)
+#define total_of(value, position) T(value)
+Total combine(Total x, Total y) { return x ^ y; }
+
 #elif defined(REDUCE_MAX)
 #define Total Real
 #define NOTHING T_LOWEST

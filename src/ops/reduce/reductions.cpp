@@ -1,6 +1,8 @@
 #include <ATen/native/ReduceAllOps.h>
 #include <ATen/native/ReduceOps.h>
 #include <ATen/native/TensorCompare.h>
+#include <ATen/ops/amax.h>
+#include <ATen/ops/amin.h>
 
 #include "ops/reduce/reduce.h"
 
@@ -23,18 +25,19 @@ void reduce_with_positions(const at::Tensor& values, const at::Tensor& positions
 
 Reduction norm_of_order(double order) {
   if (order == 0) {
-    return {Reducer::Sum, "a != 0"};
+    return {Reducer::Sum, "a != T(0)"};
   }
   if (order == 1) {
-    return {Reducer::Sum, "abs(a)"};
+    return {Reducer::Sum, "math_abs(a)"};
   }
   if (order == 2) {
-    return {Reducer::Sum, "a * a", "math_sqrt(total)"};
+    return {Reducer::Sum, "squared_abs(a)", "math_sqrt(real_part(total))"};
   }
   if (std::isinf(order)) {
-    return {order > 0 ? Reducer::Max : Reducer::Min, "abs(a)"};
+    return {order > 0 ? Reducer::Max : Reducer::Min, "math_abs(a)"};
   }
-  return {Reducer::Sum, "math_pow(abs(a), args.order)", "math_pow(total, 1 / args.order)"};
+  return {Reducer::Sum, "math_pow(math_abs(a), real_part(args.order))",
+          "math_pow(real_part(total), 1 / real_part(args.order))"};
 }
 
 void norm(at::TensorIterator& iter, const at::Scalar& order) {
@@ -43,6 +46,19 @@ void norm(at::TensorIterator& iter, const at::Scalar& order) {
     return;
   }
   reduce(iter, iter.input_dtype(), norm_of_order(order.toDouble()), {{"order", order}});
+}
+
+void extremes(const at::Tensor& self, at::IntArrayRef dims, bool keepdim, at::Tensor& least,
+              at::Tensor& greatest) {
+  at::amin_out(least, self, dims, keepdim);
+  at::amax_out(greatest, self, dims, keepdim);
+}
+
+/// A float counts with the bits of its float64 value.
+void hash(at::TensorIterator& iter) {
+  const at::Tensor& input = iter.input();
+  const at::Tensor bits = input.is_floating_point() ? input.to(at::kDouble).view(at::kLong) : input;
+  reduce(iterate_reduction({iter.output()}, {bits}), at::kLong, {Reducer::Xor});
 }
 
 }  // namespace
@@ -57,15 +73,26 @@ using namespace torch_vk::ops;
                                 [](TensorIterator& iter) { reduce_input(iter, {__VA_ARGS__}); })
 
 TORCH_VK_REDUCTION(sum_stub, Reducer::Sum)
+TORCH_VK_REDUCTION(nansum_stub, Reducer::Sum, "math_isnan(a) ? T(0) : a")
 TORCH_VK_REDUCTION(mean_stub, Reducer::Sum, "a", "total / count")
 TORCH_VK_REDUCTION(prod_stub, Reducer::Product)
-TORCH_VK_REDUCTION(and_stub, Reducer::Min, "bool(a)")
-TORCH_VK_REDUCTION(or_stub, Reducer::Max, "bool(a)")
+TORCH_VK_REDUCTION(and_stub, Reducer::Min, "is_nonzero(a)")
+TORCH_VK_REDUCTION(or_stub, Reducer::Max, "is_nonzero(a)")
 TORCH_VK_REDUCTION(max_values_stub, Reducer::Max)
 TORCH_VK_REDUCTION(min_values_stub, Reducer::Min)
 TORCH_VK_REDUCTION(argmax_stub, Reducer::ArgMax)
 TORCH_VK_REDUCTION(argmin_stub, Reducer::ArgMin)
 REGISTER_PRIVATEUSE1_DISPATCH(norm_stub, torch_vk::ops::norm)
+REGISTER_PRIVATEUSE1_DISPATCH(xor_sum_stub, torch_vk::ops::hash)
+
+REGISTER_PRIVATEUSE1_DISPATCH(aminmax_stub, [](const Tensor& self, int64_t dim, bool keepdim,
+                                               Tensor& least, Tensor& greatest) {
+  extremes(self, dim, keepdim, least, greatest);
+})
+REGISTER_PRIVATEUSE1_DISPATCH(aminmax_allreduce_stub,
+                              [](const Tensor& self, Tensor& least, Tensor& greatest) {
+                                extremes(self, {}, least.dim() > 0, least, greatest);
+                              })
 
 REGISTER_PRIVATEUSE1_DISPATCH(max_all_stub, [](Tensor& result, const Tensor& self) {
   reduce_all(result, self, Reducer::Max);

@@ -15,14 +15,21 @@ struct Spread {
   Literal alone;
   Literal with_mean;
 };
-constexpr Spread kVariance{"total.m2 / args.freedom", "out1 = total.mean, total.m2 / args.freedom"};
-constexpr Spread kDeviation{"math_sqrt(total.m2 / args.freedom)",
-                            "out1 = total.mean, math_sqrt(total.m2 / args.freedom)"};
+constexpr Spread kVariance{"total.m2 / real_part(args.freedom)",
+                           "out1 = as_T(total.m2 / real_part(args.freedom)), total.mean"};
+constexpr Spread kDeviation{
+    "math_sqrt(total.m2 / real_part(args.freedom))",
+    "out1 = as_T(math_sqrt(total.m2 / real_part(args.freedom))), total.mean"};
+
+at::Tensor empty_spread(const at::Tensor& self) {
+  return allocate_tensor({0}, c10::toRealValueType(self.scalar_type()));
+}
 
 void reduce_moments(const at::TensorIterator& iter, const Correction& correction, Literal result) {
   if (iter.numel() == 0) {
     for (int output = 0; output < iter.noutputs(); ++output) {
-      iter.output(output).fill_(NAN);
+      const at::Tensor& out = iter.output(output);
+      out.fill_(out.is_complex() ? at::Scalar(c10::complex<double>(NAN, NAN)) : at::Scalar(NAN));
     }
     return;
   }
@@ -39,19 +46,21 @@ at::Tensor& spread_into(const Spread& spread, const at::Tensor& self, at::Option
                         const Correction& correction, bool keepdim, at::Tensor& out) {
   TORCH_CHECK(out.is_floating_point(), "result type ", self.scalar_type(),
               " can't be cast to the desired output type ", out.scalar_type());
-  reduce_moments(at::native::make_reduction("var", out, self, dim, keepdim, out.scalar_type()),
-                 correction, spread.alone);
+  const at::ScalarType dtype = self.is_complex() ? self.scalar_type() : out.scalar_type();
+  reduce_moments(
+      at::native::make_reduction("var", out, self, dim, keepdim, dtype, out.scalar_type()),
+      correction, spread.alone);
   return out;
 }
 
 std::tuple<at::Tensor, at::Tensor> spread_and_mean(const Spread& spread, const at::Tensor& self,
                                                    at::OptionalIntArrayRef dim,
                                                    const Correction& correction, bool keepdim) {
-  at::Tensor out = allocate_tensor({0}, self.scalar_type());
+  at::Tensor out = empty_spread(self);
   at::Tensor mean = allocate_tensor({0}, self.scalar_type());
-  reduce_moments(
-      at::native::make_reduction("var_mean", out, mean, self, dim, keepdim, self.scalar_type()),
-      correction, spread.with_mean);
+  reduce_moments(at::native::make_reduction("var_mean", mean, out, self, dim, keepdim,
+                                            self.scalar_type(), out.scalar_type()),
+                 correction, spread.with_mean);
   return {out, mean};
 }
 
@@ -69,13 +78,13 @@ at::Tensor& std_correction_out(const at::Tensor& self, at::OptionalIntArrayRef d
 
 at::Tensor var_correction(const at::Tensor& self, at::OptionalIntArrayRef dim,
                           const Correction& correction, bool keepdim) {
-  at::Tensor out = allocate_tensor({0}, self.scalar_type());
+  at::Tensor out = empty_spread(self);
   return spread_into(kVariance, self, dim, correction, keepdim, out);
 }
 
 at::Tensor std_correction(const at::Tensor& self, at::OptionalIntArrayRef dim,
                           const Correction& correction, bool keepdim) {
-  at::Tensor out = allocate_tensor({0}, self.scalar_type());
+  at::Tensor out = empty_spread(self);
   return spread_into(kDeviation, self, dim, correction, keepdim, out);
 }
 

@@ -7,6 +7,7 @@
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
+#include "backend/argument_checks.h"
 #include "backend/current_device.h"
 #include "backend/dtypes.h"
 #include "backend/fallback.h"
@@ -158,6 +159,16 @@ at::Scalar _local_scalar_dense(const at::Tensor& self) {
   const at::Tensor host = at::empty({}, self.scalar_type());
   download(View(self).address, host.mutable_data_ptr(), host.nbytes());
   return at::_local_scalar_dense(host);
+}
+
+at::Tensor narrow_copy(const at::Tensor& self, int64_t dim, int64_t start, int64_t length) {
+  TORCH_CHECK(self.dim() > 0, "narrow() cannot be applied to a 0-dim tensor.");
+  return self.narrow(dim, start, length).clone(at::MemoryFormat::Contiguous);
+}
+
+at::Tensor& narrow_copy_out(const at::Tensor& self, int64_t dim, int64_t start, int64_t length,
+                            at::Tensor& out) {
+  return copy_result(ops::narrow_copy(self, dim, start, length), out);
 }
 
 void cat_out(const at::ITensorListRef& tensors, int64_t dim, const at::Tensor& out) {

@@ -1,10 +1,9 @@
-// Constants, ranges and triangles.
+// Constants and triangles.
 
 #include <ATen/native/Fill.h>
-#include <ATen/native/RangeUtils.h>
-#include <ATen/native/Resize.h>
-#include <ATen/ops/linspace.h>
+#include <ATen/native/TensorFactories.h>
 
+#include "backend/allocator.h"
 #include "backend/dtypes.h"
 #include "generated/tensor.h"
 #include "ops/elementwise/elementwise.h"
@@ -14,20 +13,6 @@ namespace {
 
 void fill(at::TensorIterator& iter, const at::Scalar& value) {
   elementwise(iter, iter.dtype(), "args.value", {{"value", checked_cast(value, iter.dtype())}});
-}
-
-/// Fills `out` in row-major order with an expression of `index`.
-at::Tensor& fill_sequence(at::Tensor& out, int64_t length, at::ScalarType dtype, Literal expression,
-                          std::initializer_list<NamedScalar> scalars) {
-  TORCH_CHECK_NOT_IMPLEMENTED(out.scalar_type() != at::kBool,
-                              "ranges are not implemented for Bool");
-  if (out.numel() != length) {
-    at::native::resize_output(out, {length});
-  }
-  const DenseOutput dense(out);
-  elementwise(iterate({dense.tensor()}, {}), dtype, expression, scalars);
-  dense.write_back();
-  return out;
 }
 
 void keep_triangle(const at::Tensor& self, int64_t diagonal, const at::Tensor& out, bool upper) {
@@ -48,37 +33,27 @@ void keep_triangle(const at::Tensor& self, int64_t diagonal, const at::Tensor& o
   dense.write_back();
 }
 
+at::Tensor triangle_indices(int64_t rows, int64_t columns, int64_t diagonal,
+                            std::optional<at::ScalarType> dtype, std::optional<at::Layout> layout,
+                            bool upper) {
+  at::native::check_args(rows, columns, layout);
+  TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBool, "indices are not implemented for Bool");
+  // The upper triangle is what the lower one, a diagonal further down, leaves out.
+  const int64_t last_lower = std::clamp(diagonal, -rows, columns) - static_cast<int64_t>(upper);
+  const int64_t lower_size = at::native::get_tril_size(rows, columns, last_lower);
+  const int64_t count = upper ? rows * columns - lower_size : lower_size;
+  const at::Tensor indices = allocate_tensor({2, count}, dtype.value_or(at::kLong));
+  Launch("tensor/triangle_indices.comp", at::kLong)
+      .define("UPPER", static_cast<int64_t>(upper))
+      .scalar("rows", rows)
+      .scalar("columns", columns)
+      .scalar("last_lower", last_lower)
+      .output("indices", indices)
+      .run(count);
+  return indices;
+}
+
 }  // namespace
-
-at::Tensor& arange_start_out(const at::Scalar& start, const at::Scalar& end, const at::Scalar& step,
-                             at::Tensor& out) {
-  const int64_t length = out.scalar_type() == at::kLong
-                             ? at::native::compute_arange_size<int64_t>(start, end, step)
-                             : at::native::compute_arange_size<double>(start, end, step);
-  return fill_sequence(out, length, out.scalar_type(), "args.start + args.step * T(index)",
-                       {{"start", start}, {"step", step}});
-}
-
-at::Tensor& linspace_out(const at::Scalar& start, const at::Scalar& end, int64_t steps,
-                         at::Tensor& out) {
-  TORCH_CHECK(steps >= 0, "number of steps must be non-negative");
-  if (!out.is_floating_point()) {  // the CPU truncates a float64 ramp between integer ends
-    const at::ScalarType dtype = out.scalar_type();
-    at::Tensor ramp = out.new_empty({steps}, at::kDouble);
-    at::linspace_out(ramp, checked_cast(start, dtype), checked_cast(end, dtype), steps);
-    if (out.numel() != steps) {
-      at::native::resize_output(out, {steps});
-    }
-    return out.copy_(ramp.view(out.sizes()));
-  }
-  const double step =
-      steps > 1 ? (end.toDouble() - start.toDouble()) / static_cast<double>(steps - 1) : 0;
-  // Each half counts from its own end, so that both ends are exact.
-  return fill_sequence(out, steps, out.scalar_type(),
-                       "index < max(args.count / 2, 1) ? args.start + args.step * T(index)"
-                       " : args.end - args.step * T(args.count - 1 - index)",
-                       {{"start", start}, {"end", end}, {"step", step}});
-}
 
 at::Tensor& eye_m_out(int64_t n, int64_t m, at::Tensor& out) {
   TORCH_CHECK(n >= 0, "n must be greater or equal to 0, got ", n);
@@ -95,6 +70,18 @@ void tril_out(const at::Tensor& self, int64_t diagonal, const at::Tensor& out) {
 
 void triu_out(const at::Tensor& self, int64_t diagonal, const at::Tensor& out) {
   keep_triangle(self, diagonal, out, /*upper=*/true);
+}
+
+at::Tensor tril_indices(int64_t row, int64_t col, int64_t offset,
+                        std::optional<at::ScalarType> dtype, std::optional<at::Layout> layout,
+                        std::optional<at::Device> /*device*/, std::optional<bool> /*pin_memory*/) {
+  return triangle_indices(row, col, offset, dtype, layout, /*upper=*/false);
+}
+
+at::Tensor triu_indices(int64_t row, int64_t col, int64_t offset,
+                        std::optional<at::ScalarType> dtype, std::optional<at::Layout> layout,
+                        std::optional<at::Device> /*device*/, std::optional<bool> /*pin_memory*/) {
+  return triangle_indices(row, col, offset, dtype, layout, /*upper=*/true);
 }
 
 }  // namespace torch_vk::ops

@@ -1,0 +1,97 @@
+// Evenly spaced values.
+
+#include <ATen/native/RangeUtils.h>
+#include <ATen/native/Resize.h>
+#include <ATen/ops/linspace.h>
+#include <ATen/ops/pow.h>
+
+#include "backend/dtypes.h"
+#include "generated/tensor.h"
+#include "ops/elementwise/elementwise.h"
+
+namespace torch_vk::ops {
+namespace {
+
+void resize_range(at::Tensor& out, int64_t length) {
+  TORCH_CHECK(length >= 0, "number of steps must be non-negative");
+  TORCH_CHECK_NOT_IMPLEMENTED(out.scalar_type() != at::kBool,
+                              "ranges are not implemented for Bool");
+  if (out.numel() != length) {
+    at::native::resize_output(out, {length});
+  }
+}
+
+/// Fills `out` in row-major order with an expression of `index`.
+at::Tensor& fill_sequence(at::Tensor& out, int64_t length, Literal expression,
+                          std::initializer_list<NamedScalar> scalars) {
+  resize_range(out, length);
+  const DenseOutput dense(out);
+  elementwise(iterate({dense.tensor()}, {}), out.scalar_type(), expression, scalars);
+  dense.write_back();
+  return out;
+}
+
+at::Tensor& count_from(const at::Scalar& start, const at::Scalar& step, int64_t length,
+                       at::Tensor& out) {
+  return fill_sequence(out, length, "args.start + args.step * T(index)",
+                       {{"start", start}, {"step", step}});
+}
+
+at::Tensor& fill_ramp(const at::Scalar& start, const at::Scalar& end, int64_t steps,
+                      at::Tensor& out) {
+  const c10::complex<double> step = (end.toComplexDouble() - start.toComplexDouble()) /
+                                    std::max(static_cast<double>(steps - 1), 1.0);
+  // Each half counts from its own end, so that both ends are exact.
+  return fill_sequence(out, steps,
+                       "index == 0 ? args.start"
+                       " : index < args.count / 2 ? args.start + args.step * Real(index)"
+                       " : args.end - args.step * Real(args.count - 1 - index)",
+                       {{"start", start}, {"end", end}, {"step", step}});
+}
+
+/// The ramp in the precision that the CPU computes it in. Integers get float64, and whole ends.
+at::Tensor wide_ramp(const at::Scalar& start, const at::Scalar& end, int64_t steps,
+                     at::Tensor& out) {
+  resize_range(out, steps);
+  const at::ScalarType dtype = out.scalar_type();
+  const bool whole = at::isIntegralType(dtype, /*includeBool=*/true);
+  at::Tensor ramp = out.new_empty(out.sizes(), whole ? at::kDouble : widened(dtype));
+  return at::linspace_out(ramp, checked_cast(start, dtype), checked_cast(end, dtype), steps);
+}
+
+}  // namespace
+
+at::Tensor& arange_start_out(const at::Scalar& start, const at::Scalar& end, const at::Scalar& step,
+                             at::Tensor& out) {
+  const int64_t length = out.scalar_type() == at::kLong
+                             ? at::native::compute_arange_size<int64_t>(start, end, step)
+                             : at::native::compute_arange_size<double>(start, end, step);
+  return count_from(start, step, length, out);
+}
+
+at::Tensor& range_out(const at::Scalar& start, const at::Scalar& end, const at::Scalar& step,
+                      at::Tensor& out) {
+  at::native::arange_check_bounds(start, end, step);
+  const auto value = [&](const at::Scalar& scalar) {
+    return out.is_floating_point() ? scalar.toDouble() : std::trunc(scalar.toDouble());
+  };
+  const double length = (value(end) - value(start)) / value(step) + 1;
+  TORCH_CHECK(length < 0x1p63, "invalid size, possible overflow?");
+  return count_from(start, step, static_cast<int64_t>(length), out);
+}
+
+at::Tensor& linspace_out(const at::Scalar& start, const at::Scalar& end, int64_t steps,
+                         at::Tensor& out) {
+  if (out.is_floating_point() || out.is_complex()) {
+    return fill_ramp(start, end, steps, out);
+  }
+  return out.copy_(wide_ramp(start, end, steps, out));
+}
+
+at::Tensor& logspace_out(const at::Scalar& start, const at::Scalar& end, int64_t steps, double base,
+                         at::Tensor& out) {
+  const at::Tensor exponents = wide_ramp(start, end, steps, out);
+  return out.copy_(at::pow(base, exponents));
+}
+
+}  // namespace torch_vk::ops
