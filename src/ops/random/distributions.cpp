@@ -1,35 +1,15 @@
+// Distributions that take one draw for a value.
+
 #include <ATen/Dispatch_v2.h>
 #include <ATen/native/UnaryOps.h>
-#include <ATen/ops/empty_like.h>
-#include <ATen/ops/ones_like.h>
 
-#include "backend/dtypes.h"
-#include "backend/generator.h"
-#include "generated/random.h"
-#include "ops/elementwise/elementwise.h"
+#include "ops/random/sampler.h"
 
 namespace torch_vk::ops {
 namespace {
 
 constexpr FaultKind kBadProbability{FaultKind::Raises::RuntimeError,
                                     "the probability of element {value} is not between 0 and 1"};
-
-/// An elementwise kernel whose expression may call the functions of philox.glsl.
-Elementwise sampler(const at::TensorIteratorBase& iter,
-                    const std::optional<at::Generator>& generator, at::ScalarType dtype,
-                    Literal expression) {
-  const PhiloxStream stream = next_stream(generator);
-  Elementwise kernel(iter, dtype, expression);
-  kernel.scalar("philox_seed", stream.seed, at::kUInt64)
-      .scalar("philox_offset", stream.offset, at::kUInt64);
-  return kernel;
-}
-
-void sample(const at::TensorIteratorBase& iter, const std::optional<at::Generator>& generator,
-            at::ScalarType dtype, Literal expression,
-            std::initializer_list<NamedScalar> scalars = {}) {
-  sampler(iter, generator, dtype, expression).evaluate(scalars);
-}
 
 at::TensorIterator fill_of(const at::TensorBase& self) { return iterate({at::Tensor(self)}, {}); }
 
@@ -53,6 +33,26 @@ void normal(const at::TensorBase& self, double mean, double std,
 void exponential(at::TensorIteratorBase& iter, double rate,
                  std::optional<at::Generator> generator) {
   sample(iter, generator, iter.dtype(), "random_exponential(index) / args.rate", {{"rate", rate}});
+}
+
+void cauchy(at::TensorIteratorBase& iter, double median, double scale,
+            std::optional<at::Generator> generator) {
+  sample(iter, generator, iter.dtype(),
+         "args.median + args.scale * math_tan(T_PI * (random_unit(index) - 0.5 + T_EPSILON / 4))",
+         {{"median", median}, {"scale", scale}});
+}
+
+void log_normal(at::TensorIteratorBase& iter, double mean, double std,
+                std::optional<at::Generator> generator) {
+  sample(iter, generator, iter.dtype(),
+         "math_exp(args.mean + args.deviation * random_normal(index))",
+         {{"mean", mean}, {"deviation", std}});
+}
+
+void geometric(at::TensorIteratorBase& iter, double p, std::optional<at::Generator> generator) {
+  TORCH_CHECK_NOT_IMPLEMENTED(iter.dtype() != at::kBool, "geometric_ is not implemented for Bool");
+  sample(iter, generator, probability_dtype(iter.output_base()),
+         "ceil(random_exponential(index) / args.rate)", {{"rate", -std::log1p(-p)}});
 }
 
 void bernoulli_scalar(const at::TensorBase& self, double p,
@@ -96,35 +96,15 @@ void natural_numbers(at::TensorIteratorBase& iter, std::optional<at::Generator> 
 }
 
 }  // namespace
-
-std::tuple<at::Tensor, at::Tensor> native_dropout(const at::Tensor& input, double p,
-                                                  std::optional<bool> train) {
-  if (!train.value_or(true)) {
-    return {input.clone(), at::ones_like(input, at::kBool)};
-  }
-  TORCH_CHECK(p >= 0 && p <= 1, "dropout probability has to be between 0 and 1, but got ", p);
-  const at::Tensor output = at::empty_like(input);
-  const at::Tensor mask = at::empty_like(input, at::kBool);
-  sample(iterate({output, mask}, {input}), std::nullopt, input.scalar_type(),
-         "out1 = T(random_unit(index) >= args.p), a * out1 * args.scale",
-         {{"p", p}, {"scale", p == 1 ? 0 : 1 / (1 - p)}});
-  return {output, mask};
-}
-
-at::Tensor native_dropout_backward(const at::Tensor& grad_output, const at::Tensor& mask,
-                                   double scale) {
-  at::Tensor grad_input = at::empty_like(grad_output);
-  elementwise(iterate({grad_input}, {grad_output, mask}), widened(grad_output.scalar_type()),
-              "a * b * args.scale", {{"scale", scale}});
-  return grad_input;
-}
-
 }  // namespace torch_vk::ops
 
 namespace at::native {
 REGISTER_PRIVATEUSE1_DISPATCH(uniform_stub, torch_vk::ops::uniform)
 REGISTER_PRIVATEUSE1_DISPATCH(normal_stub, torch_vk::ops::normal)
 REGISTER_PRIVATEUSE1_DISPATCH(exponential_stub, torch_vk::ops::exponential)
+REGISTER_PRIVATEUSE1_DISPATCH(cauchy_stub, torch_vk::ops::cauchy)
+REGISTER_PRIVATEUSE1_DISPATCH(log_normal_stub, torch_vk::ops::log_normal)
+REGISTER_PRIVATEUSE1_DISPATCH(geometric_stub, torch_vk::ops::geometric)
 REGISTER_PRIVATEUSE1_DISPATCH(bernoulli_scalar_stub, torch_vk::ops::bernoulli_scalar)
 REGISTER_PRIVATEUSE1_DISPATCH(bernoulli_tensor_stub, torch_vk::ops::bernoulli_tensor)
 REGISTER_PRIVATEUSE1_DISPATCH(random_from_to_stub, torch_vk::ops::integers_from)

@@ -1,9 +1,12 @@
 // Philox4x32-10 (Salmon et al., 2011). Each element has its own counter, so a draw depends only
 // on the seed, the generator's offset and the element's index.
 
-uvec4 random_bits(Index index) {
+#ifndef PHILOX_GLSL
+#define PHILOX_GLSL
+
+uvec4 philox(uint64_t index) {
   uvec2 key = unpackUint2x32(args.philox_seed);
-  uvec4 counter = uvec4(unpackUint2x32(uint64_t(index)), unpackUint2x32(args.philox_offset));
+  uvec4 counter = uvec4(unpackUint2x32(index), unpackUint2x32(args.philox_offset));
   [[unroll]] for (int i = 0; i < 10; ++i) {
     uvec2 high, low;
     umulExtended(uvec2(0xd2511f53u, 0xcd9e8d57u), counter.xz, high, low);
@@ -13,9 +16,12 @@ uvec4 random_bits(Index index) {
   return counter;
 }
 
+uvec4 random_bits(Index index) { return philox(uint64_t(index)); }
 uint64_t random_word(Index index) { return packUint2x32(random_bits(index).xy); }
 
 #if T_IS_FLOATING
+
+#include "glsl/trigonometry.glsl"
 
 // In [0, 1), with as many bits as T holds.
 T unit_from(uvec2 bits) {
@@ -31,15 +37,17 @@ T random_uniform(Index index, T low, T high) {
 }
 
 // Box and Muller. The quarter turns come from low bits that unit_from() drops.
-T random_normal(Index index) {
-  uvec4 bits = random_bits(index);
+T normal_from(uvec4 bits) {
   T sine = turned_sine(T_PI / 2 * (unit_from(bits.zw) - 0.5), bits.z);
   return math_sqrt(-2 * math_log(1 - unit_from(bits.xy))) * sine;
 }
 
 // Never 0, as its logarithm is often taken.
-T random_exponential(Index index) {
-  return max(-math_log1p(-random_unit(index)), BY_WIDTH(3e-8, 5e-17lf));
-}
+T exponential_from(uvec2 bits) { return max(-math_log1p(-unit_from(bits)), BY_WIDTH(3e-8, 5e-17lf)); }
+
+T random_normal(Index index) { return normal_from(random_bits(index)); }
+T random_exponential(Index index) { return exponential_from(random_bits(index).xy); }
+
+#endif
 
 #endif

@@ -1,0 +1,66 @@
+// Layers that draw noise while training.
+
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/leaky_relu.h>
+#include <ATen/ops/ones_like.h>
+
+#include "backend/argument_checks.h"
+#include "backend/dtypes.h"
+#include "generated/random.h"
+#include "ops/random/sampler.h"
+
+namespace torch_vk::ops {
+
+std::tuple<at::Tensor, at::Tensor> native_dropout(const at::Tensor& input, double p,
+                                                  std::optional<bool> train) {
+  if (!train.value_or(true)) {
+    return {input.clone(), at::ones_like(input, at::kBool)};
+  }
+  TORCH_CHECK(p >= 0 && p <= 1, "dropout probability has to be between 0 and 1, but got ", p);
+  const at::Tensor output = at::empty_like(input);
+  const at::Tensor mask = at::empty_like(input, at::kBool);
+  sample(iterate({output, mask}, {input}), std::nullopt, input.scalar_type(),
+         "out1 = T(random_unit(index) >= args.p), a * out1 * args.scale",
+         {{"p", p}, {"scale", p == 1 ? 0 : 1 / (1 - p)}});
+  return {output, mask};
+}
+
+at::Tensor native_dropout_backward(const at::Tensor& grad_output, const at::Tensor& mask,
+                                   double scale) {
+  at::Tensor grad_input = at::empty_like(grad_output);
+  elementwise(iterate({grad_input}, {grad_output, mask}), widened(grad_output.scalar_type()),
+              "a * b * args.scale", {{"scale", scale}});
+  return grad_input;
+}
+
+at::Tensor& rrelu_with_noise_out(const at::Tensor& self, at::Tensor& noise, const at::Scalar& lower,
+                                 const at::Scalar& upper, bool training,
+                                 std::optional<at::Generator> generator, at::Tensor& out) {
+  check_shape("noise", noise, self.sizes());
+  if (!training) {
+    return at::leaky_relu_out(out, self, (lower.toDouble() + upper.toDouble()) / 2);
+  }
+  TORCH_CHECK(lower.toDouble() <= upper.toDouble(), "rrelu: lower must not exceed upper");
+  check_dtype(noise, self.scalar_type());
+  check_dtype(out, self.scalar_type());
+  at::native::resize_output(out, self.sizes());
+  sample(iterate({out, noise}, {self}), generator, self.scalar_type(),
+         "out1 = a <= 0 ? random_uniform(index, args.lower, args.upper) : T(1), a * out1",
+         {{"lower", lower}, {"upper", upper}});
+  return out;
+}
+
+at::Tensor rrelu_with_noise(const at::Tensor& self, at::Tensor& noise, const at::Scalar& lower,
+                            const at::Scalar& upper, bool training,
+                            std::optional<at::Generator> generator) {
+  at::Tensor out = at::empty_like(self, at::MemoryFormat::Contiguous);
+  return rrelu_with_noise_out(self, noise, lower, upper, training, std::move(generator), out);
+}
+
+at::Tensor& rrelu_with_noise_(at::Tensor& self, at::Tensor& noise, const at::Scalar& lower,
+                              const at::Scalar& upper, bool training,
+                              std::optional<at::Generator> generator) {
+  return rrelu_with_noise_out(self, noise, lower, upper, training, std::move(generator), self);
+}
+
+}  // namespace torch_vk::ops

@@ -1,0 +1,99 @@
+// Distributions whose parameters are tensors, and that take several draws for a value.
+
+#include <ATen/Dispatch.h>
+#include <ATen/OpMathType.h>
+#include <ATen/native/UnaryOps.h>
+#include <ATen/ops/empty_like.h>
+#include <ATen/ops/searchsorted.h>
+
+#include "backend/argument_checks.h"
+#include "generated/random.h"
+#include "ops/random/sampler.h"
+
+namespace torch_vk::ops {
+namespace {
+
+constexpr FaultKind kBadRate{FaultKind::Raises::RuntimeError,
+                             "invalid Poisson rate, expected rate to be non-negative"};
+constexpr FaultKind kBadWeights{FaultKind::Raises::RuntimeError,
+                                "invalid multinomial distribution: probabilities must be finite, "
+                                "not negative, and not all 0"};
+
+Elementwise variates(const at::TensorIteratorBase& iter,
+                     const std::optional<at::Generator>& generator, Literal expression) {
+  Elementwise kernel = sampler(iter, generator, iter.input_dtype(), expression);
+  kernel.include("ops/random/variates.glsl");
+  return kernel;
+}
+
+struct Limits {
+  double smallest;
+  double below_one;
+};
+
+Limits limits_of(at::ScalarType dtype) {
+  return AT_DISPATCH_FLOATING_TYPES_AND2(at::kHalf, at::kBFloat16, dtype, "limits_of", [] {
+    using Type = std::numeric_limits<scalar_t>;
+    return Limits{static_cast<double>(Type::min()), 1 - static_cast<double>(Type::epsilon()) / 2};
+  });
+}
+
+void multinomial_with_replacement(at::Tensor& result, const at::Tensor& self, int64_t /*count*/,
+                                  std::optional<at::Generator> generator) {
+  const at::ScalarType dtype = at::toOpMathType(self.scalar_type());
+  const at::Tensor sums = self.cumsum(-1, dtype).contiguous();
+  // A parallel sum may wobble in its last bit, which must not give a weight of 0 a chance.
+  elementwise(iterate({sums}, {sums, self}), dtype, "b == 0 ? T(0) : (b > 0 ? a : T_NAN)");
+  const at::Tensor bounds = std::get<0>(sums.cummax(-1));
+
+  const at::Tensor targets = result.new_empty(result.sizes(), dtype);
+  const auto iter = iterate({targets}, {bounds.narrow(-1, -1, 1)});
+  Elementwise kernel =
+      sampler(iter, generator, dtype,
+              "a > 0 && a < T_INFINITY ? random_uniform(index, 0, a) : (report_fault(0, 0), T(0))");
+  kernel.may_fault(kBadWeights);
+  kernel.evaluate();
+  result.copy_(at::searchsorted(bounds, targets, /*out_int32=*/false, /*right=*/true));
+}
+
+}  // namespace
+
+at::Tensor poisson(const at::Tensor& self, std::optional<at::Generator> generator) {
+  const at::Tensor out = at::empty_like(self, at::MemoryFormat::Contiguous);
+  const auto iter = iterate({out}, {self});
+  Elementwise kernel =
+      variates(iter, generator, "a >= 0 ? random_poisson(index, a) : (report_fault(0, 0), a)");
+  kernel.may_fault(kBadRate);
+  kernel.evaluate();
+  return out;
+}
+
+at::Tensor binomial(const at::Tensor& count, const at::Tensor& prob,
+                    std::optional<at::Generator> generator) {
+  check_dtype(prob, count.scalar_type());
+  const at::Tensor out = at::empty_like(count, at::MemoryFormat::Contiguous);
+  variates(iterate({out}, {count, prob}), generator, "random_binomial(index, a, b)").evaluate();
+  return out;
+}
+
+at::Tensor _standard_gamma(const at::Tensor& self, std::optional<at::Generator> generator) {
+  const at::Tensor out = at::empty_like(self, at::MemoryFormat::Contiguous);
+  variates(iterate({out}, {self}), generator, "math_max(random_gamma(index, a), args.smallest)")
+      .evaluate({{"smallest", limits_of(self.scalar_type()).smallest}});
+  return out;
+}
+
+// Through logarithms, since small concentrations give gamma variates that all underflow.
+at::Tensor _sample_dirichlet(const at::Tensor& self, std::optional<at::Generator> generator) {
+  const at::Tensor logarithms = self.new_empty(self.sizes(), at::toOpMathType(self.scalar_type()));
+  variates(iterate({logarithms}, {self}), generator, "random_log_gamma(index, a)").evaluate();
+  const Limits limits = limits_of(self.scalar_type());
+  return logarithms.softmax(-1).clamp_(limits.smallest, limits.below_one).to(self.scalar_type());
+}
+
+}  // namespace torch_vk::ops
+
+namespace at::native {
+REGISTER_PRIVATEUSE1_DISPATCH(multinomial_with_replacement_stub,
+                              torch_vk::ops::multinomial_with_replacement)
+}
