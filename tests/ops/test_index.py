@@ -126,6 +126,15 @@ def test_scattering_a_number_with_a_reduction(reduce):
     assert_matches_cpu(lambda x, i: x.scatter(0, i, 1.5, reduce=reduce), sample(4), REPEATED)
 
 
+@pytest.mark.parametrize("reduce", ["prod", "amin"])
+def test_thousands_of_values_in_one_place(reduce):
+    def compute(i, v):
+        return v[:4].scatter_reduce(0, i[:, None].expand_as(v), v, reduce)
+
+    odd = 2 * torch.randint(-(2**40), 2**40, (9000, 3)) + 1
+    assert_matches_cpu(compute, torch.randint(8, (9000,)).clamp(max=2), odd)
+
+
 def test_sums_do_not_stall_in_16_bits():
     index, ones = torch.zeros(1024, dtype=torch.int64), torch.ones(1024, dtype=torch.bfloat16)
     assert_matches_cpu(lambda i, v: v.new_zeros(1).scatter_add(0, i, v), index, ones, exact=True)

@@ -39,6 +39,11 @@ def test_logcumsumexp_of_special_values(dtype):
     assert_matches_cpu(lambda x: x.logcumsumexp(0), torch.tensor(values, dtype=dtype))
 
 
+def test_logcumsumexp_of_large_values_keeps_small_terms():
+    values = torch.tensor([1e4] + [1e4 - 9] * 60)
+    assert_matches_cpu(lambda x: x.logcumsumexp(0), values, exact=True)
+
+
 @pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128])
 def test_complex_scans(dtype):
     def compute(z):

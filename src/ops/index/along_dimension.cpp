@@ -55,23 +55,16 @@ Combine combine_for(ReductionType reduction) {
   }
 }
 
-/// Sums would stall in 16 bits, so they go through a float32 copy of the table, as on the CPU.
-void combine_along(const at::Tensor& table, int64_t dim, const View& index, const View& values,
-                   Combine combine, const FaultKind& fault, const at::Scalar& alpha = 1) {
-  const bool widen = combine == Combine::Add && at::isReducedFloatingType(table.scalar_type());
-  const at::Tensor target = widen ? table.to(at::kFloat) : table;
-  index_along(target, dim, index, fault).scatter(values, combine, alpha);
-  if (widen) {
-    table.copy_(target);
-  }
+void check_reducible(const at::Tensor& self, ReductionType reduction) {
+  TORCH_CHECK_NOT_IMPLEMENTED(reduction != ReductionType::MEAN || self.scalar_type() != at::kBool,
+                              "a mean is not implemented for Bool");
 }
 
 void scatter_reduce(const at::Tensor& self, int64_t dim, const at::Tensor& index,
                     const at::Tensor& source, const ReductionType& reduction) {
-  TORCH_CHECK_NOT_IMPLEMENTED(reduction != ReductionType::MEAN || self.scalar_type() != at::kBool,
-                              "a mean is not implemented for Bool");
-  combine_along(self, dim, index, cropped(source, index), combine_for(reduction),
-                kIndexRuntimeError);
+  check_reducible(self, reduction);
+  index_along(self, dim, index, kIndexRuntimeError)
+      .scatter(cropped(source, index), combine_for(reduction));
 }
 
 void scatter_reduce_value(const at::Tensor& self, int64_t dim, const at::Tensor& index,
@@ -99,7 +92,7 @@ void divide_by_counts(const at::Tensor& sums, int64_t dim, const at::Tensor& ind
 void add_slices(const at::Tensor& table, int64_t dim, const at::Tensor& index,
                 const at::Tensor& source, const at::Scalar& alpha, const FaultKind& fault) {
   const View values = View(source).with_rank(1);
-  combine_along(table, dim, spread(index, dim, values), values, Combine::Add, fault, alpha);
+  index_along(table, dim, spread(index, dim, values), fault).scatter(values, Combine::Add, alpha);
 }
 
 at::Tensor count_indices(const at::Tensor& index, int64_t size) {
@@ -151,20 +144,20 @@ void index_reduce_out(const at::Tensor& self, int64_t dim, const at::Tensor& ind
                       const at::Tensor& source, std::string_view reduce, bool include_self,
                       const at::Tensor& out) {
   const ReductionType reduction = at::native::get_reduction_enum(reduce);
+  check_reducible(self, reduction);
   const Combine combine = combine_for(reduction);
   dim = c10::maybe_wrap_dim(dim, self.dim());
   if (!out.is_same(self)) {
     out.copy_(self);
   }
   const View values = View(source).with_rank(1);
-  const View chosen = spread(index, dim, values);
+  const Indexing indexing = index_along(out, dim, spread(index, dim, values), kIndexError);
   if (!include_self) {
-    const Indexing indexing = index_along(out, dim, chosen, kIndexError);
     // An extreme may start from any one of its values.
     combine >= Combine::Max ? indexing.scatter(values)
                             : indexing.scatter_value(combine == Combine::Multiply ? 1 : 0);
   }
-  combine_along(out, dim, chosen, values, combine, kIndexError);
+  indexing.scatter(values, combine);
   if (reduction == ReductionType::MEAN) {
     divide_by_counts(out, dim, index, include_self);
   }

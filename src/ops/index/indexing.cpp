@@ -12,6 +12,8 @@
 namespace torch_vk::ops {
 namespace {
 
+constexpr int64_t kChunk = 1024;
+
 /// Supplies what combine.glsl needs.
 Launch& bind_values(Launch& launch, const View& values, Combine combine, const at::Scalar& alpha) {
   constexpr std::array<Literal, 5> kExpressions = {"b", "a + b", "math_mul(a, b)", "math_max(b, a)",
@@ -28,8 +30,13 @@ bool may_race(Combine combine, const View& table) {
   if (combine == Combine::Add && at::isIntegralType(table.dtype, /*includeBool=*/true)) {
     return true;  // the order makes no difference
   }
-  const bool has_atomic = combine <= Combine::Add || (table.dtype == at::kFloat && !table.negative);
-  return has_atomic && !at::globalContext().deterministicAlgorithms();
+  if (at::globalContext().deterministicAlgorithms()) {
+    return false;
+  }
+  if (combine == Combine::Add) {  // a sum that is rounded to 16 bits at each step soon stalls
+    return !at::isReducedFloatingType(table.dtype);
+  }
+  return combine == Combine::Replace || (table.dtype == at::kFloat && !table.negative);
 }
 
 at::ScalarType offset_dtype(const View& view) {
@@ -106,16 +113,25 @@ void Indexing::scatter_in_order(const View& values, Combine combine,
   corners.start("LOCATE", false).output("values", places, Describe::Strides).run_over(places);
   const at::Tensor order = sorted_order(places.view({-1}));
 
-  Launch launch("index/fold.comp", table.dtype);
-  bind_values(launch, values, combine, alpha)
-      .define("RANK", index.rank())
-      .index("count", places.numel())
-      .divisors("places_shape", places.sizes())
-      .divisors("slice_shape", slice_shape)
-      .input("places", places, Describe::Address)
-      .input("order", order, Describe::Address)
-      .output("table", whole, Describe::Strides)
-      .run(index.numel());
+  const int64_t slice = c10::multiply_integers(slice_shape);
+  const at::Tensor chunks = allocate_tensor({places.numel() / kChunk, slice}, widened(table.dtype));
+  const auto fold = [&](int64_t tasks, const View& target) {
+    Launch launch("index/fold.comp", table.dtype);
+    bind_values(launch, values, combine, alpha)
+        .define("RANK", index.rank())
+        .define("CHUNK", kChunk)
+        .index("tasks", tasks)
+        .index("count", places.numel())
+        .divisors("places_shape", places.sizes())
+        .divisors("slice_shape", slice_shape)
+        .input("places", places, Describe::Address)
+        .input("order", order, Describe::Address)
+        .output("chunks", chunks)
+        .output("table", target, Describe::Strides)
+        .run(tasks * slice);
+  };
+  fold(chunks.size(0), View());
+  fold(places.numel(), whole);
 }
 
 Indexing index_along(const View& table, int64_t dim, const View& index, const FaultKind& fault) {

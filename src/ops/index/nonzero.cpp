@@ -112,6 +112,7 @@ at::Tensor repeat_interleave_Tensor(const at::Tensor& repeats, std::optional<int
                               "repeat_interleave is not implemented for ", repeats.scalar_type());
   TORCH_CHECK(repeats.dim() == 1, "repeat_interleave: repeats must be a vector");
   if (repeats.numel() == 0) {
+    TORCH_CHECK(output_size.value_or(0) == 0, "repeat_interleave: ", kBadRepeats.message);
     return repeats.new_empty({0});
   }
   const at::Tensor ends = repeats.cumsum(0);

@@ -3,42 +3,44 @@
 #include "glsl/element.glsl"
 #include "glsl/math.glsl"
 
-#if defined(SCAN_LOGSUMEXP)
-#if T_IS_COMPLEX
-#include "glsl/complex_math.glsl"
-#endif
-
-T log_add_exp(T a, T b) {
-  if (math_isnan(a) || math_isnan(b)) return T(T_NAN);
-  bool rising = real_part(a) < real_part(b);
-  T low = rising ? a : b, high = rising ? b : a;
-  if (real_part(low) == -T_INFINITY) return high;
-  if (real_part(low) == T_INFINITY) return math_log(math_exp(low) + math_exp(high));
-  return high + math_log1p(math_exp(low - high));
-}
-#endif
-
 struct Total {
   T value;
+  T excess;        // of a log-sum over `value`, kept apart so that a large value rounds it once
   Index position;  // of a maximum or minimum
 };
 
-Total combine(Total a, Total b) {
+Total plain(T value) { return Total(value, T(0), 0); }
+
 #if defined(SCAN_SUM)
-  return Total(a.value + b.value, 0);
+Total combine(Total a, Total b) { return plain(a.value + b.value); }
 #elif defined(SCAN_PRODUCT)
-  return Total(math_mul(a.value, b.value), 0);
-#elif defined(SCAN_LOGSUMEXP)
-  return Total(log_add_exp(a.value, b.value), 0);
+Total combine(Total a, Total b) { return plain(math_mul(a.value, b.value)); }
 #elif defined(SCAN_MAX)  // the last of equals wins, and NaN beats every number
-  return b.value >= a.value || math_isnan(b.value) ? b : a;
+Total combine(Total a, Total b) { return b.value >= a.value || math_isnan(b.value) ? b : a; }
 #elif defined(SCAN_MIN)
-  return b.value <= a.value || math_isnan(b.value) ? b : a;
-#endif
+Total combine(Total a, Total b) { return b.value <= a.value || math_isnan(b.value) ? b : a; }
+#elif defined(SCAN_LOGSUMEXP)
+#include "glsl/complex_math.glsl"
+
+Total combine(Total a, Total b) {
+  if (math_isnan(a.value) || math_isnan(b.value)) return plain(T(T_NAN));
+  if (real_part(b.value) == -T_INFINITY) return a;
+  if (real_part(a.value) == T_INFINITY && real_part(b.value) == T_INFINITY) {
+    return plain(math_log(math_exp(a.value) + math_exp(b.value)));
+  }
+  T lead = (a.value - b.value) + (a.excess - b.excess);
+  bool rising = real_part(lead) < 0;
+  Total larger = rising ? b : a;
+  larger.excess += math_log1p(math_exp(rising ? lead : -lead));
+  return larger;
 }
+#endif
 
 // Positions have the layout of their values.
 void write(Index offset, Total total) {
+#ifdef SCAN_LOGSUMEXP
+  total.value += total.excess;
+#endif
   store_target_at(offset, total.value);
 #ifdef HAS_target_positions
   store_target_positions_at(offset, total.position);
@@ -48,7 +50,7 @@ void write(Index offset, Total total) {
 void main() {
   Index at[3];
   if (!find_element(at)) return;
-  Total running = Total(T(0), 0);
+  Total running = plain(T(0));
   bool started = false;
 #ifdef HAS_carried
   started = at[1] > 0;
@@ -62,7 +64,7 @@ void main() {
 #endif
   for (Index i = at[1] * CHUNK; i < min((at[1] + 1) * CHUNK, source_size(1)); ++i) {
     Index offset = offset_source(at[0], i, at[2]);
-    Total next = Total(as_T(load_source_at(offset)), i);
+    Total next = Total(as_T(load_source_at(offset)), T(0), i);
 #ifdef HAS_source_positions
     next.position = Index(load_source_positions_at(offset));
 #endif

@@ -1,5 +1,6 @@
 // Binary search: searchsorted, bucketize and isin.
 
+#include <ATen/MemoryOverlap.h>
 #include <ATen/native/BucketizationUtils.h>
 #include <ATen/native/Resize.h>
 #include <ATen/ops/result_type.h>
@@ -58,6 +59,9 @@ at::Tensor& searchsorted_Tensor_out(const at::Tensor& sorted_sequence, const at:
   const at::ScalarType dtype = at::result_type(sorted_sequence, self);
   TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBool, "searchsorted is not implemented for Bool");
   at::native::resize_output(out, self.sizes());
+  if (order.defined()) {
+    at::assert_no_overlap(out, order);
+  }
   Launch launch("sort/search.comp", dtype);
   // Negated, so that NaN leads to the right as it does on the CPU.
   launch.define_text("PRECEDES", right || side == "right" ? Literal("!(entry > value)")
