@@ -4,30 +4,22 @@ from torch import fft
 
 from parity import assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 
-PRECISIONS = [torch.float32, torch.float64]
 
-
-def on_pairs(function):
-    """Lets a complex function take and give (real, imaginary) pairs."""
-
-    def wrapped(pairs):
-        result = function(torch.view_as_complex(pairs))
-        return torch.view_as_real(result.resolve_conj()) if result.is_complex() else result
-
-    return wrapped
+def complex_sample(*shape):
+    return sample(*shape, dtype=torch.complex64)
 
 
 @pytest.mark.parametrize("length", [1, 2, 4, 8, 3, 5, 7, 11, 13, 17, 360, 1001, 4096])
 def test_each_radix(length):
-    signal = sample(3, length, 2)
-    assert_matches_cpu(on_pairs(fft.fft), signal)
-    assert_matches_cpu(on_pairs(fft.ifft), signal)
+    signal = complex_sample(3, length)
+    assert_matches_cpu(fft.fft, signal)
+    assert_matches_cpu(fft.ifft, signal)
 
 
-@pytest.mark.parametrize("dtype", PRECISIONS)
+@pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128])
 @pytest.mark.parametrize("length", [2**16, 3**9, 65_521])
 def test_error_does_not_grow_with_length(length, dtype):
-    signal = torch.view_as_complex(sample(length, 2, dtype=dtype))
+    signal = sample(length, dtype=dtype)
     exact = fft.fft(signal.cdouble())
     error = (fft.fft(signal.to("vk")).cpu() - exact).norm() / exact.norm()
     assert error < 10 * torch.finfo(dtype).eps
@@ -35,30 +27,30 @@ def test_error_does_not_grow_with_length(length, dtype):
 
 @pytest.mark.parametrize("length", [1, 12, 15, 17, 34])
 def test_real_transforms_and_gradients(length):
-    assert_matches_cpu(lambda x: torch.view_as_real(fft.rfft(x)), sample(2, length), grad=True)
-    half = sample(2, length // 2 + 1, 2)
-    assert_matches_cpu(on_pairs(lambda x: fft.irfft(x, length)), half, grad=True)
+    assert_matches_cpu(fft.rfft, sample(2, length), grad=True)
+    half = complex_sample(2, length // 2 + 1)
+    assert_matches_cpu(fft.irfft, half, length, grad=True)
 
 
 @pytest.mark.parametrize("norm", ["forward", "backward", "ortho"])
 @pytest.mark.parametrize("function", [fft.fftn, fft.irfftn, fft.hfftn])
 def test_several_dimensions(function, norm):
-    transform = on_pairs(lambda x: function(x.permute(2, 0, 1), dim=(2, 0), norm=norm))
-    assert_matches_cpu(transform, sample(3, 17, 4, 2))
+    signal = scattered(complex_sample(4, 3, 17))
+    assert_matches_cpu(lambda x: function(x.conj(), dim=(2, 0), norm=norm), signal)
 
 
 def test_strided_input_and_output():
     def into_view(signal, room):
-        fft.rfft(signal, dim=1, out=torch.view_as_complex(room)[:, ::2])
+        fft.rfft(signal, dim=1, out=room[:, ::2])
         return room
 
-    assert_matches_cpu(into_view, scattered(sample(3, 8, 5)), sample(3, 10, 5, 2))
+    assert_matches_cpu(into_view, scattered(sample(3, 8, 5)), complex_sample(3, 10, 5))
 
 
 def test_nan_stays_in_its_signal():
-    signal = sample(3, 17, 2)
+    signal = complex_sample(3, 17)
     signal[1, 4] = torch.nan
-    assert_matches_cpu(on_pairs(fft.fft), signal)
+    assert_matches_cpu(fft.fft, signal)
 
 
 def test_empty_batch():
@@ -68,7 +60,7 @@ def test_empty_batch():
 def test_stft_and_back():
     def round_trip(signal, window):
         spectrogram = torch.stft(signal, 32, window=window, return_complex=True)
-        return torch.view_as_real(spectrogram), torch.istft(spectrogram, 32, window=window)
+        return spectrogram, torch.istft(spectrogram, 32, window=window)
 
     assert_matches_cpu(round_trip, sample(2, 200), torch.hamming_window(32), grad=True)
 

@@ -8,10 +8,16 @@ from parity import assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*is deprecated in favor of")
 
+
+def slow(*values):
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
 # Doubles keep rounding from changing a pivot, and leave the tolerance to expose real faults.
-DOUBLES = [torch.float64, pytest.param(torch.complex128, marks=pytest.mark.slow)]
-SINGLES = [torch.float32, torch.complex64]
-SHAPES = [(1, 1), (300, 3, 3), (2, 70, 70), (40, 7), (7, 40), (300, 20), (17_000, 3), (2, 0, 3)]
+DOUBLES = [torch.float64, slow(torch.complex128)]
+SINGLES = [torch.float32, slow(torch.complex64)]
+SHAPES = [(1, 1), (300, 3, 3), (300, 20), (17_000, 3), (2, 0, 3)]
+SHAPES += [slow((2, 70, 70)), slow((40, 7)), slow((7, 40))]
 
 
 def well_conditioned(*shape, dtype=torch.float32):
@@ -38,7 +44,7 @@ def test_qr_has_lapacks_signs(shape, dtype):
 
 @pytest.mark.parametrize("dtype", DOUBLES)
 @pytest.mark.parametrize("upper", [False, True])
-@pytest.mark.parametrize("shape", [(1, 1), (300, 3, 3), (2, 70, 70)])
+@pytest.mark.parametrize("shape", [(1, 1), (300, 3, 3), slow((2, 70, 70))])
 def test_cholesky(shape, upper, dtype):
     def factor_and_use(a, b):
         root = linalg.cholesky(a, upper=upper)
@@ -98,7 +104,7 @@ def test_solvers_apply_lazy_bits(left):
 
 
 @pytest.mark.parametrize(("left", "transpose"), itertools.product([False, True], repeat=2))
-@pytest.mark.parametrize(("dtype", "rows"), [(torch.float64, 140), (torch.complex64, 5)])
+@pytest.mark.parametrize(("dtype", "rows"), [slow(torch.float64, 140), (torch.complex64, 5)])
 def test_reflectors_apply_in_order(dtype, rows, left, transpose):
     factors, tau = torch.geqrf(sample(rows, rows - 2, dtype=dtype))
     other = sample(rows, 3, dtype=dtype)
@@ -113,6 +119,11 @@ def test_info_names_the_first_bad_pivot(place):
     assert_matches_cpu(lambda a: (linalg.cholesky_ex(a).info, linalg.lu_factor_ex(a)), a)
 
 
+def test_triangular_solve_converts_the_right_side():
+    a, b = well_conditioned(3, 3), sample(3, 2, dtype=torch.float64)
+    assert_matches_cpu(lambda a, b: linalg.solve_triangular(a, b, upper=True), a, b)
+
+
 def test_dependent_rows_cancel_exactly():
     a = torch.arange(1.0, 200).view(-1, 1, 1) * torch.tensor([[1.0, 2], [2, 4]])
     assert linalg.det(a.to("vk")).cpu().eq(0).all()
@@ -124,6 +135,10 @@ def test_norms_neither_overflow_nor_vanish(scale):
         return [f(a * scale) / scale for f in (lambda x: linalg.qr(x).R, linalg.svdvals)]
 
     assert_matches_cpu(rescaled, sample(5, 3))
+
+
+def test_huge_norm_is_not_scaled_to_nothing():
+    assert not linalg.matrix_exp(torch.tensor([[3e38, 0], [0, 1]], device="vk"))[0, 0].isfinite()
 
 
 def test_each_matrix_exponential_has_its_own_scale():
@@ -141,7 +156,7 @@ def test_matrix_exponential_rounds_once(dtype):
 
 
 @pytest.mark.parametrize("dtype", DOUBLES)
-@pytest.mark.parametrize("shape", [(1, 1), (50, 3, 3), (33, 33), (40, 7), (7, 40), (0, 3)])
+@pytest.mark.parametrize("shape", [(1, 1), (50, 3, 3), slow((33, 33)), (9, 4), (4, 9), (0, 3)])
 def test_singular_values_and_eigenvalues(shape, dtype):
     a = sample(*shape, dtype=dtype)
     order = min(shape[-2:])

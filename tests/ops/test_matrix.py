@@ -119,6 +119,11 @@ def test_lazy_bits(size, depth, view):
     assert_matches_cpu(products, *(sample(*shape, dtype=torch.complex64) for shape in shapes))
 
 
+def test_infinite_complex_addend_survives():
+    a = torch.ones(2, 2, dtype=torch.complex64)
+    assert_matches_cpu(torch.addmm, torch.tensor(complex(torch.inf, 1)), a, a)
+
+
 def test_negative_bit_on_matrix_hardware():
     a = sample(16, 16, dtype=torch.float16)
     assert_matches_cpu(lambda a: torch._neg_view(a) @ a, a)

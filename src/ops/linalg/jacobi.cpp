@@ -56,7 +56,7 @@ std::optional<Orthogonalized> orthogonalize(const at::Tensor& matrices, bool wan
   const at::Tensor stacked =
       allocate_tensor({batches, order, wants_rotation ? 2 * order : order}, matrices.scalar_type())
           .mT();
-  const Orthogonalized result{stacked.slice(1, 0, order), stacked.slice(1, order)};
+  Orthogonalized result{stacked.slice(1, 0, order), stacked.slice(1, order)};
   result.columns.copy_(matrices);
   set_identity(result.rotation);
 

@@ -48,9 +48,11 @@ at::Tensor exponential(const at::Tensor& matrices) {
   elementwise(iterate({squarings}, {norms}), norms.scalar_type(),
               "a > args.reach && math_isfinite(a) ? ceil(math_log2(a / args.reach)) : 0",
               {{"reach", reach}});
+  // As on the CPU, a norm at the end of the range or beyond it gives NaN throughout.
   const at::Tensor scaled = allocate_tensor(matrices.sizes(), matrices.scalar_type());
-  elementwise(iterate({scaled}, {matrices, norms, squarings}), matrices.scalar_type(),
-              "math_isfinite(real_part(b)) ? a * ldexp(Real(1), -int(real_part(c))) : T(T_NAN)");
+  elementwise(
+      iterate({scaled}, {matrices, norms, squarings}), matrices.scalar_type(),
+      "math_isfinite(4 * real_part(b)) ? a * ldexp(Real(1), -int(real_part(c))) : T(T_NAN)");
 
   at::Tensor result = taylor_series(scaled);
   const int64_t most = squarings.max().item().toLong();

@@ -20,8 +20,9 @@ T reflector(Index i, int j) { return i == j ? as_T(1) : GET(i, j); }
 void main() {
   for (int j = 0; j < a_size(2); ++j) {
     Real below = norm_below_diagonal(j);
-    T alpha = team_sum(owns(j) ? GET(j, j) : T(-0.0));  // the sign of a zero counts
-    Real beta = -math_copysign(math_hypot(math_abs(alpha), below), real_part(alpha));
+    T alpha = team_sum(owns(j) ? GET(j, j) : T(0));
+    Real norm = math_hypot(math_abs(alpha), below);
+    Real beta = real_part(alpha) < 0 ? norm : -norm;
     bool reflects = below != 0 || imaginary_part(alpha) != 0;
     T tau = reflects ? (as_T(beta) - alpha) / beta : T(0);
     if (owns(j)) store_tau(own_matrix(), j, tau);

@@ -77,7 +77,7 @@ at::Tensor linalg_solve_triangular(const at::Tensor& self, const at::Tensor& B, 
                                    bool left, bool unitriangular) {
   at::native::checkInputsSolver(self, B, left, "linalg.solve_triangular");
   const auto shape = std::get<0>(at::native::_linalg_broadcast_batch_dims(B, self));
-  at::Tensor result = at::native::cloneBatchedColumnMajor(B.expand(shape));
+  at::Tensor result = at::native::cloneBatchedColumnMajor(B.to(self.scalar_type()).expand(shape));
   solve_in_place(self, result, left, upper, TransposeType::NoTranspose, unitriangular);
   return result;
 }

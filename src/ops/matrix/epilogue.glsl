@@ -15,7 +15,9 @@ T finished(Index batch, Index row, Index column, T sum) {
   sum = math_mul(sum, args.alpha);
 #endif
 #ifdef HAS_addend
-  sum += math_mul(args.beta, load_addend(batch, row, column));
+  // A complex product with 1 would turn an infinite addend into NaN.
+  T addend = load_addend(batch, row, column);
+  sum += T_IS_COMPLEX == 1 && args.beta == as_T(1) ? addend : math_mul(args.beta, addend);
 #endif
   return sum;
 }
