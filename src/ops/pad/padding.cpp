@@ -4,8 +4,8 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "generated/resize.h"
-#include "ops/resize/axis_map.h"
+#include "backend/launch.h"
+#include "generated/pad.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -13,20 +13,28 @@ namespace {
 enum class Edge : uint8_t { Reflect, Replicate };
 
 /// `padding` lists the last axis first.
-std::vector<AxisMap> padding_maps(Edge edge, const at::Tensor& self, at::IntArrayRef padding) {
-  const at::ScalarType dtype = self.scalar_type();
+void run(Edge edge, bool backward, at::IntArrayRef padding, const View& source,
+         const View& result) {
+  const at::ScalarType dtype = result.dtype;
+  check_dtype(source, dtype);
   TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBool && !c10::isBarebonesUnsignedType(dtype),
                               "reflection and replication padding are not implemented for ", dtype);
-  std::vector<AxisMap> maps;
-  for (int64_t pair = std::ssize(padding) / 2 - 1; pair >= 0; --pair) {
-    const int64_t size = self.size(-1 - pair);
-    AxisMap& map = maps.emplace_back(size);
-    for (int64_t i = -padding[2 * pair]; i < size + padding[2 * pair + 1]; ++i) {
-      map.add_row();
-      map.add_tap(edge == Edge::Reflect ? std::min(std::abs(i), 2 * (size - 1) - i) : i);
-    }
+  const int64_t axes = std::ssize(padding) / 2;
+  const View from = source.with_rank(axes + 2).with_rank(5, 2);
+  const View to = result.with_rank(axes + 2).with_rank(5, 2);
+  std::array<int64_t, 3> before{};
+  for (int64_t pair = 0; pair < axes; ++pair) {
+    before[2 - pair] = padding[2 * pair];
   }
-  return maps;
+  Launch("pad/padding.comp", dtype)
+      .define("AXES", axes)
+      .define("REFLECTS", static_cast<int64_t>(edge == Edge::Reflect))
+      .define("BACKWARD", static_cast<int64_t>(backward))
+      .input("source", from)
+      .output("result", to, Describe::Strides)
+      .indices("before", before)
+      .indices("input_size", at::IntArrayRef((backward ? to : from).sizes).slice(2))
+      .run_over(to);
 }
 
 template <int Axes>
@@ -52,16 +60,14 @@ void forward(Edge edge, const at::Tensor& self, at::IntArrayRef padding, const a
   if (self.dim() == std::ssize(padding) / 2 + 2 && out.is_contiguous()) {
     out.unsafeGetTensorImpl()->empty_tensor_restride(self.suggest_memory_format());
   }
-  apply_maps(padding_maps(edge, self, padding), self, out);
+  run(edge, /*backward=*/false, padding, self, out);
 }
 
 template <int Axes>
 void backward(Edge edge, const at::Tensor& grad_output, at::IntArrayRef padding,
               const at::Tensor& grad_input) {
   check_shape("grad_output", grad_output, padded_shape<Axes>(edge, grad_input, padding));
-  std::vector<AxisMap> maps = padding_maps(edge, grad_input, padding);
-  std::ranges::transform(maps, maps.begin(), &AxisMap::transposed);
-  apply_maps(maps, grad_output, grad_input);
+  run(edge, /*backward=*/true, padding, grad_output, grad_input);
 }
 
 template <int Axes>

@@ -1,0 +1,18 @@
+- own:
+    - reflection_pad1d.out
+    - reflection_pad1d_backward.grad_input
+    - reflection_pad2d.out
+    - reflection_pad2d_backward.grad_input
+    - reflection_pad3d.out
+    - reflection_pad3d_backward.grad_input
+    - replication_pad1d.out
+    - replication_pad1d_backward.grad_input
+    - replication_pad2d.out
+    - replication_pad2d_backward.grad_input
+    - replication_pad3d.out
+    - replication_pad3d_backward.grad_input
+    - reflection_pad2d
+    - reflection_pad2d_backward
+    - replication_pad2d_backward
+    - replication_pad3d_backward
+  gate: [complex]
