@@ -26,6 +26,14 @@ def test_scaled_dot_product_attention(dtype):
     assert_matches_cpu(partial(attend, is_causal=True, scale=0.2), q, k, v, grad=True)
 
 
+def test_a_mask_together_with_is_causal():
+    attend = partial(F.scaled_dot_product_attention, is_causal=True)
+    inputs = [sample(2, 2, length, 4) for length in (3, 5, 5)]
+    allowed = torch.tensor([[True, False, True, True, True]])
+    assert_matches_cpu(attend, *inputs, allowed, grad=True)
+    assert_matches_cpu(torch.inference_mode()(attend), *inputs, sample(3, 5))
+
+
 def in_eval_mode(module, mode=torch.no_grad, **options):
     def call(x, masks):
         on_device = copy.deepcopy(module).to(x.device).eval()
@@ -72,6 +80,14 @@ def test_encoder_whose_hooks_keep_its_layers_from_fusing():
     encoder.layers[0].register_forward_hook(lambda _, __, out: seen.append(out.detach().cpu()))
     assert_matches_cpu(in_eval_mode(encoder), sample(3, 5, 8), {"src_key_padding_mask": PADDING})
     torch.testing.assert_close(seen[1].unbind(), seen[0].unbind())
+
+
+@pytest.mark.parametrize("masks", [{}, {"src_key_padding_mask": PADDING}])
+def test_encoder_under_autocast(masks):
+    encode, x = in_eval_mode(nn.TransformerEncoder(encoder_layer(), 2)), sample(3, 5, 8)
+    with torch.autocast("vk", dtype=torch.float16):
+        actual = encode(x.to("vk"), {name: mask.to("vk") for name, mask in masks.items()})
+    torch.testing.assert_close(actual.cpu(), encode(x, masks).half(), rtol=1e-2, atol=1e-2)
 
 
 def test_a_mask_of_the_wrong_size_raises():

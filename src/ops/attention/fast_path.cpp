@@ -2,8 +2,11 @@
 // but for the step below. Given a padding mask, its encoder packs the batch into a nested tensor.
 
 #include <ATen/NestedTensorImpl.h>
+#include <ATen/autocast_mode.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/_native_multi_head_attention_ops.h>
 #include <ATen/ops/_transform_bias_rescale_qkv.h>
+#include <ATen/ops/_transformer_encoder_layer_fwd_ops.h>
 #include <ATen/ops/add.h>
 #include <ATen/ops/native_layer_norm.h>
 #include <torch/library.h>
@@ -99,6 +102,12 @@ TORCH_LIBRARY_IMPL(aten, NestedTensorPrivateUse1, library) {
                            "tanh"}) {
     library.impl(name, torch::CppFunction::makeFromBoxedFunction<&use_device_neutral_kernel>());
   }
+}
+
+// The layers avoid these operators only under CUDA's autocast, and they cannot mix dtypes.
+TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, m) {
+  KERNEL_PRIVATEUSEONE(_native_multi_head_attention, lower_precision_fp)
+  KERNEL_PRIVATEUSEONE(_transformer_encoder_layer_fwd, lower_precision_fp)
 }
 
 }  // namespace
