@@ -20,11 +20,9 @@
     - _ctc_loss
     - _ctc_loss_backward
   shared:
-    - smooth_l1_loss.out
-    - smooth_l1_loss_backward.grad_input
-    - huber_loss
-    - huber_loss.out
-    - huber_loss_backward.out
     - _ctc_loss.Tensor
     - _ctc_loss_backward.Tensor
   gate: [floating]
+
+- shared: [smooth_l1_loss.out, smooth_l1_loss_backward.grad_input, huber_loss, huber_loss.out,
+           huber_loss_backward.out]

@@ -143,6 +143,7 @@ def test_ctc_with_more_states_than_a_workgroup():
         lambda x, y: F.binary_cross_entropy(x, x - 1),
         lambda x, y: F.binary_cross_entropy(x, x.double()),
         lambda x, y: F.huber_loss(x, x, delta=0),
+        lambda x, y: F.smooth_l1_loss(y, y),
         lambda x, y: F.multi_margin_loss(x, y[:, 0] + 3),
         lambda x, y: F.multi_margin_loss(x, y[:, 0] - 2),
         lambda x, y: F.multi_margin_loss(x, y[:, 0].int()),

@@ -19,6 +19,7 @@ constexpr FaultKind kNotAProbability{FaultKind::Raises::RuntimeError,
 
 void pointwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression,
                std::initializer_list<NamedScalar> scalars) {
+  TORCH_CHECK_NOT_IMPLEMENTED(at::isFloatingType(dtype), "the loss is not implemented for ", dtype);
   Elementwise launch(iter, dtype, expression);
   launch.include("ops/loss/pointwise.glsl");
   launch.evaluate(scalars);
