@@ -15,7 +15,7 @@ namespace {
 
 using OptionalTensor = std::optional<at::Tensor>;
 
-bool is_given(const OptionalTensor& tensor) { return tensor && tensor->defined(); }
+at::Tensor given(const OptionalTensor& tensor) { return tensor.value_or(at::Tensor()); }
 
 at::Tensor widen(const at::Tensor& tensor) {
   return tensor.to(at::toOpMathType(tensor.scalar_type()));
@@ -38,7 +38,7 @@ at::Tensor per_channel(const at::Tensor& values, const at::Tensor& input) {
 
 at::Tensor scale_of(const at::Tensor& invstd, const OptionalTensor& weight,
                     const at::Tensor& input) {
-  return per_channel(is_given(weight) ? invstd * *weight : invstd, input);
+  return per_channel(given(weight).defined() ? invstd * given(weight) : invstd, input);
 }
 
 }  // namespace
@@ -58,11 +58,11 @@ std::tuple<at::Tensor, at::Tensor> batch_norm_gather_stats_with_counts(
   const at::Tensor center = (mean * sizes).sum(0) / total;
   const at::Tensor squares =
       ((widen(invstd).pow(-2) - eps + (mean - center).square()) * sizes).sum(0);
-  if (is_given(running_mean)) {
-    running_mean->mul_(1 - momentum).add_(center, momentum);
+  if (given(running_mean).defined()) {
+    given(running_mean).mul_(1 - momentum).add_(center, momentum);
   }
-  if (is_given(running_var)) {
-    running_var->mul_(1 - momentum).add_(squares / (total - 1), momentum);
+  if (given(running_var).defined()) {
+    given(running_var).mul_(1 - momentum).add_(squares / (total - 1), momentum);
   }
   return {center, (squares / total + eps).rsqrt()};
 }
@@ -71,7 +71,8 @@ at::Tensor batch_norm_elemt(const at::Tensor& input, const OptionalTensor& weigh
                             const OptionalTensor& bias, const at::Tensor& mean,
                             const at::Tensor& invstd, double /*eps*/) {
   const at::Tensor out = (input - per_channel(mean, input)).mul_(scale_of(invstd, weight, input));
-  return (is_given(bias) ? out.add_(per_channel(*bias, input)) : out).to(input.scalar_type());
+  return (given(bias).defined() ? out.add_(per_channel(given(bias), input)) : out)
+      .to(input.scalar_type());
 }
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor> batch_norm_backward_reduce(
@@ -82,7 +83,8 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor> batch_norm_backward_r
   const at::Tensor dot =
       (input - per_channel(mean, input)).mul_(grad_out).sum(at::IntArrayRef(dims));
   const at::Tensor sum = grad_out.sum(at::IntArrayRef(dims), /*keepdim=*/false, dot.scalar_type());
-  const at::ScalarType dtype = is_given(weight) ? weight->scalar_type() : dot.scalar_type();
+  const at::ScalarType dtype =
+      given(weight).defined() ? given(weight).scalar_type() : dot.scalar_type();
   return {sum, dot, weight_g ? (dot * invstd).to(dtype) : at::Tensor(),
           bias_g ? sum.clone().to(dtype) : at::Tensor()};
 }

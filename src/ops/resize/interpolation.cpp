@@ -1,7 +1,6 @@
 // Every mode of interpolate(), as the taps that it takes along an axis.
 
-#include <ATen/native/UpSample.h>
-
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -41,9 +40,8 @@ double filter(Mode mode, double distance) {
   if (mode == Mode::LanczosAA) {
     return sinc(x) * sinc(x / 3);
   }
-  const double sharpness = mode == Mode::Cubic ? -0.75 : -0.5;
-  return x < 1 ? at::native::cubic_convolution1(x, sharpness)
-               : at::native::cubic_convolution2(x, sharpness);
+  const double a = mode == Mode::Cubic ? -0.75 : -0.5;  // of Keys' cubic convolution
+  return x < 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : a * (((x - 5) * x + 8) * x - 4);
 }
 
 struct Axis {
@@ -52,23 +50,46 @@ struct Axis {
   int64_t from;
   int64_t to;
   Scale scale;
+
+  /// The distance in the source between neighbouring results.
+  template <typename Real>
+  Real step() const {
+    if (align_corners) {
+      return to > 1 ? static_cast<Real>(from - 1) / static_cast<Real>(to - 1) : 0;
+    }
+    const double factor = scale.value_or(0);
+    return factor > 0 ? static_cast<Real>(1 / factor)
+                      : static_cast<Real>(from) / static_cast<Real>(to);
+  }
+
+  /// Rounds to float first, whatever the dtype.
+  int64_t pixel_below(double x) const {
+    const double floor = std::floor(static_cast<float>(x));
+    return floor < static_cast<double>(from) ? static_cast<int64_t>(floor) : from - 1;
+  }
+
+  /// The rule of the CPU's kernels that move all channels of a pixel at once.
+  int64_t nearest_pixel(int64_t index) const {
+    const bool exact = mode == Mode::NearestExact;
+    if (!exact && (to == from || to == 2 * from)) {
+      return index / (to / from);
+    }
+    return pixel_below((static_cast<double>(index) + (exact ? 0.5 : 0)) * step<float>());
+  }
 };
 
 /// Finds positions in `Real`, since which pixels are tapped depends on their rounding.
 template <typename Real>
 class Sampler {
  public:
-  explicit Sampler(const Axis& axis)
-      : axis_(axis),
-        step_(at::native::area_pixel_compute_scale<Real>(axis.from, axis.to, axis.align_corners,
-                                                         axis.scale)) {}
+  explicit Sampler(const Axis& axis) : axis_(axis), step_(axis.step<Real>()) {}
 
   void add_taps(AxisMap& map, int64_t index) const {
     const auto i = static_cast<Real>(index);
     if (axis_.mode == Mode::Nearest) {
-      map.add_tap(pixel_below(step_ * i));
+      map.add_tap(axis_.pixel_below(step_ * i));
     } else if (axis_.mode == Mode::NearestExact) {
-      map.add_tap(pixel_below(position(i) + 0.5));
+      map.add_tap(axis_.pixel_below(position(i) + 0.5));
     } else if (is_antialiased(axis_.mode)) {
       add_stretched_filter(map, step_ * (i + kHalf));
     } else {
@@ -79,11 +100,6 @@ class Sampler {
  private:
   static constexpr Real kHalf = 0.5;
 
-  int64_t pixel_below(double x) const {
-    const double floor = std::floor(static_cast<float>(x));
-    return floor < static_cast<double>(axis_.from) ? static_cast<int64_t>(floor) : axis_.from - 1;
-  }
-
   Real position(Real i) const {
     if (axis_.align_corners) {
       return step_ * i;
@@ -93,7 +109,7 @@ class Sampler {
   }
 
   void add_filter(AxisMap& map, Real x) const {
-    const int64_t below = pixel_below(x);
+    const int64_t below = axis_.pixel_below(x);
     const double fraction = std::clamp<Real>(x - static_cast<Real>(below), 0, 1);
     for (int64_t tap = 1 - radius(axis_.mode); tap <= radius(axis_.mode); ++tap) {
       map.add_tap(below + tap, filter(axis_.mode, static_cast<double>(tap) - fraction));
@@ -176,17 +192,14 @@ class Interpolation {
                             bool keeps_equal_sizes) const {
     const at::ScalarType dtype = input.scalar_type();
     const bool in_double = dtype == at::kDouble || (dtype == at::kByte && !is_nearest(mode_));
-    const auto nearest =
-        mode_ == Mode::Nearest ? at::native::nearest_idx : at::native::nearest_exact_idx;
     std::vector<AxisMap> all;
     for (int64_t dim = 2; dim < input.dim(); ++dim) {
       const Axis axis{mode_, align_corners_, input.size(dim), output.size(dim), scales_[dim - 2]};
       if (axis.from == axis.to && (keeps_equal_sizes || mode_ == Mode::Linear)) {
         all.push_back(tabulate(axis, [](AxisMap& map, int64_t index) { map.add_tap(index); }));
       } else if (is_nearest(mode_) && by_pixel) {
-        all.push_back(tabulate(axis, [&](AxisMap& map, int64_t index) {
-          map.add_tap(nearest(index, axis.from, axis.to, axis.scale));
-        }));
+        all.push_back(tabulate(
+            axis, [&](AxisMap& map, int64_t index) { map.add_tap(axis.nearest_pixel(index)); }));
       } else {
         all.push_back(in_double ? sampled_map<double>(axis) : sampled_map<float>(axis));
       }
