@@ -65,6 +65,10 @@ def test_shuffles(shuffle):
         assert_matches_cpu(shuffle, layout, grad=True, exact=True)
 
 
+def test_native_channel_shuffle_of_a_transposed_image():
+    assert_matches_cpu(torch.native_channel_shuffle, sample(2, 6, 3, 4).mT, 2, exact=True)
+
+
 @pytest.mark.parametrize("dtype", FLOATS)
 @pytest.mark.parametrize("axes", [1, 2, 3])
 def test_unpooling(axes, dtype):

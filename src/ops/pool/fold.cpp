@@ -1,7 +1,9 @@
 // Sliding windows laid out side by side, added up again, and shuffled channels.
 
 #include <ATen/native/im2col_shape_check.h>
+#include <ATen/ops/channel_shuffle.h>
 #include <ATen/ops/constant_pad_nd.h>
+#include <torch/library.h>
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
@@ -130,6 +132,15 @@ at::Tensor channel_shuffle(const at::Tensor& self, int64_t groups) {
   out.unflatten(1, {per_group, groups})
       .copy_(self.unflatten(1, {groups, per_group}).transpose(1, 2));
   return out;
+}
+
+// PyTorch's default for this twin fails on inputs that it cannot view as planes.
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
+  library.impl("native_channel_shuffle", &at::channel_shuffle_symint);
+}
+
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  library.impl("native_channel_shuffle", &at::channel_shuffle_symint);
 }
 
 }  // namespace torch_vk::ops
