@@ -85,3 +85,10 @@ def assert_raises_like_cpu(function, *arguments):
     assert on_vk.type is on_cpu.type
     assert (torch.arange(3, device="vk") + 1).tolist() == [1, 2, 3]
     return str(on_vk.value)
+
+
+def launches(function):
+    """The names of the kernels that a call launches."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        function()
+    return [event.name for event in profile.events() if event.name.startswith("vk::")]

@@ -8,6 +8,7 @@ from types import ModuleType
 import torch
 
 from torch_vk._library import native
+from torch_vk._profiler import use_device_clock
 
 
 def _usable_accelerator() -> str | None:
@@ -33,4 +34,5 @@ def activate(device_module: ModuleType) -> None:
     torch._register_device_module("vk", device_module)
     sys.modules["torch.vk"] = device_module
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
+    use_device_clock()
     atexit.register(native.drain)

@@ -21,7 +21,7 @@ inline void check_shape(const char* name, const at::Tensor& tensor, at::IntArray
 /// Makes a seldom used out= overload from the functional one.
 inline at::Tensor& copy_result(const at::Tensor& result, at::Tensor& out) {
   check_dtype(out, result.scalar_type());
-  if (at::native::resize_output(out, result.sizes())) {
+  if (at::native::resize_output(out, result.sizes()) && result.is_non_overlapping_and_dense()) {
     out.as_strided_(result.sizes(), result.strides());
   }
   return out.copy_(result);

@@ -1,5 +1,7 @@
 #include "backend/launch.h"
 
+#include <ATen/record_function.h>
+
 #include <bit>
 #include <cstring>
 
@@ -46,6 +48,10 @@ void append_magic(Bytes& bytes, uint64_t divisor) {
   append(bytes, shift, 4);
 }
 
+std::string profile_name(Signature signature) {
+  return c10::str("vk::", signature.front().name, '<', signature.front().dtype, '>');
+}
+
 }  // namespace
 
 Launch::Launch(Literal source, at::ScalarType dtype) : device_(current_device()), dtype_(dtype) {
@@ -76,25 +82,28 @@ Launch& Launch::output(Literal name, const View& tensor, Describe describe) {
   return add_tensor(name, tensor, describe, /*writes=*/true);
 }
 
+int64_t Launch::reach(const View& tensor, bool writes) {
+  const int64_t numel = tensor.numel();
+  if (numel == 0) {
+    return 0;
+  }
+  int64_t lowest = 0;
+  int64_t highest = 0;
+  for (int64_t dim = 0; dim < tensor.rank(); ++dim) {
+    const int64_t last = (tensor.sizes[dim] - 1) * tensor.strides[dim];
+    (last < 0 ? lowest : highest) += last;
+  }
+  large_ |= needs_64_bits(numel) || needs_64_bits(highest - lowest);
+  accesses_.push_back({tensor.address + lowest * tensor.element_size(),
+                       tensor.address + (highest + 1) * tensor.element_size(), writes});
+  return static_cast<int64_t>(device_.kernel_address(tensor.address));
+}
+
 Launch& Launch::add_tensor(Literal name, const View& tensor, Describe describe, bool writes) {
   if (!tensor.defined()) {
     return *this;
   }
-  uint64_t kernel_address = 0;
-  if (const int64_t numel = tensor.numel(); numel > 0) {
-    int64_t lowest = 0;
-    int64_t highest = 0;
-    for (int64_t dim = 0; dim < tensor.rank(); ++dim) {
-      const int64_t reach = (tensor.sizes[dim] - 1) * tensor.strides[dim];
-      (reach < 0 ? lowest : highest) += reach;
-    }
-    large_ |= needs_64_bits(numel) || needs_64_bits(highest - lowest);
-    accesses_.push_back({tensor.address + lowest * tensor.element_size(),
-                         tensor.address + (highest + 1) * tensor.element_size(), writes});
-    kernel_address = device_.kernel_address(tensor.address);
-  }
-  values_.push_back(static_cast<int64_t>(kernel_address));
-
+  values_.push_back(reach(tensor, writes));
   Parameter parameter{.name = name.c_str(),
                       .kind = Kind::Buffer,
                       .dtype = tensor.dtype,
@@ -163,6 +172,13 @@ Launch& Launch::divisors(Literal name, at::IntArrayRef values) {
   return *this;
 }
 
+Launch& Launch::words(Literal name, at::IntArrayRef values) {
+  signature_.push_back(
+      {.name = name.c_str(), .count = static_cast<int32_t>(values.size()), .kind = Kind::Words});
+  values_.append(values.begin(), values.end());
+  return *this;
+}
+
 Launch& Launch::may_fault(const FaultKind& kind) {
   return scalar("fault_word", device_.fault_address(), at::kUInt64)
       .scalar("fault_site", fault_site(kind), at::kUInt32);
@@ -179,6 +195,12 @@ Launch::Bytes Launch::pack() const {
       case Kind::Number:
       case Kind::Text:
       case Kind::Library:
+        continue;
+      case Kind::Words:
+        bytes.resize((bytes.size() + 7) / 8 * 8);
+        bytes.append(reinterpret_cast<const std::byte*>(value),
+                     reinterpret_cast<const std::byte*>(value + parameter.count));
+        value += parameter.count;
         continue;
       case Kind::Shaped:
         index_count *= 2;
@@ -219,11 +241,17 @@ void Launch::run_groups(int64_t groups, int64_t group_size, int64_t operations) 
   define("LARGE_INDEX", static_cast<int64_t>(large_));
   define("SPILLED_ARGUMENTS",
          static_cast<int64_t>(arguments.size() > capabilities().push_constant_bytes));
-  device_.dispatch({kernel_for(signature_, device_),
+  const gpu::Kernel& kernel = kernel_for(signature_, device_);
+  at::RecordFunction profiled(at::RecordScope::USER_SCOPE);
+  if (profiled.isActive()) [[unlikely]] {
+    profiled.before(profile_name(signature_));
+  }
+  device_.dispatch({kernel,
                     {arguments.data(), arguments.size()},
                     {accesses_.data(), accesses_.size()},
                     static_cast<uint64_t>(groups),
-                    static_cast<uint64_t>(operations)});
+                    static_cast<uint64_t>(operations),
+                    profiled.isActive()});
 }
 
 void Launch::run_over(const View& like) {

@@ -47,6 +47,10 @@ class Launch {
   Launch& indices(Literal name, at::IntArrayRef values);
   /// args.name[i], for the fast divide() of glsl/index.glsl.
   Launch& divisors(Literal name, at::IntArrayRef values);
+  /// args.name[i], of type int64_t.
+  Launch& words(Literal name, at::IntArrayRef values);
+  /// Declares the use of a tensor that has no name, and gives the address to pass among words().
+  int64_t reach(const View& tensor, bool writes);
   /// Lets the kernel call report_fault() of glsl/fault.glsl.
   Launch& may_fault(const FaultKind& kind);
 

@@ -60,6 +60,9 @@ class ProgramWriter {
       case Kind::Indices:
         add_array("Index", name, parameter.count);
         break;
+      case Kind::Words:
+        add_array("int64_t", name, parameter.count);
+        break;
       case Kind::Divisors:
         add_array("Divisor", name, parameter.count);
         break;
@@ -103,7 +106,10 @@ class ProgramWriter {
              << "#define T_BITS " << 8 * c10::elementSize(real) << '\n';
     emit(defines_, at::isComplexType(dtype) ? "#define as_T(x) cast_@(x)\n" : "#define as_T T\n",
          {}, glsl.suffix);
-    emit(defines_, "#define DTYPE_@ 1\n#define narrow(x) narrow_@(x)\n", {}, glsl.suffix);
+    emit(defines_,
+         "#define DTYPE_@ 1\n#define narrow(x) narrow_@(x)\n#define load_T load_@\n"
+         "#define load4_T load4_@\n#define store_T store_@\n#define store4_T store4_@\n",
+         {}, glsl.suffix);
   }
 
   void add_field(const char* type, const std::string& name) {

@@ -35,6 +35,7 @@ struct Parameter {
     Index,
     Indices,
     Divisors,
+    Words,
   };
 
   const char* name;

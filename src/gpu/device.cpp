@@ -15,6 +15,7 @@ namespace torch_vk::gpu {
 namespace {
 
 constexpr uint64_t kDownloadBytes = uint64_t{16} << 20;
+constexpr uint32_t kTimersPerPool = 512;
 
 /// The layout that glsl/fault.glsl writes, in one store so that racing threads do not mix.
 struct FaultRecord {
@@ -42,6 +43,7 @@ Spirv load_or_compile(const Program& program) {
 
 struct Timer {
   vk::QueryPool pool;
+  uint32_t query;
 };
 
 struct Device::Parts {
@@ -170,8 +172,11 @@ Timer* Device::acquire_timer() {
   }
   const std::scoped_lock lock(parts_->mutex);
   if (parts_->spare_timers.empty()) {
-    return &parts_->timers.emplace_back(Timer{parts_->context.device.createQueryPool(
-        {.queryType = vk::QueryType::eTimestamp, .queryCount = 1})});
+    const vk::QueryPool pool = parts_->context.device.createQueryPool(
+        {.queryType = vk::QueryType::eTimestamp, .queryCount = kTimersPerPool});
+    for (uint32_t query = 0; query < kTimersPerPool; ++query) {
+      parts_->spare_timers.push_back(&parts_->timers.emplace_back(Timer{pool, query}));
+    }
   }
   Timer* timer = parts_->spare_timers.back();
   parts_->spare_timers.pop_back();
@@ -183,13 +188,13 @@ void Device::release_timer(Timer* timer) {
   parts_->spare_timers.push_back(timer);
 }
 
-void Device::stamp(Timer* timer) { parts_->queue.write_timestamp(timer->pool); }
+void Device::stamp(Timer* timer) { parts_->queue.write_timestamp(timer->pool, timer->query); }
 
 double Device::milliseconds_between(const Timer* start, const Timer* end) const {
   const auto ticks = [this](const Timer* timer) {
     const auto flags = vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait;
     return parts_->context.device
-        .getQueryPoolResult<int64_t>(timer->pool, 0, 1, sizeof(int64_t), flags)
+        .getQueryPoolResult<int64_t>(timer->pool, timer->query, 1, sizeof(int64_t), flags)
         .value;
   };
   return static_cast<double>(ticks(end) - ticks(start)) * capabilities_.nanoseconds_per_tick / 1e6;

@@ -37,6 +37,8 @@ struct Dispatch {
   uint64_t groups;
   /// Arithmetic beyond a few operations a byte, for estimating how long the kernel runs.
   uint64_t operations;
+  /// Whether a timer's stamp follows. The two stay in one batch, so no idle time lies between them.
+  bool timed = false;
 };
 
 /// A point on a queue's timeline.

@@ -77,7 +77,7 @@ void Queue::dispatch(const Dispatch& work) {
   for (const Access& access : work.accesses) {
     cost += access.end - access.begin;
   }
-  end_command(cost);
+  end_command(cost, work.timed);
 }
 
 void Queue::copy(const Endpoint& source, const Endpoint& target, uint64_t bytes) {
@@ -101,12 +101,14 @@ void Queue::record_copy(const Location& source, const Location& target, uint64_t
   end_command(bytes * kBusSlowdown);
 }
 
-void Queue::write_timestamp(vk::QueryPool pool) {
+void Queue::write_timestamp(vk::QueryPool pool, uint32_t query) {
   const std::scoped_lock lock(mutex_);
   const vk::CommandBuffer commands = begin_command({});
-  commands.resetQueryPool(pool, 0, 1);
-  commands.writeTimestamp(vk::PipelineStageFlagBits::eBottomOfPipe, pool, 0);
-  end_command(0);
+  commands.resetQueryPool(pool, query, 1);
+  commands.writeTimestamp(vk::PipelineStageFlagBits::eBottomOfPipe, pool, query);
+  if (submit_after_stamp_) {
+    submit();
+  }
 }
 
 Location Queue::put(Ring& ring, std::span<const std::byte> bytes) {
@@ -143,13 +145,16 @@ vk::CommandBuffer Queue::begin_command(std::span<const Access> accesses) {
   return recording_;
 }
 
-void Queue::end_command(uint64_t cost) {
+void Queue::end_command(uint64_t cost, bool timed) {
   ++commands_;
   cost_ += cost;
   const bool full = commands_ >= kMaxCommands || cost_ >= kMaxCost;
   const bool worthwhile = commands_ % kEarlyCommands == 0 || cost_ >= kEarlyCost;
   if (full || (worthwhile && (submitted_ == 0 || reached(submitted_ - 1)))) {
-    submit();
+    // Not for ever: a recorder other than the profiler sends no stamps.
+    if (!timed || std::exchange(submit_after_stamp_, true)) {
+      submit();
+    }
   }
 }
 
@@ -161,6 +166,7 @@ void Queue::submit() {
   bound_ = nullptr;
   commands_ = 0;
   cost_ = 0;
+  submit_after_stamp_ = false;
   hazards_.clear();
   place_barrier(commands, /*for_host=*/true);
   commands.end();

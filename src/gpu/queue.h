@@ -35,7 +35,7 @@ class Queue {
   void copy(const Endpoint& source, const Endpoint& target, uint64_t bytes);
   /// Copies host bytes to the device without waiting. The caller may reuse them at once.
   void stage(std::span<const std::byte> source, const Endpoint& target);
-  void write_timestamp(vk::QueryPool pool);
+  void write_timestamp(vk::QueryPool pool, uint32_t query);
 
   /// Submits what has been recorded, and returns the position at its end.
   Position flush();
@@ -60,7 +60,7 @@ class Queue {
 
   Location put(Ring& ring, std::span<const std::byte> bytes);
   vk::CommandBuffer begin_command(std::span<const Access> accesses);
-  void end_command(uint64_t cost);
+  void end_command(uint64_t cost, bool timed = false);
   void record_copy(const Location& source, const Location& target, uint64_t bytes,
                    std::span<const Access> accesses);
   void submit();
@@ -80,6 +80,7 @@ class Queue {
   vk::Pipeline bound_;
   uint32_t commands_ = 0;
   uint64_t cost_ = 0;
+  bool submit_after_stamp_ = false;
 };
 
 }  // namespace torch_vk::gpu

@@ -1,6 +1,7 @@
 #include "backend/dtypes.h"
 #include "generated/amp.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/foreach/lists.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -16,6 +17,15 @@ void _amp_foreach_non_finite_check_and_unscale_(at::TensorList self, at::Tensor&
                                                 const at::Tensor& inv_scale) {
   check_single(found_inf, "found_inf", at::kFloat);
   check_single(inv_scale, "inv_scale", at::kFloat);
+  if (const Columns columns{{{self, Column::Use::Update}}}; can_run_together(columns)) {
+    run_over_rows(
+        list_kernel(self[0].scalar_type(), "a",
+                    "(math_isfinite(a) ? a : (store_found_inf_at(0, 1), a)) * load_factor_at(0)")
+            .output("found_inf", found_inf, Describe::Address)
+            .input("factor", inv_scale, Describe::Address),
+        columns);
+    return;
+  }
   const at::Tensor factor = inv_scale.view(at::IntArrayRef());
   for (const at::Tensor& gradient : self) {
     TORCH_CHECK(gradient.is_floating_point(), "only floating-point gradients can be unscaled");
