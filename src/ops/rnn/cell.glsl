@@ -1,7 +1,7 @@
 // A thread works on one hidden unit of one sample.
 
 #include "glsl/element.glsl"
-#include "glsl/math.glsl"
+#include "ops/rnn/gates.glsl"
 
 Index row, unit;
 
@@ -30,5 +30,17 @@ T from_hidden(int gate) {
   value += load_hidden_bias(column(gate));
 #endif
   return value;
+}
+
+T from_both(int gate) { return from_input(gate) + from_hidden(gate); }
+
+void save(T4 gates) {
+  [[unroll]] for (int gate = 0; gate < 4; ++gate) store_saved(row, column(gate), gates[gate]);
+}
+#else
+T4 saved_gates() {
+  T4 gates;
+  [[unroll]] for (int gate = 0; gate < 4; ++gate) gates[gate] = load_saved(row, column(gate));
+  return gates;
 }
 #endif

@@ -2,13 +2,9 @@
 
 void main() {
   if (!find_unit()) return;
-  T reset = math_sigmoid(from_input(0) + from_hidden(0));
-  T update = math_sigmoid(from_input(1) + from_hidden(1));
-  T recalled = from_hidden(2);
-  T candidate = math_tanh(from_input(2) + reset * recalled);
-  T previous = load_state(row, unit);
-  store_hy(row, unit, candidate + update * (previous - candidate));
-
-  T values[5] = {reset, update, candidate, previous, recalled};
-  [[unroll]] for (int block = 0; block < 5; ++block) store_saved(row, column(block), values[block]);
+  T4 gates = gru_gates(T4(from_both(0), from_both(1), from_hidden(2), from_input(2)));
+  T old_hidden = load_state(row, unit);
+  store_hy(row, unit, gru_hidden(gates, old_hidden));
+  save(gates);
+  store_saved(row, column(4), old_hidden);
 }

@@ -2,13 +2,9 @@
 
 void main() {
   if (!find_unit()) return;
-  T gates[4];  // input, forget, candidate, output
-  [[unroll]] for (int gate = 0; gate < 4; ++gate) {
-    T sum = from_input(gate) + from_hidden(gate);
-    gates[gate] = gate == 2 ? math_tanh(sum) : math_sigmoid(sum);
-    store_saved(row, column(gate), gates[gate]);
-  }
-  T memory = gates[1] * load_state(row, unit) + gates[0] * gates[2];
+  T4 gates = lstm_gates(T4(from_both(0), from_both(1), from_both(2), from_both(3)));
+  T memory = lstm_memory(gates, load_state(row, unit));
   store_cy(row, unit, memory);
-  store_hy(row, unit, gates[3] * math_tanh(memory));
+  store_hy(row, unit, lstm_hidden(gates, memory));
+  save(gates);
 }

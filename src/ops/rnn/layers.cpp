@@ -1,0 +1,262 @@
+// lstm and gru with one autograd node a layer. PyTorch's own loop over cells takes every call that
+// these do not: it raises the errors, and is made of operators that all transforms understand.
+
+#include <ATen/TensorSubclassLikeUtils.h>
+#include <ATen/autocast_mode.h>
+#include <ATen/ops/cat.h>
+#include <ATen/ops/dropout.h>
+#include <ATen/ops/gru_native.h>
+#include <ATen/ops/lstm_native.h>
+#include <torch/csrc/autograd/autograd.h>
+#include <torch/csrc/autograd/custom_function.h>
+#include <torch/library.h>
+
+#include "backend/operator_scope.h"
+#include "gpu/registry.h"
+#include "ops/rnn/recurrence.h"
+#include "ops/rnn/sequence.h"
+#include "ops/rnn/unfused.h"
+
+namespace torch_vk::ops {
+namespace {
+
+using Tensors = std::vector<at::Tensor>;
+using torch::autograd::AutogradContext;
+
+constexpr c10::DispatchKey kAutocast = c10::DispatchKey::AutocastPrivateUse1;
+
+/// The arguments of lstm, which has two states, or of gru. Results are the output and the states.
+struct Network {
+  at::Tensor input;
+  at::TensorList states;
+  at::TensorList parameters;
+  bool has_bias;
+  int64_t layers;
+  double dropout;
+  bool train;
+  bool bidirectional;
+  bool batch_first;
+
+  int64_t directions() const { return bidirectional ? 2 : 1; }
+  int64_t parameters_per_direction() const { return has_bias ? 4 : 2; }
+};
+
+Tensors run_cell_by_cell(const Network& net, bool is_lstm) {
+  const auto call = [&](const auto& function, const auto& states) {
+    return std::apply([](auto... results) { return Tensors{std::move(results)...}; },
+                      function(net.input, states, net.parameters, net.has_bias, net.layers,
+                               net.dropout, net.train, net.bidirectional, net.batch_first));
+  };
+  if (is_lstm) {
+    return call([](const auto&... all) { return at::native::lstm(all...); }, net.states);
+  }
+  return call([](const auto&... all) { return at::native::gru(all...); }, net.states[0]);
+}
+
+/// Whether the tensor is no more than its memory, and no mode or transform wants to see its use.
+bool is_plain(const at::Tensor& tensor) {
+  return !at::isTensorSubclassLike(tensor) && !tensor.is_nested() && !tensor.is_neg() &&
+         !tensor._is_zerotensor() && !tensor._fw_grad(/*level=*/0).defined() &&
+         !c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::FuncTorchDynamicLayerFrontMode);
+}
+
+/// The backward pass as operators that can be differentiated and transformed in their turn.
+Tensors differentiate_cell_by_cell(const RecurrentLayer& layer, const Tensors& grads) {
+  const bool create_graph = at::GradMode::is_enabled();
+  const at::AutoGradMode recording(true);
+  // Aliases keep the derivatives partial where one tensor is, or depends on, another.
+  Tensors aliases;
+  Tensors variables;
+  for (const at::Tensor& tensor : layer.tensors) {
+    aliases.push_back(tensor.alias());
+    if (tensor.requires_grad()) {
+      variables.push_back(aliases.back());
+    }
+  }
+  const Tensors results =
+      run_cell_by_cell({.input = aliases[0],
+                        .states = at::TensorList(aliases).slice(1, layer.states),
+                        .parameters = at::TensorList(aliases).slice(1 + layer.states),
+                        .has_bias = layer.has_bias(),
+                        .layers = 1,
+                        .train = true,
+                        .bidirectional = layer.directions == 2,
+                        .batch_first = layer.batch_first},
+                       layer.is_lstm());
+  Tensors used;
+  Tensors upstream;
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (grads[i].defined()) {
+      used.push_back(results[i]);
+      upstream.push_back(grads[i]);
+    }
+  }
+  const Tensors found = torch::autograd::grad(used, variables, upstream, create_graph, create_graph,
+                                              /*allow_unused=*/true);
+  Tensors all;
+  auto next = found.begin();
+  for (const at::Tensor& tensor : layer.tensors) {
+    all.push_back(tensor.requires_grad() ? *next++ : at::Tensor());
+  }
+  return all;
+}
+
+struct LayerFunction : torch::autograd::Function<LayerFunction> {
+  static Tensors forward(AutogradContext* context, at::TensorList tensors, bool batch_first) {
+    Tensors results = run_layer({tensors, batch_first}, /*saves=*/true);
+    Tensors saved = tensors.vec();
+    saved.push_back(std::move(results.back()));
+    results.pop_back();
+    context->save_for_backward(std::move(saved));
+    context->saved_data["batch_first"] = batch_first;
+    context->set_materialize_grads(false);
+    return results;
+  }
+
+  static Tensors backward(AutogradContext* context, const Tensors& grads) {
+    const Tensors saved = context->get_saved_variables();
+    const RecurrentLayer layer(at::TensorList(saved).slice(0, saved.size() - 1),
+                               context->saved_data["batch_first"].toBool());
+    const c10::impl::ExcludeDispatchKeyGuard no_autocast(kAutocast);
+    Tensors results(layer.tensors.size());
+    if (std::ranges::any_of(grads, &at::Tensor::defined)) {
+      const auto suits = [](const at::Tensor& grad) { return !grad.defined() || is_plain(grad); };
+      results = !at::GradMode::is_enabled() && std::ranges::all_of(grads, suits)
+                    ? differentiate(*context, layer, saved.back(), grads)
+                    : differentiate_cell_by_cell(layer, grads);
+    }
+    results.emplace_back();  // for batch_first
+    return results;
+  }
+
+  static Tensors differentiate(const AutogradContext& context, const RecurrentLayer& layer,
+                               const at::Tensor& workspace, const Tensors& grads) {
+    const OperatorScope scope("rnn_backward", {}, workspace);
+    std::bitset<RecurrentLayer::kMostTensors> wanted;
+    for (size_t i = 0; i < layer.tensors.size(); ++i) {
+      wanted[i] = context.needs_input_grad(i);
+    }
+    return run_layer_backward(layer, workspace, grads, wanted);
+  }
+};
+
+/// The dtype that the tensor has after autocast.
+at::ScalarType working_dtype(const at::Tensor& tensor) {
+  const bool casts = at::autocast::is_autocast_enabled(at::kPrivateUse1) &&
+                     at::autocast::is_eligible(tensor, at::kPrivateUse1);
+  return casts ? at::autocast::get_autocast_dtype(at::kPrivateUse1) : tensor.scalar_type();
+}
+
+/// False also for a bad call, and for an LSTM with projections.
+bool runs_by_layer(const Network& net, bool is_lstm) {
+  const at::Tensor& input = net.input;
+  const int64_t cells = std::ssize(net.parameters) / net.parameters_per_direction();
+  if (!is_plain(input) || input.dim() != 3 || input.numel() == 0 || !input.is_floating_point() ||
+      !has_fused_cell(input) || net.states.size() != (is_lstm ? 2 : 1) ||
+      !is_plain(net.states[0]) || net.states[0].dim() != 3 || net.states[0].numel() == 0 ||
+      net.layers != cells / net.directions() ||
+      std::ssize(net.parameters) % (net.directions() * net.parameters_per_direction()) != 0 ||
+      gpu::device(input.device().index()).capabilities().shared_memory_bytes <
+          kRecurrenceSharedBytes) {
+    return false;
+  }
+  const at::ScalarType dtype = working_dtype(input);
+  const auto fits = [&](const at::Tensor& tensor, at::IntArrayRef sizes) {
+    return tensor.defined() && is_plain(tensor) && tensor.device() == input.device() &&
+           working_dtype(tensor) == dtype && tensor.sizes() == sizes;
+  };
+  const int64_t hidden = net.states[0].size(2);
+  const int64_t gates = (is_lstm ? 4 : 3) * hidden;
+  bool all_fit = dtype == at::kBFloat16 || dtype == at::kHalf || c10::elementSize(dtype) >= 4;
+  for (const at::Tensor& state : net.states) {
+    all_fit &= fits(state, {cells, input.size(net.batch_first ? 0 : 1), hidden});
+  }
+  for (int64_t cell = 0; cell < cells; ++cell) {
+    const at::TensorList own = net.parameters.slice(cell * net.parameters_per_direction());
+    const int64_t features = cell < net.directions() ? input.size(2) : net.directions() * hidden;
+    all_fit &= fits(own[0], {gates, features}) && fits(own[1], {gates, hidden}) &&
+               (!net.has_bias || (fits(own[2], {gates}) && fits(own[3], {gates})));
+  }
+  return all_fit;
+}
+
+Tensors apply_layer(Tensors tensors, bool batch_first) {
+  const at::ScalarType dtype = working_dtype(tensors[0]);
+  for (at::Tensor& tensor : tensors) {
+    if (tensor.scalar_type() != dtype) {
+      tensor = at::autocast::cached_cast(dtype, tensor, at::kPrivateUse1);
+    }
+  }
+  const bool records =
+      at::GradMode::is_enabled() && !c10::InferenceMode::is_enabled() &&
+      std::ranges::any_of(tensors, [](const at::Tensor& tensor) { return tensor.requires_grad(); });
+  return records ? LayerFunction::apply(at::TensorList(tensors), batch_first)
+                 : run_layer({tensors, batch_first}, /*saves=*/false);
+}
+
+Tensors run_network(const Network& net, bool is_lstm) {
+  if (!runs_by_layer(net, is_lstm)) {
+    return run_cell_by_cell(net, is_lstm);
+  }
+  const OperatorScope scope(is_lstm ? "lstm" : "gru", {}, net.input);
+  const int64_t count = net.directions() * net.parameters_per_direction();
+  at::Tensor sequence = net.input;
+  std::array<Tensors, 2> final_states;
+  for (int64_t layer = 0; layer < net.layers; ++layer) {
+    Tensors tensors;
+    tensors.reserve(RecurrentLayer::kMostTensors);
+    tensors.push_back(layer > 0 && net.train && net.dropout != 0
+                          ? at::dropout(sequence, net.dropout, /*train=*/true)
+                          : sequence);
+    for (const at::Tensor& state : net.states) {
+      tensors.push_back(
+          net.layers == 1 ? state : state.narrow(0, layer * net.directions(), net.directions()));
+    }
+    std::ranges::copy(net.parameters.slice(layer * count, count), std::back_inserter(tensors));
+    Tensors results = apply_layer(std::move(tensors), net.batch_first);
+    if (net.layers == 1) {
+      return results;
+    }
+    sequence = results[0];
+    for (size_t state = 0; state < net.states.size(); ++state) {
+      final_states[state].push_back(results[1 + state]);
+    }
+  }
+  Tensors results{sequence};
+  for (size_t state = 0; state < net.states.size(); ++state) {
+    results.push_back(at::cat(final_states[state]));
+  }
+  return results;
+}
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor> lstm(const at::Tensor& input, at::TensorList hx,
+                                                    at::TensorList params, bool has_biases,
+                                                    int64_t num_layers, double dropout, bool train,
+                                                    bool bidirectional, bool batch_first) {
+  const Tensors results = run_network(
+      {input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first},
+      /*is_lstm=*/true);
+  return {results[0], results[1], results[2]};
+}
+
+std::tuple<at::Tensor, at::Tensor> gru(const at::Tensor& input, const at::Tensor& hx,
+                                       at::TensorList params, bool has_biases, int64_t num_layers,
+                                       double dropout, bool train, bool bidirectional,
+                                       bool batch_first) {
+  const Tensors results = run_network(
+      {input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first},
+      /*is_lstm=*/false);
+  return {results[0], results[1]};
+}
+
+void register_layers(torch::Library& library) {
+  library.impl("lstm.input", TORCH_FN(lstm));
+  library.impl("gru.input", TORCH_FN(gru));
+}
+
+// Inference mode skips the first key, and the second alone would leave autograd without a kernel.
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) { register_layers(library); }
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) { register_layers(library); }
+
+}  // namespace
+}  // namespace torch_vk::ops

@@ -1,0 +1,19 @@
+// The gradients of a weight and its bias over few samples. A thread sums one element of the first,
+// and those of the first column also store the second.
+
+#include "glsl/element.glsl"
+
+void main() {
+  Index at[2];
+  if (!find_element(at)) return;
+  T weight = 0, bias = 0;
+  for (Index line = 0; line < grads_size(1); ++line) {
+    T grad = load_grads(0, line, at[0]);
+    weight = fma(grad, load_source(0, line, at[1]), weight);
+    bias += grad;
+  }
+  store_grad_weight(at[0], at[1], weight);
+#ifdef HAS_grad_bias
+  if (at[1] == 0) store_grad_bias_at(at[0], bias);
+#endif
+}

@@ -1,0 +1,103 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "backend/current_device.h"
+#include "backend/launch.h"
+#include "ops/rnn/sequence.h"
+
+namespace torch_vk::ops {
+
+/// The kernels of a recurrence need this much.
+inline constexpr uint32_t kRecurrenceSharedBytes = 32 << 10;
+
+/// How the products with the hidden weights, which no loop over time can avoid, are launched.
+class Recurrence {
+ public:
+  enum class Route : uint8_t {
+    Resident,  ///< a workgroup has all units of a sample, so it runs many steps in one launch
+    Tiled,     ///< a launch a step, in which a workgroup multiplies for a few samples and units
+    Separate,  ///< the matrix core multiplies, and a launch a step applies the gates
+  };
+
+  /// `depth` is the length of a row of the weights that a step reads.
+  Recurrence(const RecurrentLayer& layer, int64_t depth, bool may_reside)
+      : layer_(layer), doubles_(layer.dtype == at::kDouble) {
+    // Workgroups read the weights anew for their samples. The cache bears this many a step.
+    constexpr int64_t kResidentReadsPerUnit = 96 << 10;
+    constexpr int64_t kTiledReadsPerUnit = 160 << 10;
+    const int64_t compute_units = current_device().capabilities().compute_units;
+    const int64_t weights = layer.directions * layer.gates * layer.hidden * depth;
+    if (may_reside && layer.hidden <= kMostResidentUnits &&
+        layer.batch * weights <= kResidentReadsPerUnit * compute_units) {
+      const auto padded = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(layer.hidden)));
+      route_ = Route::Resident;
+      rows_ = 1;
+      units_ = std::max(padded, kGroupSize / lanes());
+      return;
+    }
+    if (!doubles_ && layer.batch > rows_ && groups() >= 2 * compute_units) {
+      rows_ *= 2;
+    }
+    if (row_tiles() > 2 && row_tiles() * weights > kTiledReadsPerUnit * compute_units) {
+      route_ = Route::Separate;
+      rows_ = 4;
+      units_ = kGroupSize / rows_;
+    }
+  }
+
+  Route route() const { return route_; }
+  int64_t steps_per_launch() const { return route_ == Route::Resident ? kMostResidentSteps : 1; }
+  /// The threads that share a row of weights in the forward pass.
+  int64_t lanes() const {
+    const int64_t cache_line = doubles_ ? 4 : 8;
+    return route_ == Route::Resident ? cache_line : kGroupSize / units_;
+  }
+
+  /// Passes `view_of(direction)`, which may be undefined, for OWN() of sequence.glsl.
+  template <typename ViewOf>
+  void bind(Launch& launch, Literal name, bool writes, const ViewOf& view_of) const {
+    std::array<int64_t, 2> addresses{};
+    for (int64_t direction = 0; direction < layer_.directions; ++direction) {
+      const View& view = view_of(direction);
+      addresses[direction] = view.defined() ? launch.reach(view, writes) : 0;
+    }
+    launch.words(name, addresses);
+  }
+
+  /// `vector` says that all rows that are multiplied consist of aligned packets of four.
+  void run(Launch& launch, int64_t steps, bool vector) const {
+    const bool multiplies = route_ != Route::Separate;
+    const int64_t products = layer_.directions * layer_.batch * layer_.gates * layer_.hidden;
+    launch.define("GATES", layer_.gates)
+        .define("ROWS", rows_)
+        .define("UNITS", units_)
+        .define("RESIDENT", static_cast<int64_t>(route_ == Route::Resident))
+        .define("MULTIPLIES", static_cast<int64_t>(multiplies))
+        .define("VECTOR", static_cast<int64_t>(multiplies && vector))
+        .divisors("tiles", {row_tiles(), unit_tiles()})
+        .index("directions", layer_.directions)
+        .index("batch", layer_.batch)
+        .index("hidden", layer_.hidden)
+        .index("steps", steps)
+        .run_groups(groups(), kGroupSize, multiplies ? 2 * steps * products * layer_.hidden : 0);
+  }
+
+ private:
+  static constexpr int64_t kMostResidentUnits = 128;
+  static constexpr int64_t kMostResidentSteps = 256;
+
+  int64_t row_tiles() const { return ceil_div(layer_.batch, rows_); }
+  int64_t unit_tiles() const { return ceil_div(layer_.hidden, units_); }
+  int64_t groups() const { return layer_.directions * row_tiles() * unit_tiles(); }
+
+  const RecurrentLayer& layer_;
+  bool doubles_;
+  Route route_ = Route::Tiled;
+  int64_t rows_ = 4;
+  int64_t units_ = 16;
+};
+
+}  // namespace torch_vk::ops
