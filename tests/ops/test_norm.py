@@ -62,7 +62,9 @@ def test_layer_norm(dtype, parameter_dtype):
     assert_matches_cpu(aten.native_layer_norm, x, (4, 5), weight, bias, 1e-5, grad=True)
 
 
-@pytest.mark.parametrize("shape", [(6,), (0, 4), (2, 0), (3, 3001), (700, 8)])
+@pytest.mark.parametrize(
+    "shape", [(6,), (0, 4), (2, 0), (3, 3001), (2100, 8), (5, 4100), (2, 9000)]
+)
 def test_layer_norm_shapes(shape):
     x, parameter = sample(*shape), sample(shape[-1])
     for weight, bias in (None, None), (parameter, None), (None, parameter):

@@ -37,6 +37,16 @@ def test_long_rows(shape):
     assert_matches_cpu(compute, sample(*shape) + 3)
 
 
+@pytest.mark.parametrize("dims", [0, 2, (0, 1), (0, 2), None])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_wide_loads(dims, dtype):
+    def compute(x):
+        positions = [] if isinstance(dims, tuple) else [x.argmax(dims)]
+        return [x.mean(dims), x.var(dims), x[..., 1:-3].amax(dims), positions]
+
+    assert_matches_cpu(compute, sample(700, 12, 36, dtype=dtype))
+
+
 def test_variance_has_no_cancellation():
     values = sample(10_000) + 1000
     assert values.to("vk").var().item() == pytest.approx(values.double().var().item(), rel=1e-4)

@@ -16,7 +16,10 @@ def test_every_dimension(form, dtype):
     assert_matches_cpu(lambda x: [form(x, dim) for dim in (0, 1, -1)], x, grad=True)
 
 
-@pytest.mark.parametrize("shape", [(), (0, 3), (3, 0), (1, 1), (3, 5001), (2100, 3), (300, 4)])
+@pytest.mark.parametrize(
+    "shape",
+    [(), (0, 3), (3, 0), (1, 1), (3, 5001), (2100, 3), (300, 4), (601, 28), (5, 4100), (2, 9000)],
+)
 @pytest.mark.parametrize("form", FORMS)
 def test_shapes(form, shape):
     assert_matches_cpu(lambda x: [form(x, 0), form(x, -1)], sample(*shape), grad=True)
@@ -25,7 +28,9 @@ def test_shapes(form, shape):
 @pytest.mark.parametrize("form", FORMS)
 def test_extreme_rows(form):
     rows = [[-inf, -inf], [-inf, 1], [inf, 1], [nan, -inf], [1, nan], [1e30, 1e30], [-1e4, 1e4]]
-    assert_matches_cpu(lambda x: form(x, 1), torch.tensor(rows))
+    assert_matches_cpu(
+        lambda x: [form(x, 1), form(x.repeat_interleave(1200, 1), 1)], torch.tensor(rows)
+    )
 
 
 def test_strided_out():

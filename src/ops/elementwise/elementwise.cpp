@@ -6,21 +6,12 @@
 namespace torch_vk::ops {
 namespace {
 
-constexpr int64_t kVectorWidth = 4;
-/// Below this, wide loads gain nothing and would only double the variants to compile.
-constexpr int64_t kMinVectorizedElements = 16384;
-
-bool is_vectorizable(const at::TensorIteratorBase& iter) {
-  if (iter.numel() < kMinVectorizedElements) {
-    return false;
+bool is_vectorizable(const at::TensorIteratorBase& iter, at::ScalarType dtype) {
+  bool wide = has_wide_inputs(iter, dtype, 0);
+  for (int output = 0; wide && output < iter.noutputs(); ++output) {
+    wide = operand_view(iter, output).is_vectorizable(0, kVectorWidth);
   }
-  for (int operand = 0; operand < iter.ntensors(); ++operand) {
-    const bool broadcast = operand >= iter.noutputs() && iter.strides(operand)[0] == 0;
-    if (!broadcast && !operand_view(iter, operand).is_vectorizable(0, kVectorWidth)) {
-      return false;
-    }
-  }
-  return true;
+  return wide;
 }
 
 bool mixes_dtypes(const at::TensorIteratorBase& iter, at::ScalarType dtype) {
@@ -43,7 +34,7 @@ Elementwise::Elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtyp
                          Literal expression)
     : Launch("elementwise/elementwise.comp", dtype),
       iter_(iter),
-      complex_(at::isComplexType(dtype)) {
+      wide_(is_vectorizable(iter, dtype)) {
   define_text("EXPRESSION", expression);
   define("ROUND_INPUTS",
          static_cast<int64_t>(widened(dtype) != dtype && mixes_dtypes(iter, dtype)));
@@ -54,7 +45,7 @@ void Elementwise::evaluate(std::initializer_list<NamedScalar> scalars) {
   if (count == 0) {
     return;
   }
-  const int64_t width = !complex_ && is_vectorizable(iter_) ? kVectorWidth : 1;
+  const int64_t width = wide_ ? kVectorWidth : 1;
   for (const auto& [name, value] : scalars) {
     scalar(name, value);
   }

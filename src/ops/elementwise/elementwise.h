@@ -29,7 +29,7 @@ class Elementwise : public Launch {
 
  private:
   const at::TensorIteratorBase& iter_;
-  bool complex_;
+  bool wide_;
 };
 
 /// The usual case: no arguments but scalars.

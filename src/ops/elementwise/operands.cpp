@@ -53,6 +53,20 @@ void bind_operands(Launch& launch, const at::TensorIteratorBase& iter) {
   }
 }
 
+bool has_wide_inputs(const at::TensorIteratorBase& iter, at::ScalarType dtype, int64_t dim) {
+  if (iter.numel() < kMinVectorizedElements || at::isComplexType(dtype) ||
+      iter.shape()[dim] % kVectorWidth != 0) {
+    return false;
+  }
+  for (int input = iter.noutputs(); input < iter.ntensors(); ++input) {
+    if (iter.strides(input)[dim] != 0 &&
+        !operand_view(iter, input).is_vectorizable(dim, kVectorWidth)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 at::TensorIterator iterate(std::initializer_list<at::Tensor> outputs,
                            std::initializer_list<at::Tensor> inputs) {
   return build(outputs, inputs, /*is_reduction=*/false);

@@ -13,6 +13,14 @@ View operand_view(const at::TensorIteratorBase& iter, int operand);
 /// glsl/operands.glsl. A number on the host becomes a constant.
 void bind_operands(Launch& launch, const at::TensorIteratorBase& iter);
 
+inline constexpr int64_t kVectorWidth = 4;
+/// Below this, wide loads gain nothing and would only double the variants to compile.
+inline constexpr int64_t kMinVectorizedElements = 16384;
+
+/// Whether a kernel that computes in `dtype` should load vectors along `dim`: the work is large,
+/// and each input is dense and aligned there, or constant.
+bool has_wide_inputs(const at::TensorIteratorBase& iter, at::ScalarType dtype, int64_t dim);
+
 /// An iterator over defined tensors of any dtypes, with inputs broadcast to the outputs' shape.
 at::TensorIterator iterate(std::initializer_list<at::Tensor> outputs,
                            std::initializer_list<at::Tensor> inputs);

@@ -15,9 +15,8 @@ at::Tensor dense(const std::optional<at::Tensor>& tensor) {
   return tensor && tensor->defined() ? tensor->contiguous() : at::Tensor();
 }
 
-void run_over_rows(Launch& launch, int64_t rows, int64_t length) {
-  const Teams teams(launch.capabilities(), rows, length, /*strided=*/false);
-  teams.bind(launch).index("rows", rows).index("row_length", length).run_groups(teams.groups());
+View as_rows(const View& tensor, int64_t rows, int64_t length) {
+  return tensor.restride({rows, length, 1}, {length, 1, 1});
 }
 
 }  // namespace
@@ -45,7 +44,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> native_layer_norm(
       .output("mean", mean, Describe::Address)
       .output("rstd", rstd, Describe::Address)
       .scalar("eps", eps);
-  run_over_rows(launch, rows, length);
+  run_by_rows(launch, as_rows(out, rows, length), {values, scale, shift});
   return {out, mean, rstd};
 }
 
@@ -76,7 +75,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> native_layer_norm_backward(
         .input("rstd", rstds, Describe::Address)
         .input("weight", scale, Describe::Address)
         .output("grad_input", grad_input, Describe::Address);
-    run_over_rows(launch, rows, length);
+    run_by_rows(launch, as_rows(grad_input, rows, length), {grad, values, scale});
   }
   if (!output_mask[1] && !output_mask[2]) {
     return {grad_input, {}, {}};

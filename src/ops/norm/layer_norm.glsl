@@ -1,19 +1,10 @@
-// Contiguous rows, a team to each.
+#include "glsl/rows.glsl"
 
-#include "glsl/math.glsl"
-#include "glsl/team.glsl"
-
-T plus(T a, T b) { return a + b; }
-DECLARE_TEAM_REDUCTION(team_sum, T, plus)
-
-// This thread's columns. There are none in a row past the end.
-#define FOR_COLUMNS(i, row) \
-  for (Index i = team_lane(); row < args.rows && i < args.row_length; i += team_size())
-
-T weighted(T value, Index column) {
+// For the packet at `offset`.
+Packet weighted(Packet packet) {
 #ifdef HAS_weight
-  return value * load_weight_at(column);
+  return packet * LOAD(weight, offset - share.start);
 #else
-  return value;
+  return packet;
 #endif
 }

@@ -1,21 +1,23 @@
 #include "ops/norm/layer_norm.glsl"
 
 void main() {
-  Index row = team_row(group_index()), start = row * args.row_length;
-  T mean = load_mean_at(min(row, args.rows - 1)), rstd = load_rstd_at(min(row, args.rows - 1));
+  find_share();
+  HOLD(grad)
+  HOLD(values)
+  Index row = min(share.row, args.rows - 1);
+  T mean = load_mean_at(row), rstd = load_rstd_at(row);
 
-  T offset = 0, slope = 0;
-  FOR_COLUMNS(i, row) {
-    T grad = weighted(load_grad_at(start + i), i);
-    offset += grad;
-    slope += grad * (load_values_at(start + i) - mean) * rstd;
+  T shift = 0, slope = 0;
+  FOR_SHARE {
+    Packet grad = weighted(GET(grad));
+    shift += sum_of(grad);
+    slope += sum_of(grad * (GET(values) - mean) * rstd);
   }
-  offset = team_sum(offset) / T(args.row_length);
+  shift = team_sum(shift) / T(args.row_length);
   slope = team_sum(slope) / T(args.row_length);
 
-  FOR_COLUMNS(i, row) {
-    T grad = weighted(load_grad_at(start + i), i);
-    T normalized = (load_values_at(start + i) - mean) * rstd;
-    store_grad_input_at(start + i, (grad - offset - normalized * slope) * rstd);
+  FOR_SHARE {
+    Packet normalized = (GET(values) - mean) * rstd;
+    STORE(grad_input, offset, (weighted(GET(grad)) - shift - normalized * slope) * rstd);
   }
 }

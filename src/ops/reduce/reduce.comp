@@ -1,4 +1,5 @@
 // A team reduces each row. Long rows are cut into pieces, whose totals a second launch combines.
+// A load fetches ALONG elements of one row, or one element each of ACROSS neighbouring rows.
 
 #include "glsl/math.glsl"
 #include "glsl/operands.glsl"
@@ -8,43 +9,31 @@
 DECLARE_TEAM_REDUCTION(team_total, Total, combine)
 DECLARE_REFERENCE(Partials, Total, 8)
 
+#if ALONG * ACROSS == 1
+#define FETCH(x) T x##_packet = as_T(load_##x##_at(x##_offset));
+#define UNPACK(x) T x = x##_packet;
+#else
+#define FETCH(x)                                                     \
+  T4 x##_packet = x##_stride(ALONG > 1 ? 0 : REDUCED_RANK) == 0      \
+                      ? T4(T(load_##x##_at(x##_offset)))             \
+                      : T4(load4_##x##_at(x##_offset));
+#define UNPACK(x) T x = x##_packet[lane];
+#endif
 #define START_AT_ROW(x) Index x##_offset = x##_row;
 #define KEEP_ROW(x) Index x##_row = x##_offset;
-#define FETCH(x) T x = as_T(load_##x##_at(x##_offset));
 #define WRITE(x) store_##x##_at(x##_offset, x);
 
-void main() {
 #if WRITES_PARTIALS
-  Index pieces = args.pieces;
+#define PIECES args.pieces
 #else
-  const Index pieces = 1;
+#define PIECES 1
 #endif
-  Index piece = group_index() % pieces;
-  Index row = team_row(group_index() / pieces);
-  bool exists = row < args.rows;
-  FOR_OPERANDS(DECLARE_OFFSET)
-  LOCATE(FOR_OPERANDS, row, REDUCED_RANK, RANK)
 
-  Total total = NOTHING;
-#if READS_PARTIALS
-  for (Index i = team_lane(); exists && i < args.pieces; i += team_size()) {
-    total = combine(total, Partials(args.partials).v[int(row * args.pieces + i)]);
-  }
-#else
-  FOR_INPUTS(KEEP_ROW)
-  Index end = exists ? args.row_length : 0;
-  for (Index i = piece * team_size() + team_lane(); i < end; i += pieces * team_size()) {
-    FOR_INPUTS(START_AT_ROW)
-    LOCATE(FOR_INPUTS, i, 0, REDUCED_RANK)
-    FOR_INPUTS(FETCH)
-    total = combine(total, total_of((ELEMENT_VALUE), i));
-  }
-#endif
-  total = team_total(total);
-  if (!exists || team_lane() != 0) return;
-
+void finish(Index row, Total total) {
+  FOR_OUTPUTS(DECLARE_OFFSET)
+  LOCATE(FOR_OUTPUTS, row, REDUCED_RANK, RANK)
 #if WRITES_PARTIALS
-  Partials(args.partials).v[int(row * pieces + piece)] = total;
+  Partials(args.partials).v[int(row * PIECES + group_index() % PIECES)] = total;
 #elif defined(WRITES_POSITION) && defined(HAS_out1)
   store_out0_at(out0_offset, total.value);
   store_out1_at(out1_offset, total.position);
@@ -56,4 +45,44 @@ void main() {
   out0 = as_T((RESULT));
   FOR_OUTPUTS(WRITE)
 #endif
+}
+
+void main() {
+  Index row = team_row(group_index() / PIECES) * ACROSS;
+  bool exists = row < args.rows;
+  Total totals[ACROSS];
+  [[unroll]] for (int lane = 0; lane < ACROSS; ++lane) totals[lane] = NOTHING;
+
+#if READS_PARTIALS
+  for (Index i = team_lane(); exists && i < args.pieces; i += team_size()) {
+    totals[0] = combine(totals[0], Partials(args.partials).v[int(row * args.pieces + i)]);
+  }
+#else
+  FOR_INPUTS(DECLARE_OFFSET)
+  LOCATE(FOR_INPUTS, row, REDUCED_RANK, RANK)
+  FOR_INPUTS(KEEP_ROW)
+  Index first = (group_index() % PIECES * team_size() + team_lane()) * ALONG;
+  Index end = exists ? args.row_length : 0;
+  for (Index i = first; i < end; i += PIECES * team_size() * ALONG) {
+    FOR_INPUTS(START_AT_ROW)
+    LOCATE(FOR_INPUTS, i, 0, REDUCED_RANK)
+    FOR_INPUTS(FETCH)
+    Total found[ALONG * ACROSS];
+    [[unroll]] for (int lane = 0; lane < ALONG * ACROSS; ++lane) {
+      FOR_INPUTS(UNPACK)
+      found[lane] = total_of((ELEMENT_VALUE), i + lane % ALONG);
+    }
+#if ALONG > 1
+    found[0] = combine(combine(found[0], found[1]), combine(found[2], found[3]));
+#endif
+    [[unroll]] for (int lane = 0; lane < ACROSS; ++lane) {
+      totals[lane] = combine(totals[lane], found[lane]);
+    }
+  }
+#endif
+
+  [[unroll]] for (int lane = 0; lane < ACROSS; ++lane) {
+    Total total = team_total(totals[lane]);
+    if (exists && team_lane() == 0) finish(row + lane, total);
+  }
 }

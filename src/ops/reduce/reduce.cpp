@@ -44,6 +44,20 @@ struct Shape {
   }
 };
 
+/// How many elements a load fetches from one row, and from how many rows.
+struct Packet {
+  int64_t along = 1;
+  int64_t across = 1;
+};
+
+Packet choose_packet(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Shape& shape) {
+  const int64_t dim = shape.strided ? shape.reduced_rank : 0;
+  if (shape.reduced_rank == 0 || !has_wide_inputs(iter, dtype, dim)) {
+    return {};
+  }
+  return shape.strided ? Packet{.across = kVectorWidth} : Packet{.along = kVectorWidth};
+}
+
 /// Into how many pieces to cut each row, so that a few long ones still fill the device.
 int64_t count_pieces(const gpu::Capabilities& capabilities, const Teams& teams, int64_t length) {
   constexpr int64_t kGroupsPerUnit = 8;
@@ -63,13 +77,15 @@ void reduce(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Redu
     return;
   }
   const Shape shape(iter);
-  const auto start = [&](Stage stage, const Teams& teams) {
+  const auto start = [&](Stage stage, const Teams& teams, const Packet& packet) {
     Launch launch("reduce/reduce.comp", dtype);
     launch.define(macro_of(reduction.reducer), 1)
         .define("READS_PARTIALS", static_cast<int64_t>(stage == Stage::Final))
         .define("WRITES_PARTIALS", static_cast<int64_t>(stage == Stage::Partial))
         .define_text("ELEMENT_VALUE", reduction.element)
         .define_text("RESULT", reduction.result)
+        .define("ALONG", packet.along)
+        .define("ACROSS", packet.across)
         .define("RANK", std::ssize(shape.sizes))
         .define("REDUCED_RANK", shape.reduced_rank)
         .divisors("shape", shape.sizes)
@@ -84,19 +100,21 @@ void reduce(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Redu
   };
 
   const gpu::Capabilities& capabilities = current_device().capabilities();
-  const Teams teams(capabilities, shape.rows, shape.length, shape.strided);
-  const int64_t pieces = count_pieces(capabilities, teams, shape.length);
+  const Packet packet = choose_packet(iter, dtype, shape);
+  const int64_t loads = shape.length / packet.along;
+  const Teams teams(capabilities, shape.rows / packet.across, loads, shape.strided);
+  const int64_t pieces = count_pieces(capabilities, teams, loads);
   if (pieces == 1) {
-    start(Stage::Whole, teams).run_groups(teams.groups());
+    start(Stage::Whole, teams, packet).run_groups(teams.groups());
     return;
   }
   const at::Tensor partials = allocate_tensor({shape.rows * pieces * kTotalBytes}, at::kByte);
-  start(Stage::Partial, teams)
+  start(Stage::Partial, teams, packet)
       .index("pieces", pieces)
       .output("partials", partials, Describe::Address)
       .run_groups(teams.groups() * pieces);
   const Teams finishers(capabilities, shape.rows, pieces, /*strided=*/false);
-  start(Stage::Final, finishers)
+  start(Stage::Final, finishers, {})
       .index("pieces", pieces)
       .input("partials", partials, Describe::Address)
       .run_groups(finishers.groups());

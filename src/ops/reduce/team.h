@@ -23,4 +23,8 @@ class Teams {
   int64_t shift_ = 0;
 };
 
+/// Runs a kernel that includes glsl/rows.glsl. `rows` is contiguous, as [outer, length, spacing].
+/// `tensors` are all that it moves by packets.
+void run_by_rows(Launch& launch, const View& rows, std::initializer_list<View> tensors);
+
 }  // namespace torch_vk::ops

@@ -1,13 +1,16 @@
-#include "ops/softmax/rows.glsl"
+#include "glsl/rows.glsl"
+#include "ops/softmax/forms.glsl"
 
 void main() {
-  Share share = find_share();
+  find_share();
+  HOLD(grad)
+  HOLD(saved)
   T sum = 0;
-  FOR_SHARE(i, share) sum += FORM == LOG ? load_grad_at(i) : load_grad_at(i) * load_saved_at(i);
+  FOR_SHARE sum += sum_of(FORM == LOG ? GET(grad) : GET(grad) * GET(saved));
   sum = team_sum(sum);
 
-  FOR_SHARE(i, share) {
-    T grad = load_grad_at(i), saved = load_saved_at(i);
-    store_result_at(i, FORM == LOG ? grad - math_exp(saved) * sum : saved * (grad - sum));
+  FOR_SHARE {
+    Packet grad = GET(grad), saved = GET(saved);
+    STORE(result, offset, FORM == LOG ? grad - exp_of(saved) * sum : saved * (grad - sum));
   }
 }

@@ -1,24 +1,30 @@
-#include "ops/softmax/rows.glsl"
+#include "glsl/rows.glsl"
+#include "ops/softmax/forms.glsl"
 
 DECLARE_TEAM_REDUCTION(team_max, T, math_max)
 
 void main() {
-  Share share = find_share();
-  T highest = T_LOWEST;
-  FOR_SHARE(i, share) highest = math_max(highest, load_logits_at(i));
-  highest = team_max(highest);
-
-  T sum = 0;
-  FOR_SHARE(i, share) sum += math_exp(load_logits_at(i) - highest);
-  sum = team_sum(sum);
+  find_share();
+  HOLD(logits)
+  // One pass finds both: the sum is rescaled whenever the highest logit rises.
+  T own_highest = T_LOWEST, sum = 0;
+  FOR_SHARE {
+    Packet packet = GET(logits);
+    T highest = math_max(own_highest, max_of(packet));
+    if (highest != T_LOWEST) {
+      sum = sum * math_exp(own_highest - highest) + sum_of(exp_of(packet - highest));
+    }
+    own_highest = highest;
+  }
+  T highest = team_max(own_highest);
+  sum = team_sum(sum * math_exp(own_highest - highest));
 
 #if FORM == LOG
   T log_sum = math_log(sum);
-  FOR_SHARE(i, share) store_result_at(i, (load_logits_at(i) - highest) - log_sum);
+  FOR_SHARE STORE(result, offset, (GET(logits) - highest) - log_sum);
 #else
   bool masked = FORM == SAFE && highest == T_LOWEST;
-  FOR_SHARE(i, share) {
-    store_result_at(i, masked ? T(0) : math_exp(load_logits_at(i) - highest) / sum);
-  }
+  T scale = 1 / sum;
+  FOR_SHARE STORE(result, offset, masked ? Packet(0) : exp_of(GET(logits) - highest) * scale);
 #endif
 }

@@ -11,28 +11,20 @@
 namespace torch_vk::ops {
 namespace {
 
-/// The kernels' FORM; rows.glsl has the same numbers.
+/// The kernels' FORM; forms.glsl has the same numbers.
 enum class SoftmaxForm : uint8_t { Plain, Log, Safe };
 
-/// Gives a team to each row along `dim`. The launch's inputs must be contiguous.
-void run_over_rows(Launch& launch, SoftmaxForm form, const at::Tensor& out, int64_t dim) {
+/// Gives a team to each row along `dim`. The inputs must be contiguous.
+void run_along(int64_t dim, Launch& launch, SoftmaxForm form, const at::Tensor& out,
+               const View& input, const View& other_input = {}) {
   dim = c10::maybe_wrap_dim(dim, out.dim());
   if (out.numel() == 0) {
     return;
   }
   const DenseOutput dense(out);
   const View rows = View(dense.tensor()).around(dim, dim);
-  const int64_t length = rows.sizes[1];
-  const int64_t spacing = rows.sizes[2];
-  const int64_t count = rows.sizes[0] * spacing;
-  const Teams teams(launch.capabilities(), count, length, /*strided=*/spacing > 1);
-  teams.bind(launch)
-      .define("FORM", static_cast<int64_t>(form))
-      .output("result", rows, Describe::Address)
-      .index("rows", count)
-      .index("row_length", length)
-      .divisors("spacing", spacing)
-      .run_groups(teams.groups());
+  launch.define("FORM", static_cast<int64_t>(form)).output("result", rows, Describe::Address);
+  run_by_rows(launch, rows, {rows, input, other_input});
   dense.write_back();
 }
 
@@ -41,7 +33,7 @@ void forward(SoftmaxForm form, const at::Tensor& self, int64_t dim, bool half_to
   TORCH_CHECK(!half_to_float, "softmax with half to float conversion is not supported on vk");
   const at::Tensor logits = self.contiguous();
   Launch launch("softmax/forward.comp", self.scalar_type());
-  run_over_rows(launch.input("logits", logits, Describe::Address), form, out, dim);
+  run_along(dim, launch.input("logits", logits, Describe::Address), form, out, logits);
 }
 
 void backward(SoftmaxForm form, const at::Tensor& grad_output, const at::Tensor& output,
@@ -53,7 +45,7 @@ void backward(SoftmaxForm form, const at::Tensor& grad_output, const at::Tensor&
   const at::Tensor saved = output.contiguous();
   Launch launch("softmax/backward.comp", grad.scalar_type());
   launch.input("grad", grad, Describe::Address).input("saved", saved, Describe::Address);
-  run_over_rows(launch, form, grad_input, dim);
+  run_along(dim, launch, form, grad_input, grad, saved);
 }
 
 void check_mask(const at::Tensor& mask, const at::Tensor& values) {
