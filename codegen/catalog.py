@@ -50,6 +50,16 @@ class Catalog:
                     if not name.endswith("?") or name[:-1] in self._functions:
                         yield self._find(name, kind == "shared", gates)
 
+    def cpu_only(self, ours: list[Operator]) -> list[NativeFunction]:
+        """The operators that have a kernel for the CPU, but neither ours nor a composite one."""
+        names = {form.func.name for operator in ours for form in operator.forms}
+        return [
+            function
+            for function in self._functions.values()
+            if self._cpu.has_kernel(function)
+            and not (function.has_composite_kernel or function.func.name in names)
+        ]
+
     def _find(self, entry: str, shared: bool, gates: frozenset[str]) -> Operator:
         name = entry.removesuffix("?")
         function = self._functions.get(name)

@@ -2,11 +2,18 @@ import os
 import subprocess
 import sys
 import textwrap
+import tomllib
+from fnmatch import fnmatch
+from pathlib import Path
 
 import pytest
 import torch
 
 import torch_vk  # noqa: F401
+
+TESTS = Path(__file__).parent
+DIFFERENCES = tomllib.loads((TESTS / "known_differences.toml").read_text())["difference"]
+CPU_ROUTES = tomllib.loads((TESTS.parent / "codegen" / "cpu_route.toml").read_text())["route"]
 
 
 def pytest_addoption(parser):
@@ -19,9 +26,20 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(config, items):
+    known = {test: entry for entry in DIFFERENCES for test in entry.get("tests", [])}
+    for item in items:
+        if entry := known.get(item.name):
+            item.add_marker(pytest.mark.xfail(reason=entry["reason"], strict=True))
+            if entry.get("slow"):
+                item.add_marker(pytest.mark.slow)
     if not config.getoption("--all"):
         config.hook.pytest_deselected(items=[i for i in items if i.get_closest_marker("slow")])
         items[:] = [i for i in items if not i.get_closest_marker("slow")]
+
+
+def is_documented(operator):
+    name = operator.removeprefix("aten::").partition(".")[0]
+    return any(fnmatch(name, pattern) for route in CPU_ROUTES for pattern in route["operators"])
 
 
 @pytest.fixture(autouse=True)
@@ -35,6 +53,8 @@ def clean_run(request):
     assert torch.ops.torch_vk.validation_message_count() == messages, "see the layer's report"
     if not request.node.get_closest_marker("fallback"):
         grown = [op for op, calls in torch.vk.fallbacks().items() if calls != fallbacks.get(op)]
+        if request.node.get_closest_marker("documented_fallback"):
+            grown = [op for op in grown if not is_documented(op)]
         assert not grown, f"computed on the CPU: {grown}"
 
 

@@ -5,34 +5,10 @@ import torch
 from parity import COMPLEX, SPECIAL, assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 
 FUNCTIONS = [
-    "abs",
-    "angle",
-    "sgn",
-    "reciprocal",
-    "sqrt",
-    "rsqrt",
-    "exp",
-    "exp2",
-    "expm1",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "sigmoid",
-    "sinc",
-    "sin",
-    "cos",
-    "tan",
-    "asin",
-    "acos",
-    "atan",
-    "sinh",
-    "cosh",
-    "tanh",
-    "asinh",
-    "acosh",
-    "atanh",
-]
+    "abs", "angle", "sgn", "reciprocal", "sqrt", "rsqrt", "exp", "exp2", "expm1", "log", "log1p",
+    "log2", "log10", "sigmoid", "sinc", "sin", "cos", "tan", "asin", "acos", "atan", "sinh",
+    "cosh", "tanh", "asinh", "acosh", "atanh",
+]  # fmt: skip
 WITH_BRANCH_CUTS = ["angle", "sqrt", "log", "asin", "acos", "atan", "asinh", "acosh", "atanh"]
 
 

@@ -3,6 +3,7 @@
 #include <ATen/ops/empty_like.h>
 #include <ATen/ops/leaky_relu.h>
 #include <ATen/ops/ones_like.h>
+#include <ATen/ops/result_type.h>
 
 #include "backend/argument_checks.h"
 #include "backend/dtypes.h"
@@ -27,8 +28,8 @@ std::tuple<at::Tensor, at::Tensor> native_dropout(const at::Tensor& input, doubl
 
 at::Tensor native_dropout_backward(const at::Tensor& grad_output, const at::Tensor& mask,
                                    double scale) {
-  at::Tensor grad_input = at::empty_like(grad_output);
-  elementwise(iterate({grad_input}, {grad_output, mask}), widened(grad_output.scalar_type()),
+  at::Tensor grad_input = at::empty_like(grad_output, at::result_type(grad_output, scale));
+  elementwise(iterate({grad_input}, {grad_output, mask}), widened(grad_input.scalar_type()),
               "a * b * args.scale", {{"scale", scale}});
   return grad_input;
 }

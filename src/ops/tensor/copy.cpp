@@ -163,6 +163,7 @@ at::Scalar _local_scalar_dense(const at::Tensor& self) {
 
 at::Tensor narrow_copy(const at::Tensor& self, int64_t dim, int64_t start, int64_t length) {
   TORCH_CHECK(self.dim() > 0, "narrow() cannot be applied to a 0-dim tensor.");
+  TORCH_CHECK(dim < self.dim(), "narrow_copy: no dimension ", dim);
   return self.narrow(dim, start, length).clone(at::MemoryFormat::Contiguous);
 }
 

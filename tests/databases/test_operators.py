@@ -1,0 +1,148 @@
+"""PyTorch's OpInfo database against the CPU."""
+
+import re
+
+import pytest
+import torch
+from torch.testing._internal.common_methods_invocations import op_db
+
+from calls import (
+    assert_same,
+    cases,
+    copied_to,
+    derivatives,
+    map_tensors,
+    on_host,
+    spread,
+    with_gaps,
+)
+
+pytestmark = [pytest.mark.documented_fallback, pytest.mark.filterwarnings("ignore")]
+
+SAMPLES = 3
+NOT_DENSE = re.compile(r"sparse|jiterator|_(flash|efficient)_attention|_scaled_mm|^to$")
+UNDETERMINED = re.compile(
+    r"empty|^resize|^rand|^normal|dropout|rrelu|lowrank|fractional_max_pool"
+    r"|^(bernoulli|cauchy|exponential|geometric|log_normal|multinomial|uniform)$"
+)
+# Of a result that is not unique, the part that is.
+UNIQUE_PART = {"svd": 1, "linalg.svd": 1, "linalg.eig": 0, "linalg.eigh": 0}
+UNIQUE_PART |= dict.fromkeys(["topk", "kthvalue", "mode"], 0)
+OPERATORS = [op for op in op_db if not NOT_DENSE.search(op.full_name)]
+
+
+def operators(dtypes_of, chosen=OPERATORS):
+    every = cases(chosen, lambda op: op.full_name, lambda op: dtypes_of(op) - {torch.complex32})
+    return pytest.mark.parametrize(("op", "dtype"), every)
+
+
+def differentiable_dtypes(op):
+    dtypes = op.supported_backward_dtypes("cpu") if op.supports_autograd else set()
+    return {dtype for dtype in dtypes if dtype.is_floating_point or dtype.is_complex}
+
+
+def calls_of(op, dtype, count=SAMPLES, **options):
+    samples = spread(op.sample_inputs("cpu", dtype, **options), count)
+    return [([sample.input, *sample.args], sample.kwargs) for sample in samples]
+
+
+def apply(op, arguments, keywords):
+    if op.name == "tensor_split":  # its split points belong on the host
+        arguments = [arguments[0], *on_host(arguments[1:])]
+    result = op(*arguments, **keywords)
+    return result[UNIQUE_PART[op.name]] if op.name in UNIQUE_PART else result
+
+
+def is_determined(op, arguments, keywords):
+    drops = arguments[10] if "multi_head_attention" in op.name else keywords.get("dropout_p")
+    return not (drops or UNDETERMINED.search(op.name))
+
+
+def outcome(function, op, call, device):
+    """The results on the host, or the exception."""
+    try:
+        results = on_host(function(op, *copied_to(device, call)))
+        torch.vk.synchronize()
+    except Exception as error:
+        return error
+    return results
+
+
+def compare(op, dtype, function, call, layout=lambda call: call):
+    """The CPU's answer is that to the call as it is, since it has faults of its own with strides.
+
+    Returns whether the CPU accepted the call.
+    """
+    expected = outcome(function, op, call, "cpu")
+    if isinstance(expected, Exception):
+        return False
+    actual = outcome(function, op, layout(call), "vk")
+    if not isinstance(actual, Exception):
+        assert_same(actual, expected, dtype, is_determined(op, *call))
+    elif type(outcome(function, op, layout(call), "cpu")) is not type(actual):
+        raise actual
+    return True
+
+
+def in_place(op, arguments, keywords):
+    op.inplace_variant(*arguments, **keywords)
+    return arguments[0]
+
+
+def with_out(op, arguments, keywords):
+    results = op(*copied_to("cpu", arguments), **copied_to("cpu", keywords))
+    results = tuple(results) if isinstance(results, tuple) else results
+    return arguments, keywords | {"out": map_tensors(torch.ones_like, results)}
+
+
+def into_out(op, arguments, keywords):
+    op(*arguments, **keywords)
+    return keywords["out"][UNIQUE_PART[op.name]] if op.name in UNIQUE_PART else keywords["out"]
+
+
+def gradients(op, *call):
+    return derivatives(apply(op, *call), call)
+
+
+def second_derivatives(op, *call):
+    return derivatives(derivatives(apply(op, *call), call, create_graph=True), call)
+
+
+@operators(lambda op: op.supported_dtypes("cpu"))
+def test_results(op, dtype):
+    calls = calls_of(op, dtype)
+    accepted = [call for call in calls if compare(op, dtype, apply, call)]
+    assert accepted or not calls
+    if "as_strided" in op.name or "resize" in op.name:  # these show the layout itself
+        return
+    for call in accepted:
+        compare(op, dtype, apply, call, with_gaps)
+        if op.inplace_variant:
+            compare(op, dtype, in_place, call, with_gaps)
+        if op.supports_out:
+            compare(op, dtype, into_out, with_out(op, *call), with_gaps)
+
+
+@operators(differentiable_dtypes)
+def test_gradients(op, dtype):
+    for call in calls_of(op, dtype, requires_grad=True):
+        compare(op, dtype, gradients, call)
+
+
+@pytest.mark.slow
+@operators(lambda op: differentiable_dtypes(op) & {torch.float64, torch.complex128})
+def test_second_derivatives(op, dtype):
+    for call in calls_of(op, dtype, requires_grad=True):
+        compare(op, dtype, second_derivatives, call)
+
+
+@pytest.mark.fallback  # the CPU route raises for dtypes that no kernel takes
+@pytest.mark.parametrize(
+    "op", [op for op in OPERATORS if op.error_inputs_func], ids=lambda op: op.full_name
+)
+def test_bad_calls(op):
+    for bad in op.error_inputs("cpu"):
+        call = [bad.sample_input.input, *bad.sample_input.args], bad.sample_input.kwargs
+        expected = outcome(apply, op, call, "cpu")
+        if isinstance(expected, Exception):
+            assert type(outcome(apply, op, call, "vk")) is type(expected), bad.error_regex
