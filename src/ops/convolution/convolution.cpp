@@ -105,7 +105,9 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward_overrideable
               grad_output.sizes());
 
   const at::MemoryFormat format = result_format(input, weight);
-  const at::Tensor grad = output_mask[0] ? arrange_image(grad_output, groups) : grad_output;
+  const at::Tensor grad = output_mask[0] ? arrange_image(geometry, grad_output, weight,
+                                                         transposed ? input : grad_output)
+                                         : grad_output;
   at::Tensor grad_input;
   at::Tensor grad_weight;
   at::Tensor grad_bias;

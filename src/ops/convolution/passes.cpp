@@ -4,8 +4,12 @@
 
 #include <numeric>
 
+#include "backend/allocator.h"
+#include "backend/current_device.h"
 #include "backend/launch.h"
+#include "ops/convolution/direct.h"
 #include "ops/matrix/product.h"
+#include "ops/matrix/tiling.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -14,8 +18,8 @@ View::Extents spatial_sizes(const at::Tensor& tensor) {
   return {tensor.sizes().begin() + 2, tensor.sizes().end()};
 }
 
-at::Tensor dense_with_last(const at::Tensor& tensor, int64_t dim) {
-  return tensor.movedim(dim, -1).contiguous();
+at::MemoryFormat channels_last(const at::Tensor& tensor) {
+  return tensor.dim() == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d;
 }
 
 /// [sample, channel, spatial...] as [group, sample, spatial..., channel of the group].
@@ -30,14 +34,40 @@ View by_group(const at::Tensor& image, int64_t groups) {
   return view.transpose(0, 1);
 }
 
-/// A contiguous tensor as [group, column, k].
-View as_matrices(const at::Tensor& dense, int64_t groups, int64_t columns) {
-  const int64_t depth = dense.numel() / std::max<int64_t>(groups * columns, 1);
-  return View(dense).restride({groups, columns, depth}, {columns * depth, depth, 1});
+/// A weight as [group, output channel, tap..., input channel].
+View as_filters(const at::Tensor& weight, int64_t groups) {
+  View view = weight;
+  std::rotate(view.sizes.begin() + 1, view.sizes.begin() + 2, view.sizes.end());
+  std::rotate(view.strides.begin() + 1, view.strides.begin() + 2, view.strides.end());
+  view = view.unsqueeze(0);
+  view.sizes[0] = groups;
+  view.sizes[1] /= groups;
+  view.strides[0] = view.sizes[1] * view.strides[1];
+  return view;
 }
 
-bool has_whole_packets(const at::Tensor& image, int64_t groups) {
-  return image.size(1) / groups % packet_width(image.scalar_type()) == 0;
+bool may_decompose(const at::Tensor& operand) {
+  return operand.scalar_type() == at::kFloat && allows_decomposing(at::Float32Op::CONV);
+}
+
+int64_t widest_packet(const at::Tensor& operand) {
+  return packet_width(operand.scalar_type(), may_decompose(operand));
+}
+
+/// A small convolution takes less time than launching copies of its operands.
+bool is_worth_copying(const at::Tensor& weight, const at::Tensor& output) {
+  const int64_t pixels = output.numel() / std::max<int64_t>(output.size(1), 1);
+  return is_large(pixels * weight.numel(), current_device().capabilities());
+}
+
+bool has_packets_of_pixels(const at::Tensor& image) {
+  return image.is_contiguous() &&
+         c10::multiply_integers(image.sizes().slice(2)) % widest_packet(image) == 0;
+}
+
+bool is_pointwise(const ConvolutionGeometry& geometry, const at::Tensor& weight) {
+  return std::ranges::max(weight.sizes().slice(2)) == 1 && std::ranges::max(geometry.stride) == 1 &&
+         std::ranges::max(geometry.padding) == 0;
 }
 
 /// Stores into a result that by_group() has described.
@@ -67,105 +97,221 @@ Window forward_window(const ConvolutionGeometry& geometry, const at::Tensor& wei
 /// every few taps reach them, and over those taps they are a plain convolution of stride 1.
 struct Phase {
   View result;
-  at::Tensor filters;  ///< [group, column, tap..., channel]
+  View filters;  ///< [group, column, tap..., channel]
   Window window;
 
   void select(const ConvolutionGeometry& geometry, int64_t dim, int64_t remainder) {
     const int64_t stride = geometry.stride[dim];
     const int64_t dilation = geometry.dilation[dim];
     const int64_t axis = dim + 2;
-    const int64_t taps = filters.size(axis);
+    const int64_t taps = filters.sizes[axis];
     const int64_t reach = remainder + geometry.padding[dim];
     int64_t first_tap = 0;
     while (first_tap < taps && (reach - first_tap * dilation) % stride != 0) {
       ++first_tap;
     }
     const int64_t common = std::gcd(stride, dilation);
-    if (stride > 1) {
-      filters = filters.slice(axis, first_tap, taps, stride / common);
-    }
+    filters = filters.narrow(axis, first_tap, ceil_div(taps - first_tap, stride / common));
+    filters.strides[axis] *= stride / common;
     result = result.narrow(axis, remainder, ceil_div(result.sizes[axis] - remainder, stride));
     result.strides[axis] *= stride;
     window.pixels.push_back(result.sizes[axis]);
-    window.taps.push_back(filters.size(axis));
+    window.taps.push_back(filters.sizes[axis]);
     window.stride.push_back(1);
     window.origin.push_back((reach - first_tap * dilation) / stride);
     window.dilation.push_back(-dilation / common);
   }
 };
 
+/// A first layer has too few channels for a packet. Copying the taps of each row into the channels
+/// gives it enough, and leaves a convolution whose window is one column.
+class Unfolding {
+ public:
+  Unfolding(const ConvolutionGeometry& geometry, const at::Tensor& weight)
+      : whole_(geometry),
+        taps_(weight.size(3)),
+        channels_(channels_for(weight)),
+        stride_{geometry.stride[0], 1},
+        padding_{geometry.padding[0], 0},
+        dilation_{geometry.dilation[0], 1} {}
+
+  /// Only matrix hardware waits for its loads, and the copy must be smaller than the output.
+  static bool pays(const ConvolutionGeometry& geometry, const at::Tensor& input,
+                   const at::Tensor& weight, const at::Tensor& output) {
+    constexpr int64_t kMostChannels = 4;
+    return input.size(1) <= kMostChannels && input.dim() == 4 && geometry.groups == 1 &&
+           widest_packet(weight) > kMostChannels && is_worth_copying(weight, output) &&
+           channels_for(weight) * input.size(2) <= output.size(1) * output.size(2);
+  }
+
+  ConvolutionGeometry geometry() const { return {stride_, padding_, dilation_, 1}; }
+
+  at::Tensor image(const at::Tensor& input, const at::Tensor& output) const {
+    return unfold(input, output.size(3), {whole_.stride[1], whole_.padding[1], whole_.dilation[1]});
+  }
+
+  at::Tensor weight(const at::Tensor& weight) const { return unfold(weight, 1, {1, 0, 1}); }
+
+  at::Tensor allocate(const at::Tensor& like, int64_t width) const {
+    return allocate_tensor({like.size(0), channels_, like.size(2), width}, like.scalar_type(),
+                           at::MemoryFormat::ChannelsLast);
+  }
+
+ private:
+  static int64_t channels_for(const at::Tensor& weight) {
+    const int64_t width = widest_packet(weight);
+    return ceil_div(weight.size(1) * weight.size(3), width) * width;
+  }
+
+  at::Tensor unfold(const at::Tensor& source, int64_t width,
+                    const std::array<int64_t, 3>& stride_padding_dilation) const {
+    at::Tensor target = allocate(source, width);
+    Launch("convolution/unfold.comp", source.scalar_type())
+        .input("source", source)
+        .output("target", target, Describe::Strides)
+        .divisors("channels", source.size(1))
+        .index("taps", taps_)
+        .index("stride", stride_padding_dilation[0])
+        .index("padding", stride_padding_dilation[1])
+        .index("dilation", stride_padding_dilation[2])
+        .run_over(target);
+    return target;
+  }
+
+  ConvolutionGeometry whole_;
+  int64_t taps_;
+  int64_t channels_;
+  std::array<int64_t, 2> stride_;
+  std::array<int64_t, 2> padding_;
+  std::array<int64_t, 2> dilation_;
+};
+
+void convolve_patches(const ConvolutionGeometry& geometry, const at::Tensor& input,
+                      const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& output) {
+  const int64_t groups = geometry.groups;
+  const at::Tensor image = arrange_image(geometry, input, weight, output);
+  const at::Tensor filters =
+      is_worth_copying(weight, output) ? weight.contiguous(channels_last(weight)) : weight;
+  multiply({.a = by_group(image, groups),
+            .b = as_filters(filters, groups),
+            .window = forward_window(geometry, weight, output),
+            .epilogue = with_bias(by_group(output, groups), bias),
+            .may_decompose = may_decompose(input)});
+}
+
+void correlate_patches(const ConvolutionGeometry& geometry, const at::Tensor& input,
+                       const at::Tensor& grad_output, const at::Tensor& grad_weight) {
+  const int64_t groups = geometry.groups;
+  const at::Tensor image = arrange_image(geometry, input, grad_weight, grad_output);
+  const at::Tensor grad = has_packets_of_pixels(grad_output)
+                              ? grad_output
+                              : arrange_image(geometry, grad_output, grad_weight, grad_output);
+  Window window = forward_window(geometry, grad_weight, grad_output);
+  window.pixels_are_rows = false;
+
+  // [group, column, sample, pixel...] and [group, tap..., channel, column]
+  View columns = by_group(grad, groups);
+  View result = as_filters(grad_weight, groups);
+  for (View::Extents* extents : {&columns.sizes, &columns.strides}) {
+    std::rotate(extents->begin() + 1, extents->end() - 1, extents->end());
+  }
+  for (View::Extents* extents : {&result.sizes, &result.strides}) {
+    std::rotate(extents->begin() + 1, extents->begin() + 2, extents->end());
+  }
+  multiply({.a = by_group(image, groups),
+            .b = columns,
+            .window = window,
+            .epilogue = {.result = result},
+            .may_decompose = may_decompose(input)});
+}
+
 }  // namespace
 
-at::Tensor arrange_image(const at::Tensor& image, int64_t groups) {
-  if (has_whole_packets(image, groups)) {
-    return image.contiguous(image.dim() == 4 ? at::MemoryFormat::ChannelsLast
-                                             : at::MemoryFormat::ChannelsLast3d);
+at::Tensor arrange_image(const ConvolutionGeometry& geometry, const at::Tensor& image,
+                         const at::Tensor& weight, const at::Tensor& output) {
+  if (is_direct(geometry, weight) || !is_worth_copying(weight, output) ||
+      (is_pointwise(geometry, weight) && has_packets_of_pixels(image))) {
+    return image;
+  }
+  if (image.size(1) / geometry.groups % packet_width(image.scalar_type()) == 0) {
+    return image.contiguous(channels_last(image));
   }
   // The channels of other groups would lie between neighbouring pixels.
-  return groups > 1 ? image.contiguous() : image;
+  return geometry.groups > 1 ? image.contiguous() : image;
 }
 
 void convolve(const ConvolutionGeometry& geometry, const at::Tensor& input,
               const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& output) {
-  const int64_t groups = geometry.groups;
-  const at::Tensor image = arrange_image(input, groups);
-  const at::Tensor filters = dense_with_last(weight, 1);
-  multiply({.a = by_group(image, groups),
-            .b = as_matrices(filters, groups, weight.size(0) / groups),
-            .window = forward_window(geometry, weight, output),
-            .epilogue = with_bias(by_group(output, groups), bias)});
+  if (is_direct(geometry, weight)) {
+    convolve_directly(geometry, input, weight, bias, output, /*transposed=*/false);
+  } else if (Unfolding::pays(geometry, input, weight, output)) {
+    const Unfolding unfolding(geometry, weight);
+    convolve_patches(unfolding.geometry(), unfolding.image(input, output), unfolding.weight(weight),
+                     bias, output);
+  } else {
+    convolve_patches(geometry, input, weight, bias, output);
+  }
 }
 
 void convolve_transposed(const ConvolutionGeometry& geometry, const at::Tensor& source,
                          const at::Tensor& weight, const at::Tensor& bias,
                          const at::Tensor& result) {
+  if (is_direct(geometry, weight)) {
+    convolve_directly(geometry, source, weight, bias, result, /*transposed=*/true);
+    return;
+  }
   const int64_t groups = geometry.groups;
-  const at::Tensor image = arrange_image(source, groups);
-  const Phase whole{
-      .result = by_group(result, groups),
-      .filters = weight.unflatten(0, {groups, weight.size(0) / groups}).movedim(1, -1)};
+  const at::Tensor image = arrange_image(geometry, source, weight, source);
+  Phase whole{.result = by_group(result, groups),
+              .filters = as_filters(weight, groups).transpose(1, weight.dim())};
+  at::Tensor dense_filters;
+  if (is_worth_copying(weight, source) &&
+      !whole.filters.is_vectorizable(1, widest_packet(weight))) {
+    dense_filters =
+        weight.unflatten(0, {groups, weight.size(0) / groups}).movedim(1, -1).contiguous();
+    whole.filters = dense_filters;
+  }
   View::Extents remainders = spatial_sizes(result);
+  bool has_gaps = false;
   for (size_t dim = 0; dim < remainders.size(); ++dim) {
     remainders[dim] = std::min(remainders[dim], geometry.stride[dim]);
+    has_gaps |= weight.sizes()[dim + 2] < remainders[dim];
+  }
+  // One launch serves all the phases that no tap reaches.
+  const bool cleared = has_gaps && !bias.defined();
+  if (cleared) {
+    result.zero_();
   }
   for (int64_t index = 0; index < c10::multiply_integers(remainders); ++index) {
     Phase phase = whole;
     for (int64_t dim = 0, rest = index; dim < result.dim() - 2; rest /= remainders[dim++]) {
       phase.select(geometry, dim, rest % remainders[dim]);
     }
-    const at::Tensor filters = phase.filters.contiguous();
+    if (cleared && phase.filters.numel() == 0) {
+      continue;
+    }
     multiply({.a = by_group(image, groups),
-              .b = as_matrices(filters, groups, weight.size(1)),
+              .b = phase.filters,
               .window = phase.window,
-              .epilogue = with_bias(phase.result, bias)});
+              .epilogue = with_bias(phase.result, bias),
+              .may_decompose = may_decompose(source)});
   }
 }
 
 void weight_gradient(const ConvolutionGeometry& geometry, const at::Tensor& input,
                      const at::Tensor& grad_output, const at::Tensor& grad_weight) {
-  const int64_t groups = geometry.groups;
-  const int64_t columns = grad_output.size(1) / groups;
-  const at::Tensor image = arrange_image(input, groups);
-  Window window = forward_window(geometry, grad_weight, grad_output);
-  window.pixels_are_rows = false;
-
-  // The sum runs over samples and pixels alike, so they need one stride.
-  const bool channels_last = has_whole_packets(grad_output, groups);
-  const at::Tensor grad =
-      channels_last ? dense_with_last(grad_output, 1) : grad_output.transpose(0, 1).contiguous();
-  View matrices = as_matrices(grad, groups, columns);
-  if (channels_last) {
-    matrices.strides = {columns, 1, groups * columns};
+  if (is_direct(geometry, grad_weight)) {
+    weight_gradient_directly(geometry, input, grad_output, grad_weight);
+  } else if (Unfolding::pays(geometry, input, grad_weight, grad_output)) {
+    const Unfolding unfolding(geometry, grad_weight);
+    const at::Tensor unfolded = unfolding.allocate(grad_weight, 1);
+    correlate_patches(unfolding.geometry(), unfolding.image(input, grad_output), grad_output,
+                      unfolded);
+    grad_weight.copy_(unfolded.as_strided(
+        grad_weight.sizes(), {unfolded.stride(0), 1, unfolded.size(1), grad_weight.size(1)}));
+  } else {
+    correlate_patches(geometry, input, grad_output, grad_weight);
   }
-
-  // [group, tap..., channel, column]
-  View result = by_group(grad_weight.transpose(0, 1), groups);
-  std::rotate(result.sizes.begin() + 1, result.sizes.begin() + 2, result.sizes.end() - 1);
-  std::rotate(result.strides.begin() + 1, result.strides.begin() + 2, result.strides.end() - 1);
-  multiply({.a = by_group(image, groups),
-            .b = matrices,
-            .window = window,
-            .epilogue = {.result = result}});
 }
 
 }  // namespace torch_vk::ops

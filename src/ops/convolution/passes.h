@@ -12,8 +12,8 @@ struct ConvolutionGeometry {
   int64_t groups;
 };
 
-// The three passes of a convolution, each a matrix product over the patches of an image. They take
-// any layout, and the shapes must agree. A transposed convolution swaps the first two.
+// The three passes of a convolution, as a rule each a matrix product over the patches of an image.
+// They take any layout, and the shapes must agree. A transposed convolution swaps the first two.
 
 void convolve(const ConvolutionGeometry& geometry, const at::Tensor& input,
               const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& output);
@@ -26,8 +26,9 @@ void convolve_transposed(const ConvolutionGeometry& geometry, const at::Tensor& 
 void weight_gradient(const ConvolutionGeometry& geometry, const at::Tensor& input,
                      const at::Tensor& grad_output, const at::Tensor& grad_weight);
 
-/// The image in the layout that the passes read fastest. They call this themselves; calling it
-/// first saves a copy where two of them read one image.
-at::Tensor arrange_image(const at::Tensor& image, int64_t groups);
+/// The input or the output in the layout that the passes read fastest, where a copy pays. They call
+/// this themselves; calling it first saves a copy where two of them read one image.
+at::Tensor arrange_image(const ConvolutionGeometry& geometry, const at::Tensor& image,
+                         const at::Tensor& weight, const at::Tensor& output);
 
 }  // namespace torch_vk::ops

@@ -19,22 +19,6 @@ at::DimVector batch_shape(at::IntArrayRef sizes, int64_t rank) {
   return shape;
 }
 
-/// In slices of rows, so that no launch runs long enough to rouse the GPU's watchdog.
-void multiply_in_slices(const View& left, const View& right, const Epilogue& whole) {
-  constexpr int64_t kTermsPerLaunch = int64_t{1} << 34;
-  constexpr int64_t kTile = 128;
-  const int64_t rows = left.sizes[1];
-  const int64_t step =
-      ceil_div(kTermsPerLaunch, kTile * std::max<int64_t>(1, right.numel())) * kTile;
-  for (int64_t row = 0; row < rows; row += step) {
-    const int64_t count = std::min(step, rows - row);
-    Epilogue epilogue = whole;
-    epilogue.result = whole.result.narrow(1, row, count);
-    epilogue.addend = whole.addend.narrow(1, row, count);
-    multiply({.a = left.narrow(1, row, count), .b = right.transpose(1, 2), .epilogue = epilogue});
-  }
-}
-
 }  // namespace
 
 bool has_lapack(at::ScalarType dtype) {
@@ -74,12 +58,14 @@ void run_on_panels(Launch& launch, const at::Tensor& a) {
 at::Tensor product_of(const at::Tensor& left, const at::Tensor& right) {
   at::Tensor result =
       allocate_tensor({left.size(0), left.size(1), right.size(2)}, left.scalar_type());
-  multiply_in_slices(left, right, {.result = result});
+  multiply({.a = left, .b = View(right).transpose(1, 2), .epilogue = {.result = result}});
   return result;
 }
 
 void subtract_product(const at::Tensor& target, const at::Tensor& left, const at::Tensor& right) {
-  multiply_in_slices(left, right, {.result = target, .addend = target, .alpha = -1});
+  multiply({.a = left,
+            .b = View(right).transpose(1, 2),
+            .epilogue = {.result = target, .addend = target, .alpha = -1}});
 }
 
 void set_identity(const at::Tensor& matrices) { matrices.zero_().diagonal(0, -2, -1).fill_(1); }

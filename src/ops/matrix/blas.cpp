@@ -50,9 +50,11 @@ void matrix_product(const char* name, const at::Tensor& left, const at::Tensor& 
   const bool clobbers = may_overlap(out, left) || may_overlap(out, right) ||
                         (adds && !out.is_same(scaling.addend) && may_overlap(out, scaling.addend));
   const at::Tensor result = clobbers ? allocate_tensor(out.sizes(), dtype) : out;
-  Product product{.a = as_batch(left),
-                  .b = as_batch(right).transpose(1, 2),
-                  .epilogue = {.result = as_batch(result), .beta = scaling.beta}};
+  Product product{
+      .a = as_batch(left),
+      .b = as_batch(right).transpose(1, 2),
+      .epilogue = {.result = as_batch(result), .beta = scaling.beta},
+      .may_decompose = dtype == at::kFloat && allows_decomposing(at::Float32Op::MATMUL)};
   if (adds) {
     product.epilogue.addend = as_batch(View(scaling.addend).expand(out.sizes()));
   }

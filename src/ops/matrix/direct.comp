@@ -3,12 +3,15 @@
 #include "glsl/team.glsl"
 #include "ops/matrix/epilogue.glsl"
 #include "ops/matrix/loaders.glsl"
+#include "ops/matrix/wave.glsl"
 
 #define PLUS(x, y) ((x) + (y))
 DECLARE_TEAM_REDUCTION(team_sum, T, PLUS)
 
 void main() {
-  Index chunk = team_row(group_index());
+  Index group;
+  if (!find_group(group)) return;
+  Index chunk = team_row(group);
   Index column = peel(chunk, args.shape[2]);
   Index row = peel(chunk, args.shape[1]);
   Index slice = chunk;
@@ -22,9 +25,7 @@ void main() {
     Index first_k = chunk * args.chunk_depth;
     Index end_k = min(first_k + args.chunk_depth, args.depth);
     for (Index k = first_k + team_lane(); k < end_k; k += team_size()) {
-      Place a_depth = a_k(k);
-      T a = a_exists(a_line, a_depth) ? load_a_at(a_line.offset + a_depth.offset) : T(0);
-      sum += math_mul(a, load_b_at(b_line.offset + b_k(k).offset));
+      sum += term(a_line, b_line, k);
     }
   }
   sum = team_sum(sum);

@@ -10,7 +10,14 @@
 #define PACKETS (TILE_ROWS * TILE_K / WIDTH / GROUP_SIZE)
 #define LOADS_IN_PACKET (VECTOR != 0 ? 1 : WIDTH)
 // A thread's packets lie in different lines, at the same place in each.
-#define LINE(packet) (THREAD_DIV(PACKETS_IN_LINE) + (packet) * (GROUP_SIZE / PACKETS_IN_LINE))
+#define LINE(packet) (FIRST_LINE(THREAD_DIV(PACKETS_IN_LINE)) + (packet) * LINES_AT_ONCE)
+#define LINES_AT_ONCE (GROUP_SIZE / PACKETS_IN_LINE)
+#if DECOMPOSED && ALONG_K
+// A put() fills half a line. Lines that are 4 apart then use different banks.
+#define FIRST_LINE(n) ((n) & ~7 | ((n) & 1) << 2 | (n) >> 1 & 3)
+#else
+#define FIRST_LINE(n) (n)
+#endif
 #define SLOT (THREAD_MOD(PACKETS_IN_LINE))
 #define ROW_COUNT (ALONG_K != 0 ? PACKETS : LOADS_IN_PACKET)
 
@@ -59,6 +66,8 @@ void OWN(publish)() {
 #undef PACKETS
 #undef LOADS_IN_PACKET
 #undef LINE
+#undef LINES_AT_ONCE
+#undef FIRST_LINE
 #undef SLOT
 #undef ROW_COUNT
 #undef OWN

@@ -41,3 +41,18 @@ bool a_exists(Place row, Place k) {
   }
   return inside;
 }
+
+#if B_IS_SPREAD
+// Where k lies in an operand B that has a dimension for each of the window's.
+Index spread_offset(Index k) {
+  Index offset = 0;
+  [[unroll]] for (int d = WINDOW_RANK - 1; d >= 0; --d) {
+#if PIXELS_ARE_ROWS
+    offset += peel(k, args.taps[d]) * b_stride(d + 3);
+#else
+    offset += peel(k, args.pixels[d]) * b_stride(d + 3);
+#endif
+  }
+  return offset + k * b_stride(2);
+}
+#endif

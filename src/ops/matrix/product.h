@@ -1,5 +1,6 @@
 #pragma once
 
+#include <ATen/Context.h>
 #include <c10/core/Scalar.h>
 
 #include <optional>
@@ -30,16 +31,21 @@ struct Epilogue {
 /// The sums over k of a[batch, row, k] * b[batch, column, k]. Any strides will do.
 struct Product {
   View a;  ///< with a window, an image [batch, sample, spatial..., channel]
-  View b;
+  View b;  ///< with a window, k may be spread as (tap..., channel) or (sample, pixel...)
   std::optional<Window> window;
   Epilogue epilogue;
+  /// Whether float32 may give up 7 bits to run on matrix hardware, as two bfloat16 parts.
+  bool may_decompose = false;
 };
 
 /// The result must not overlap the operands. It repeats bit for bit.
 void multiply(const Product& product);
 
 /// An operand is read fastest if it is vectorizable by this many elements.
-int64_t packet_width(at::ScalarType dtype);
+int64_t packet_width(at::ScalarType dtype, bool may_decompose = false);
+
+/// Whether the user lets an operation decompose float32. PyTorch's switches for TF32 decide.
+bool allows_decomposing(at::Float32Op operation);
 
 /// Throws, as the CPU does, for a dtype that has no matrix product.
 void check_has_product(const char* name, at::ScalarType dtype);

@@ -6,6 +6,7 @@
 
 #include "ops/matrix/epilogue.glsl"
 #include "ops/matrix/loaders.glsl"
+#include "ops/matrix/wave.glsl"
 #ifdef SIDE
 #include "ops/matrix/cooperative.glsl"
 #else
@@ -30,14 +31,13 @@
 const Index BAND = 8;
 
 void main() {
+  Index group;
+  if (!find_group(group)) return;
   Index tiles_m = (args.rows + TILE_M - 1) / TILE_M;
   Index tiles_n = (args.columns + TILE_N - 1) / TILE_N;
-  Index slice = group_index() / (tiles_m * tiles_n);
-  Index tile = group_index() - slice * tiles_m * tiles_n;
+  Index slice = group / (tiles_m * tiles_n);
+  Index tile = group - slice * tiles_m * tiles_n;
   Index chunk = slice / args.batches;
-  if (chunk >= args.chunks) {
-    return;
-  }
   Index band_start = tile / (BAND * tiles_n) * BAND;
   Index band_height = min(BAND, tiles_m - band_start);
   Index in_band = tile - band_start * tiles_n;

@@ -1,5 +1,7 @@
 #include "ops/matrix/tiling.h"
 
+#include <c10/util/env.h>
+
 #include <algorithm>
 
 #include "backend/launch.h"
@@ -35,18 +37,45 @@ Tiling fit_tiles(const ProductShape& shape, int64_t unit, int64_t smallest, bool
   return tiling;
 }
 
-Tiling cooperative_tiling(const ProductShape& shape, int64_t side,
+/// Every thread must get a packet of the narrowest tile. Beyond that, a software driver wants few
+/// loads, which it is slow to compile, and decomposed operands take twice the room.
+int64_t cooperative_depth(int64_t side, bool decomposed, const gpu::Capabilities& capabilities) {
+  return std::max((capabilities.software || decomposed ? 2 : 4) * side,
+                  16 * int64_t{capabilities.subgroup_size} / side);
+}
+
+/// Whether there is room for two padded tiles of `units` sides, and as many float32 matrices.
+bool fits_shared_memory(int64_t units, int64_t side, bool decomposed,
+                        const gpu::Capabilities& capabilities) {
+  const int64_t rows = units * side;
+  const int64_t depth = (decomposed ? 2 : 1) * cooperative_depth(side, decomposed, capabilities);
+  const int64_t tile_bytes = 2 * (rows * depth + 8 * std::max(rows, depth));
+  return 2 * tile_bytes + units * side * side * 4 <= capabilities.shared_memory_bytes;
+}
+
+int64_t decomposed_side(const gpu::Capabilities& capabilities) {
+  // For tests on the software driver, which has no bfloat16 matrices: float16 holds the parts of
+  // numbers near 1.
+  const bool stands_in =
+      capabilities.software && c10::utils::check_env("TORCH_VK_TEST_FLOAT16_PARTS") == true;
+  const int64_t side =
+      stands_in ? capabilities.float16_matrix_side : capabilities.bfloat16_matrix_side;
+  return side > 0 && fits_shared_memory(4, side, /*decomposed=*/true, capabilities) ? side : 0;
+}
+
+bool is_worth_decomposing(const ProductShape& shape, const gpu::Capabilities& capabilities) {
+  constexpr int64_t kShortestSide = 24;
+  return std::min({shape.rows, shape.columns, shape.depth}) >= kShortestSide &&
+         is_large(shape.terms(), capabilities);
+}
+
+Tiling cooperative_tiling(const ProductShape& shape, int64_t side, bool decomposed,
                           const gpu::Capabilities& capabilities) {
-  // Every thread must get a packet of the narrowest tile. Beyond that, a software driver wants
-  // few loads, which it is slow to compile.
-  const int64_t tile_k = std::max((capabilities.software ? 2 : 4) * side,
-                                  16 * int64_t{capabilities.subgroup_size} / side);
-  // Two padded tiles, and a float32 matrix for each of 8 subgroups.
-  const int64_t large_bytes = 2 * (8 * side) * (tile_k + 8) * 2 + 8 * side * side * 4;
-  Tiling tiling = fit_tiles(shape, side, 2 * side, large_bytes <= capabilities.shared_memory_bytes,
-                            capabilities.compute_units);
+  const bool allow_large = fits_shared_memory(8, side, decomposed, capabilities);
+  Tiling tiling = fit_tiles(shape, side, 2 * side, allow_large, capabilities.compute_units);
   tiling.side = side;
-  tiling.tile_k = tile_k;
+  tiling.decomposed = decomposed;
+  tiling.tile_k = cooperative_depth(side, decomposed, capabilities);
   if (std::max(tiling.tile_m, tiling.tile_n) < 8 * side) {
     tiling.part_m = tiling.tile_m / 2;
     tiling.part_n = tiling.tile_n / 2;
@@ -73,17 +102,65 @@ Tiling fma_tiling(const ProductShape& shape, at::ScalarType dtype,
   return tiling;
 }
 
+/// How many workgroups of this size keep the device busy.
+int64_t wanted_groups(const gpu::Capabilities& capabilities, int64_t group_size) {
+  constexpr int64_t kThreadsPerUnit = 512;
+  return capabilities.compute_units * (capabilities.software ? 2 : kThreadsPerUnit / group_size);
+}
+
+/// Up to `chunks` chunks that are multiples of `step`.
+Split split_into(int64_t chunks, int64_t depth, int64_t step) {
+  constexpr int64_t kFewestSteps = 4;
+  constexpr int64_t kShortestToSplit = 256;
+  chunks = std::min(chunks, depth / (kFewestSteps * step));
+  if (chunks < 2 || depth < kShortestToSplit) {
+    return {.chunks = 1, .chunk_depth = depth};
+  }
+  const int64_t chunk_depth = ceil_div(depth, chunks * step) * step;
+  return {.chunks = ceil_div(depth, chunk_depth), .chunk_depth = chunk_depth};
+}
+
+/// Workgroups run in rounds, and a few too many cost a whole round. This tries the splits that fill
+/// one round, two rounds and so on.
+Split balanced_split(int64_t depth, int64_t step, int64_t tiles, int64_t groups_in_round) {
+  constexpr int64_t kMostRounds = 8;
+  // What it costs to start and store a tile, and to add up its partial sums, in units of k.
+  constexpr int64_t kTileCost = 96;
+  constexpr int64_t kPartialCost = 128;
+  const auto cost = [&](Split split) {
+    return ceil_div(tiles * split.chunks, groups_in_round) *
+           (split.chunk_depth + kTileCost + (split.chunks > 1 ? kPartialCost : 0));
+  };
+  Split best = split_into(1, depth, step);
+  for (int64_t rounds = 1; rounds <= kMostRounds; ++rounds) {
+    best =
+        std::ranges::min(best, split_into(rounds * groups_in_round / tiles, depth, step), {}, cost);
+  }
+  return best;
+}
+
 }  // namespace
 
 int64_t Tiling::tiles(const ProductShape& shape) const {
   return shape.batches * ceil_div(shape.rows, tile_m) * ceil_div(shape.columns, tile_n);
 }
 
-int64_t cooperative_side(at::ScalarType dtype, const gpu::Capabilities& capabilities) {
-  if (dtype == at::kHalf) {
-    return capabilities.float16_matrix_side;
+int64_t cooperative_side(at::ScalarType dtype, const gpu::Capabilities& capabilities,
+                         bool may_decompose) {
+  switch (dtype) {
+    case at::kHalf:
+      return capabilities.float16_matrix_side;
+    case at::kBFloat16:
+      return capabilities.bfloat16_matrix_side;
+    case at::kFloat:
+      return may_decompose ? decomposed_side(capabilities) : 0;
+    default:
+      return 0;
   }
-  return dtype == at::kBFloat16 ? capabilities.bfloat16_matrix_side : 0;
+}
+
+bool is_large(int64_t terms, const gpu::Capabilities& capabilities) {
+  return terms >= int64_t{1} << (capabilities.software ? 16 : 26);
 }
 
 bool is_worth_tiling(const ProductShape& shape) {
@@ -92,22 +169,29 @@ bool is_worth_tiling(const ProductShape& shape) {
          shape.rows * shape.columns > kFewResults;
 }
 
-Tiling choose_tiling(const ProductShape& shape, at::ScalarType dtype,
+Tiling choose_tiling(const ProductShape& shape, at::ScalarType dtype, bool may_decompose,
                      const gpu::Capabilities& capabilities) {
-  const int64_t side = cooperative_side(dtype, capabilities);
-  return side > 0 ? cooperative_tiling(shape, side, capabilities)
+  const int64_t side = cooperative_side(dtype, capabilities,
+                                        may_decompose && is_worth_decomposing(shape, capabilities));
+  return side > 0 ? cooperative_tiling(shape, side, dtype == at::kFloat, capabilities)
                   : fma_tiling(shape, dtype, capabilities);
 }
 
-Split choose_split(int64_t depth, int64_t step, int64_t groups, int64_t wanted_groups) {
-  constexpr int64_t kFewestSteps = 4;
-  constexpr int64_t kShortestToSplit = 256;
-  const int64_t chunks = std::min(wanted_groups / groups, depth / (kFewestSteps * step));
-  if (chunks < 2 || depth < kShortestToSplit) {
-    return {.chunks = 1, .chunk_depth = depth};
+Split choose_split(const ProductShape& shape, const Tiling& tiling,
+                   const gpu::Capabilities& capabilities) {
+  const int64_t wanted = wanted_groups(capabilities, tiling.group_size);
+  const int64_t tiles = tiling.tiles(shape);
+  if (!tiling.decomposed) {
+    return split_into(wanted / tiles, shape.depth, tiling.tile_k);
   }
-  const int64_t chunk_depth = ceil_div(depth, chunks * step) * step;
-  return {.chunks = ceil_div(depth, chunk_depth), .chunk_depth = chunk_depth};
+  // The largest tile needs so many registers that a unit holds half as many threads.
+  const bool largest = tiling.part_m > 2 * tiling.side;
+  return balanced_split(shape.depth, tiling.tile_k, tiles, largest ? wanted / 2 : wanted);
+}
+
+Split choose_split(int64_t depth, int64_t step, int64_t groups,
+                   const gpu::Capabilities& capabilities) {
+  return split_into(4 * wanted_groups(capabilities, kGroupSize) / groups, depth, step);
 }
 
 }  // namespace torch_vk::ops

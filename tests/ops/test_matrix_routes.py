@@ -1,0 +1,248 @@
+"""The routes that products and convolutions take by size and shape, on GPUs and in software."""
+
+from contextlib import contextmanager
+from functools import partial
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from parity import assert_matches_cpu, run, sample, scattered
+
+DEVICE = torch.vk.get_device_properties()
+# A GPU copies and decomposes only for 1024 times as many terms as the software driver.
+SCALE = 1 if DEVICE.is_software else 1024
+slow = partial(pytest.param, marks=pytest.mark.slow)
+
+
+def launches(function, *arguments, grad=False):
+    """The files of the kernels that a call launches."""
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
+        run(function, arguments, "vk", grad)
+    names = [event.name for event in profile.events() if event.name.startswith("vk::")]
+    return [name.removeprefix("vk::").partition(".")[0] for name in names]
+
+
+def errors(function, *arguments, grad=False):
+    """Of each result and gradient against float64, relative to its norm."""
+    expected = run(function, [t.double() for t in arguments], "cpu", grad)
+    actual = run(function, arguments, "vk", grad)
+    return [((a - e).norm() / e.norm()).item() for a, e in zip(actual, expected, strict=True)]
+
+
+def channels_last(tensor):
+    return tensor.contiguous(memory_format=torch.channels_last)
+
+
+def transposed(tensor):
+    return tensor.mT.contiguous().mT
+
+
+@contextmanager
+def matmul_precision(name):
+    torch.set_float32_matmul_precision(name)
+    try:
+        yield
+    finally:
+        torch.set_float32_matmul_precision("highest")
+
+
+@pytest.fixture
+def decomposing(monkeypatch):
+    if not (DEVICE.has_bfloat16_matrices or DEVICE.is_software):
+        pytest.skip("the device has no bfloat16 matrices")
+    monkeypatch.setenv("TORCH_VK_TEST_FLOAT16_PARTS", "1")
+
+
+# Errors of plain float32 lie below these bounds, and those of decomposed float32 between them.
+PLAIN, DECOMPOSED = 2e-6, 2e-5
+
+
+@pytest.mark.parametrize(
+    ("image", "weight", "settings"),
+    [
+        ((1, 32, 9, 8), (40, 32, 3, 3), {"padding": 1}),
+        slow((2, 64, 7, 7), (128, 64, 3, 3), {"padding": 1, "stride": 2}),
+        slow((1, 27, 9, 7), (29, 27, 3, 2), {"dilation": 2}),
+        slow((2, 48, 6, 8), (32, 48, 1, 1), {}),
+        slow((2, 64, 6, 6), (64, 32, 3, 3), {"groups": 2}),
+    ],
+)
+def test_decomposed_convolution(image, weight, settings, decomposing):
+    tensors = sample(SCALE * image[0], *image[1:]), sample(*weight)
+    for error in errors(partial(F.conv2d, **settings), *tensors, grad=True):
+        assert PLAIN < error < DECOMPOSED
+
+
+@pytest.mark.slow
+def test_long_sums_of_one_sign_do_not_drift(decomposing):
+    channels, pixels = (64, 5) if DEVICE.is_software else (512, 48)
+    image, weight = torch.rand(4, channels, pixels, pixels), torch.rand(channels, channels, 3, 3)
+    assert max(errors(lambda *x: F.conv2d(*x, padding=1), image, weight)) < DECOMPOSED
+
+
+def test_convolutions_obey_the_switch(decomposing):
+    tensors = sample(SCALE, 32, 9, 8), sample(40, 32, 3, 3)
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        assert max(errors(partial(F.conv2d, padding=1), *tensors)) < PLAIN
+
+
+@pytest.mark.parametrize(
+    ("m", "n", "k", "left", "right"),
+    [
+        slow(72, 64, 40, torch.clone, torch.clone),
+        slow(136, 264, 264, torch.clone, transposed),
+        slow(136, 264, 264, transposed, torch.clone),
+        slow(32, 32, 520, transposed, transposed),
+        slow(67, 61, 45, scattered, torch.clone),
+    ],
+)
+def test_products_decompose_only_when_allowed(m, n, k, left, right, decomposing):
+    m *= min(SCALE, 1 + SCALE * 2**16 // (m * n * k) * 8)
+    tensors = sample(n), left(sample(m, k)), right(sample(k, n))
+    assert max(errors(torch.addmm, *tensors)) < PLAIN
+    with matmul_precision("high"):
+        assert PLAIN < max(errors(torch.addmm, *tensors)) < DECOMPOSED
+
+
+def with_extremes(matrix):
+    """Each in a row of its own. The last is a NaN that rounding its bits would turn into zero."""
+    largest = torch.finfo(torch.float32).max
+    for row, value in enumerate([torch.inf, -torch.inf, torch.nan, largest, -largest]):
+        matrix[3 * row, 2 * row + 1] = value
+    matrix[17, 0], matrix[17, -1] = torch.inf, -torch.inf
+    matrix.view(torch.int32)[19, 2] = 0x7FFFFFFF
+    return matrix
+
+
+def assert_extremes_match(function, *tensors):
+    (expected,), (actual,) = (run(function, tensors, device, False) for device in ("cpu", "vk"))
+    torch.testing.assert_close(actual, expected, rtol=1e-4, atol=1e-3, equal_nan=True)
+
+
+@pytest.mark.parametrize("depth", [40, 520])
+@pytest.mark.slow
+def test_extremes_survive_decomposing(depth, decomposing):
+    # Exact in bfloat16, so that the low parts are zero. Some are zero themselves.
+    weights = torch.randint(-3, 4, (depth, 64)) / 4
+    rows = with_extremes(sample(32 * SCALE, depth))
+    with matmul_precision("high"):
+        assert_extremes_match(torch.addmm, sample(64), rows, weights)
+        assert_extremes_match(torch.mm, weights.T, rows.T)
+
+
+def test_extremes_survive_a_decomposed_convolution(decomposing):
+    image = sample(SCALE, 32, 9, 8)
+    with_extremes(image[0].view(32, -1))[12] = 0  # The two largest would cancel.
+    weight = torch.randint(-3, 4, (40, 32, 3, 3)) / 4
+    assert_extremes_match(partial(F.conv2d, padding=1), image, weight)
+
+
+@pytest.mark.parametrize("layout", [torch.clone, transposed])
+@pytest.mark.parametrize(
+    ("batch", "few", "lines", "depth", "dtype"),
+    [
+        (1, 1, 68, 300, torch.float32),
+        slow(2, 3, 132, 64, torch.float16),
+        slow(1, 7, 2052, 4100, torch.float32),
+        slow(3, 2, 64, 9000, torch.bfloat16),
+        slow(1, 8, 64, 68, torch.float64),
+        slow(1, 5, 64, 68, torch.int64),
+    ],
+)
+def test_thin_products(batch, few, lines, depth, dtype, layout):
+    odd = layout is transposed  # Only the matrix's dense axis must be a multiple of 4.
+    bias = sample(lines + odd, dtype=dtype)
+    vectors = sample(batch, few, depth, dtype=dtype)
+    matrix = layout(sample(batch, depth, lines + odd, dtype=dtype))
+    assert_matches_cpu(torch.baddbmm, bias, vectors, matrix)
+    assert_matches_cpu(torch.bmm, matrix.mT, scattered(vectors).mT)
+    assert "matrix/thin" in launches(torch.baddbmm, bias, vectors, matrix)
+
+
+@pytest.mark.parametrize("layout", [torch.clone, channels_last])
+@pytest.mark.parametrize(
+    ("function", "image", "weight", "settings", "dtype"),
+    [
+        (F.conv2d, (3, 40, 15, 14), (40, 1, 3, 3), {"groups": 40, "padding": 1}, torch.float32),
+        slow(F.conv2d, (2, 6, 9, 11), (12, 1, 7, 5), {"groups": 6, "padding": 3}, torch.float16),
+        slow(F.conv2d, (2, 5, 1, 300), (5, 1, 1, 4), {"groups": 5, "dilation": 3}, torch.bfloat16),
+        slow(F.conv2d, (2, 12, 9, 8), (12, 4, 3, 3), {"groups": 3, "stride": (2, 3)}, torch.double),
+        slow(F.conv2d, (8, 96, 40, 40), (96, 1, 5, 5), {"groups": 96}, torch.float64),
+        slow(
+            F.conv_transpose2d, (2, 6, 5, 4), (6, 3, 4, 3), {"groups": 3, "stride": 2}, torch.float
+        ),
+    ],
+)
+def test_small_groups(function, image, weight, settings, dtype, layout):
+    channels = weight[0] if function is F.conv2d else weight[1] * settings["groups"]
+    function = partial(function, **settings)
+    image, weight = layout(sample(*image, dtype=dtype)), sample(*weight, dtype=dtype)
+    assert_matches_cpu(function, image, weight, sample(channels, dtype=dtype), grad=True)
+    files = set(launches(function, image, weight, grad=True))
+    assert {"convolution/direct", "convolution/direct_weight_gradient"} <= files
+    assert "matrix/tiled" not in files
+
+
+@pytest.mark.slow
+def test_routes_with_64_bit_indices():
+    def results(device):
+        # A huge stride on a dimension of size 1 selects them.
+        image = tensors[0].to(device).as_strided((1, 4, 8, 8), (2**32, 64, 8, 1)).requires_grad_()
+        weight, matrix = tensors[1].to(device).requires_grad_(), tensors[2].to(device)
+        output = F.conv2d(image, weight, groups=4, stride=2)
+        thin = torch.bmm(image.as_strided((1, 4, 64), (2**32, 64, 1)), matrix)
+        return [
+            t.cpu() for t in (output, thin, *torch.autograd.grad(output.sum(), (image, weight)))
+        ]
+
+    tensors = sample(256), sample(4, 1, 3, 3), sample(1, 64, 64)
+    torch.testing.assert_close(results("vk"), results("cpu"), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("image", "weight", "settings", "dtype"),
+    [
+        slow((1, 3, 17, 19), (48, 3, 7, 7), {"stride": 2, "padding": 3}, torch.float32),
+        slow((2, 3, 12, 11), (32, 3, 3, 3), {"padding": 1}, torch.float16),
+        ((2, 1, 21, 20), (16, 1, 3, 4), {"dilation": (1, 2), "padding": 1}, torch.float16),
+    ],
+)
+def test_first_layers(image, weight, settings, dtype, decomposing):
+    function = partial(F.conv2d, **settings)
+    tensors = sample(SCALE * image[0], *image[1:], dtype=dtype), sample(*weight, dtype=dtype)
+    bound = DECOMPOSED if dtype is torch.float32 else 1e-3
+    assert max(errors(function, *tensors, grad=True)) < bound
+    assert launches(function, *tensors, grad=True).count("convolution/unfold") == 3
+
+
+@pytest.mark.parametrize(
+    ("image", "weight"),
+    [
+        ((1, 8, 6, 6), (8, 8, 3, 3)),
+        slow((3 * SCALE, 32, 4, 8), (24, 32, 1, 1)),
+    ],
+    ids=["small", "pointwise"],
+)
+@pytest.mark.parametrize("dtype", [torch.float32, slow(torch.float16)])
+def test_convolutions_that_copy_nothing(image, weight, dtype):
+    def passes(image, weight, bias):
+        output = F.conv2d(image, weight, bias)
+        settings = [None, (1, 1), (0, 0), (1, 1), False, (0, 0), 1, (True, True, False)]
+        return output, *torch.ops.aten.convolution_backward(output, image, weight, *settings)[:2]
+
+    tensors = [sample(*shape, dtype=dtype) / 8 for shape in (image, weight, weight[:1])]
+    assert max(errors(passes, *tensors)) < (DECOMPOSED if dtype is torch.float32 else 2e-3)
+    assert [f for f in launches(passes, *tensors) if f != "matrix/sum_chunks"] == 3 * [
+        "matrix/tiled"
+    ]
+
+
+@pytest.mark.slow
+def test_long_products_run_in_waves():
+    size = 512 if DEVICE.is_software else 6144
+    total, a, b = (torch.randint(-3, 4, (size, size), device="vk").double() for _ in range(3))
+    probe = torch.randint(-3, 4, (size,)).double()
+    expected = total.cpu() @ probe + a.cpu() @ (b.cpu() @ probe)
+    assert launches(lambda: total.addmm_(a, b)).count("matrix/tiled") > 1
+    assert torch.equal(total.cpu() @ probe, expected)
