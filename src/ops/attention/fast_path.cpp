@@ -1,14 +1,17 @@
 // The transformer layers in eval mode. PyTorch composes their fused operators from ordinary ones,
-// but for the step below. Given a padding mask, its encoder packs the batch into a nested tensor.
+// but for the steps below. Given a padding mask, its encoder packs the batch into a nested tensor.
 
 #include <ATen/NestedTensorImpl.h>
 #include <ATen/autocast_mode.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/_native_multi_head_attention_native.h>
 #include <ATen/ops/_native_multi_head_attention_ops.h>
 #include <ATen/ops/_transform_bias_rescale_qkv.h>
 #include <ATen/ops/_transformer_encoder_layer_fwd_ops.h>
 #include <ATen/ops/add.h>
+#include <ATen/ops/linear.h>
 #include <ATen/ops/native_layer_norm.h>
+#include <ATen/ops/scaled_dot_product_attention.h>
 #include <torch/library.h>
 
 #include <cmath>
@@ -34,6 +37,30 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> _transform_bias_rescale_qkv(
   at::Tensor interleaved = heads.permute({1, 3, 0, 2, 4});
   at::add_out(interleaved, qkv.view(interleaved.sizes()), qkv_bias.view({3, num_heads, features}));
   return {heads[0].div_(std::sqrt(static_cast<double>(features))), heads[1], heads[2]};
+}
+
+/// PyTorch's own version stores all the scores. It stays for masks, whose hidden rows it makes NaN.
+std::tuple<at::Tensor, at::Tensor> _native_multi_head_attention(
+    const at::Tensor& query, const at::Tensor& key, const at::Tensor& value, int64_t embed_dim,
+    int64_t num_head, const at::Tensor& qkv_weight, const at::Tensor& qkv_bias,
+    const at::Tensor& proj_weight, const at::Tensor& proj_bias,
+    const std::optional<at::Tensor>& mask, bool need_weights, bool average_attn_weights,
+    std::optional<int64_t> mask_type) {
+  const bool is_plain_self_attention =
+      !need_weights && !(mask && mask->defined()) && query.is_same(key) && query.is_same(value) &&
+      query.dim() == 3 && query.is_floating_point() && query.numel() > 0 && num_head > 0 &&
+      embed_dim % num_head == 0 && qkv_weight.sizes().equals({3 * embed_dim, embed_dim}) &&
+      qkv_bias.sizes().equals(3 * embed_dim);
+  if (!is_plain_self_attention) {
+    return at::native::native_multi_head_attention_cpu(
+        query, key, value, embed_dim, num_head, qkv_weight, qkv_bias, proj_weight, proj_bias, mask,
+        need_weights, average_attn_weights, mask_type);
+  }
+  const at::Tensor heads = at::linear(query, qkv_weight, qkv_bias)
+                               .unflatten(2, {3, num_head, embed_dim / num_head})
+                               .permute({2, 0, 3, 1, 4});
+  const at::Tensor attended = at::scaled_dot_product_attention(heads[0], heads[1], heads[2]);
+  return {at::linear(attended.transpose(1, 2).flatten(2), proj_weight, proj_bias), at::Tensor()};
 }
 
 namespace {

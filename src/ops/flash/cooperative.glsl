@@ -1,0 +1,164 @@
+// The inner loop for 16-bit floats on matrix hardware. A subgroup keeps SIDE held rows and their
+// sums in registers. Which thread has which element of a matrix is unspecified, so scores and
+// weights pass through the subgroup's own lines of shared memory.
+
+#extension GL_KHR_cooperative_matrix : require
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+#ifdef DTYPE_bf16
+#extension GL_EXT_bfloat16 : require
+#define Element bfloat16_t
+#else
+#define Element float16_t
+#endif
+
+#define Matrix(Type, use) coopmat<Type, gl_ScopeSubgroup, SIDE, SIDE, use>
+#define BY_ROWS gl_CooperativeMatrixLayoutRowMajor
+#define BY_COLUMNS gl_CooperativeMatrixLayoutColumnMajor
+
+#define OWN_ROWS 1
+#define THREAD (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
+#define own_column(f) ((own_lane() * OWN_FOURS + (f)) * 4)
+#define FIRST_LINE (gl_SubgroupID * SIDE)
+#define Sum Matrix(float, gl_MatrixUseAccumulator)
+#define HEAD_BLOCKS (HEAD / SIDE)
+#define TILE_BLOCKS (TILE / SIDE)
+
+void meet() {
+  controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
+                 gl_SemanticsAcquireRelease);
+}
+
+// Elements travel as bits, in packets of 8. One more packet in each line avoids bank conflicts.
+#define PACKETS_IN_LINE (HEAD / 8)
+#define TILE_PITCH (PACKETS_IN_LINE + 1)
+#define WEIGHT_PITCH (TILE / 8 + 1)
+shared uvec4 tiles[2 * TILE * TILE_PITCH];
+shared uvec4 weight_lines[ROWS * WEIGHT_PITCH];
+
+// A gap after each half of a line does the same, for matrices and for the lanes of a row.
+#define STAGING_PITCH (TILE / 4 + 2)
+#define staged(line, column) ((line) * STAGING_PITCH + (column) / 4 + (column) / (TILE / 2))
+shared vec4 staging[ROWS * STAGING_PITCH];
+
+#define LINES_AT_ONCE (GROUP_SIZE / PACKETS_IN_LINE)
+#define packet_line(p) (THREAD_DIV(PACKETS_IN_LINE) + (p) * LINES_AT_ONCE)
+#define packet_place(p) (packet_line(p) * TILE_PITCH + THREAD_MOD(PACKETS_IN_LINE))
+
+uvec4 load_packet(Rows rows, int p) {
+  int column = THREAD_MOD(PACKETS_IN_LINE) * 8;
+  uvec4 packet = uvec4(0);
+  if (contains(rows, packet_line(p), column)) {
+    packet = ELEMENT(Four_u32, rows.address, offset_in(rows, packet_line(p), column), 2);
+  }
+  return packet;
+}
+
+Matrix(Element, gl_MatrixUseA) held[2 * HEAD_BLOCKS];
+Sum sums[2 * HEAD_BLOCKS];
+uvec4 coming[2][TILE / LINES_AT_ONCE];
+
+void hold(const int pair, Rows rows) {
+  uvec4 packets[ROWS / LINES_AT_ONCE];
+  UNROLLED(p, ROWS / LINES_AT_ONCE) packets[p] = load_packet(rows, p);
+  barrier();
+  UNROLLED(p, ROWS / LINES_AT_ONCE) tiles[packet_place(p)] = packets[p];
+  barrier();
+  UNROLLED(k, HEAD_BLOCKS) {
+    Matrix(Element, gl_MatrixUseA) block;
+    coopMatLoad(block, tiles, FIRST_LINE * TILE_PITCH + k * SIDE / 8, TILE_PITCH, BY_ROWS);
+    held[pair * HEAD_BLOCKS + k] = block;
+  }
+}
+
+void fetch_tiles(Rows scores, Rows values) {
+  UNROLLED(p, TILE / LINES_AT_ONCE) {
+    coming[SCORES][p] = load_packet(scores, p);
+    coming[VALUES][p] = load_packet(values, p);
+  }
+}
+
+void publish_tiles() {
+  UNROLLED(pair, 2) UNROLLED(p, TILE / LINES_AT_ONCE) {
+    tiles[pair * TILE * TILE_PITCH + packet_place(p)] = coming[pair][p];
+  }
+}
+
+#define tile_block(pair, line, feature) \
+  (((pair) * TILE + (line) * SIDE) * TILE_PITCH + (feature) * SIDE / 8)
+
+Scores multiply(const int pair) {
+  Sum products[TILE_BLOCKS];
+  UNROLLED(j, TILE_BLOCKS) products[j] = Sum(0);
+  UNROLLED(k, HEAD_BLOCKS) UNROLLED(j, TILE_BLOCKS) {
+    Matrix(Element, gl_MatrixUseB) streamed;
+    coopMatLoad(streamed, tiles, tile_block(pair, j, k), TILE_PITCH, BY_COLUMNS);
+    products[j] = coopMatMulAdd(held[pair * HEAD_BLOCKS + k], streamed, products[j]);
+  }
+  meet();
+  UNROLLED(j, TILE_BLOCKS) {
+    coopMatStore(products[j], staging, staged(FIRST_LINE, j * SIDE), STAGING_PITCH, BY_ROWS);
+  }
+  meet();
+  Scores scores;
+  UNROLLED(f, OWN_FOURS) scores[0][f] = staging[staged(own_row(0), uint(own_column(f)))];
+  return scores;
+}
+
+uvec2 pack_four(vec4 four) {
+#ifdef DTYPE_bf16
+  // Adds half a unit of the last place as a float: as an integer, it could carry out of a NaN.
+  vec4 powers = uintBitsToFloat(floatBitsToUint(four) & 0xff800000u);
+  uvec4 bits = floatBitsToUint(fma(powers, vec4(1.0 / 256), four));
+  return (bits.xz >> 16) | (bits.yw & 0xffff0000u);
+#else
+  return uvec2(packHalf2x16(four.xy), packHalf2x16(four.zw));
+#endif
+}
+
+void accumulate(const int sum, Scores weights, const int pair) {
+  meet();
+  UNROLLED(p, OWN_FOURS / 2) {
+    weight_lines[own_row(0) * WEIGHT_PITCH + own_lane() * (OWN_FOURS / 2) + p] =
+        uvec4(pack_four(weights[0][2 * p]), pack_four(weights[0][2 * p + 1]));
+  }
+  meet();
+  UNROLLED(k, TILE_BLOCKS) {
+    Matrix(Element, gl_MatrixUseA) block;
+    coopMatLoad(block, weight_lines, FIRST_LINE * WEIGHT_PITCH + k * SIDE / 8, WEIGHT_PITCH,
+                BY_ROWS);
+    UNROLLED(j, HEAD_BLOCKS) {
+      Matrix(Element, gl_MatrixUseB) streamed;
+      coopMatLoad(streamed, tiles, tile_block(pair, k, j), TILE_PITCH, BY_ROWS);
+      sums[sum * HEAD_BLOCKS + j] = coopMatMulAdd(block, streamed, sums[sum * HEAD_BLOCKS + j]);
+    }
+  }
+}
+
+void clear_sums() { UNROLLED(j, 2 * HEAD_BLOCKS) sums[j] = Sum(0); }
+
+// The lanes of a row share out its line of one matrix.
+#define BLOCK_FOURS (SIDE / 4 / LANES)
+#define block_four(f) (own_lane() + (f) * LANES)
+
+void rescale(const int sum, PerRow factors) {
+  meet();
+  UNROLLED(f, BLOCK_FOURS) staging[own_row(0) * STAGING_PITCH + block_four(f)] = vec4(factors[0]);
+  meet();
+  Sum spread;
+  coopMatLoad(spread, staging, FIRST_LINE * STAGING_PITCH, STAGING_PITCH, BY_ROWS);
+  UNROLLED(j, HEAD_BLOCKS) sums[sum * HEAD_BLOCKS + j] = sums[sum * HEAD_BLOCKS + j] * spread;
+}
+
+void emit(const int sum, Rows target, PerRow factors) {
+  UNROLLED(j, HEAD_BLOCKS) {
+    meet();
+    coopMatStore(sums[sum * HEAD_BLOCKS + j], staging, FIRST_LINE * STAGING_PITCH, STAGING_PITCH,
+                 BY_ROWS);
+    meet();
+    UNROLLED(f, BLOCK_FOURS) {
+      store_four(target, own_row(0), j * SIDE + block_four(f) * 4,
+                 staging[own_row(0) * STAGING_PITCH + block_four(f)] * factors[0]);
+    }
+  }
+}

@@ -1,0 +1,269 @@
+// scaled_dot_product_attention asks a stub which backend to use, and calls the "overrideable"
+// operators for ours. Whatever they do not cover takes PyTorch's composed attention.
+
+#include <ATen/Context.h>
+#include <ATen/ExpandUtils.h>
+#include <ATen/SDPBackend.h>
+#include <ATen/TensorOperators.h>
+#include <ATen/TensorSubclassLikeUtils.h>
+#include <ATen/core/grad_mode.h>
+#include <ATen/native/transformers/attention.h>
+#include <ATen/ops/_safe_softmax.h>
+#include <ATen/ops/_scaled_dot_product_fused_attention_overrideable_backward_ops.h>
+#include <ATen/ops/ones.h>
+#include <ATen/ops/scalar_tensor.h>
+#include <c10/core/DeviceGuard.h>
+#include <torch/library.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "backend/argument_checks.h"
+#include "backend/launch.h"
+#include "backend/operator_scope.h"
+#include "generated/flash.h"
+#include "gpu/registry.h"
+#include "ops/flash/kernels.h"
+
+namespace torch_vk::ops {
+namespace {
+
+using flash::Attention;
+using Gradients = std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor>;
+
+constexpr const char* kForward = "_scaled_dot_product_fused_attention_overrideable";
+constexpr const char* kBackward = "_scaled_dot_product_fused_attention_overrideable_backward";
+constexpr Gate kGate{.same_device = true, .any_dtype = true};
+
+bool has_kernel(const Attention& call) {
+  const auto& [query, key, value, mask] = std::tie(call.query, call.key, call.value, call.mask);
+  const at::ScalarType dtype = query.scalar_type();
+  const auto fits = [&](const at::Tensor& tensor) {
+    return tensor.is_privateuseone() && !tensor.is_nested() && tensor.layout() == at::kStrided &&
+           tensor.dim() == 4 && tensor.scalar_type() == dtype && tensor.numel() > 0 &&
+           tensor.size(0) == query.size(0) && tensor.size(3) <= flash::kLargestHead;
+  };
+  if ((dtype != at::kFloat && dtype != at::kHalf && dtype != at::kBFloat16) || !fits(query) ||
+      !fits(key) || !fits(value)) {
+    return false;
+  }
+  const std::array scores{query.size(0), query.size(1), query.size(2), key.size(2)};
+  return key.size(3) == query.size(3) && key.sizes().slice(0, 3) == value.sizes().slice(0, 3) &&
+         query.size(1) % key.size(1) == 0 && call.dropout >= 0 && call.dropout <= 1 &&
+         (!mask.defined() ||
+          (!mask.is_nested() && mask.layout() == at::kStrided && mask.device() == query.device() &&
+           at::is_expandable_to(mask.sizes(), scores)));
+}
+
+/// False where tiles would be mostly empty or too few, as in decoding. The scores are then few too.
+bool is_worth_fusing(const at::Tensor& query, const at::Tensor& value) {
+  const gpu::Capabilities& capabilities = gpu::device(query.device().index()).capabilities();
+  const flash::Tiling tiling = flash::choose_tiling(query, value, capabilities);
+  const int64_t queries = query.size(2);
+  const int64_t keys = value.size(2);
+  const int64_t row_tiles = ceil_div(queries, tiling.rows);
+  const int64_t steps = ceil_div(keys, tiling.forward_tile);
+  const bool filled = 4 * queries * keys >= row_tiles * tiling.rows * steps * tiling.forward_tile;
+  // A software driver takes seconds to compile these kernels, and gains little from fewer launches.
+  if (capabilities.software) {
+    return filled;
+  }
+  const bool cooperative = tiling.side > 0;
+  const int64_t groups = query.size(0) * query.size(1) * row_tiles;
+  // An estimate of the steps that last as long as the composed attention's launches.
+  const int64_t few_steps = cooperative ? 32 : 512 / tiling.head;
+  if (ceil_div(groups, capabilities.compute_units) * steps <= few_steps) {
+    return true;
+  }
+  const bool starved = 4 * groups < capabilities.compute_units && 4 * queries < keys;
+  // Even empty tiles cost matrix hardware less than the composed attention's float32 copies.
+  return !starved && (filled || cooperative);
+}
+
+/// Transforms, tracing and forward derivatives know the composed operators only.
+bool needs_composing(const at::Tensor& tensor) {
+  return tensor.defined() && (at::isTensorSubclassLike(tensor) || tensor._fw_grad(0).defined());
+}
+
+bool needs_gradient(const at::Tensor& tensor) {
+  return tensor.defined() && tensor.requires_grad() && at::GradMode::is_enabled();
+}
+
+Attention checked_call(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
+                       const at::Tensor& mask, double dropout_p, bool is_causal,
+                       std::optional<double> scale) {
+  Attention call{.query = query,
+                 .key = key,
+                 .value = value,
+                 .mask = mask,
+                 .causal = is_causal,
+                 .dropout = dropout_p};
+  TORCH_CHECK(has_kernel(call) && (!mask.defined() || mask.scalar_type() == at::kFloat ||
+                                   mask.scalar_type() == query.scalar_type()),
+              "fused attention does not take these arguments; call scaled_dot_product_attention");
+  call.scale = scale.value_or(1 / std::sqrt(static_cast<double>(query.size(3))));
+  return call;
+}
+
+Attention with_stream(Attention call, const at::Tensor& seed, const at::Tensor& offset) {
+  if (call.dropout > 0) {
+    call.stream = {.seed = static_cast<uint64_t>(seed.item<int64_t>()),
+                   .offset = static_cast<uint64_t>(offset.item<int64_t>())};
+  }
+  return call;
+}
+
+/// The gradients from operators that autograd can follow. This stores all the scores.
+Gradients composed_backward(const Attention& call, const at::Tensor& grad, bool for_mask) {
+  const c10::DeviceGuard device(call.query.device());
+  const c10::impl::ExcludeDispatchKeyGuard no_autocast(c10::autocast_dispatch_keyset);
+  const int64_t key_heads = call.key.size(1);
+  const int64_t heads_per_key = call.query.size(1) / key_heads;
+  const at::Tensor query = call.query.to(at::kFloat) * call.scale;
+  const at::Tensor key = call.key.to(at::kFloat).repeat_interleave(heads_per_key, 1);
+  const at::Tensor value = call.value.to(at::kFloat).repeat_interleave(heads_per_key, 1);
+  const at::Tensor upstream = grad.to(at::kFloat);
+
+  at::Tensor scores = query.matmul(key.mT());
+  if (call.mask.defined()) {
+    scores = scores + call.mask;
+  }
+  if (call.causal) {
+    const at::Tensor future =
+        at::ones(scores.sizes().slice(2), query.options().dtype(at::kBool)).triu(1);
+    scores = scores.masked_fill(future, -std::numeric_limits<double>::infinity());
+  }
+  const at::Tensor weights = at::_safe_softmax(scores, -1);
+  const at::Tensor kept = call.dropout > 0 ? weights * flash::dropout_factors(call) : weights;
+  const at::Tensor weighted = kept * upstream.matmul(value.mT());
+  const at::Tensor grad_scores = weighted - weights * weighted.sum(-1, /*keepdim=*/true);
+
+  const at::ScalarType dtype = call.query.scalar_type();
+  const auto sum_heads = [&](const at::Tensor& repeated) {
+    return repeated.unflatten(1, {key_heads, heads_per_key}).sum(2).to(dtype);
+  };
+  return {(grad_scores.matmul(key) * call.scale).to(dtype),
+          sum_heads(grad_scores.mT().matmul(query)), sum_heads(kept.mT().matmul(upstream)),
+          for_mask && call.mask.defined()
+              ? grad_scores.sum_to_size(call.mask.sizes()).to(call.mask.scalar_type())
+              : at::Tensor()};
+}
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor, c10::SymInt, c10::SymInt, at::Tensor,
+           at::Tensor, at::Tensor>
+fused_forward(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
+              const std::optional<at::Tensor>& attn_bias, double dropout_p, bool is_causal,
+              bool return_debug_mask, std::optional<double> scale) {
+  const OperatorScope scope(kForward, kGate, query, key, value, attn_bias);
+  TORCH_CHECK_NOT_IMPLEMENTED(!return_debug_mask, "fused attention has no debug mask");
+  Attention call = checked_call(query, key, value, attn_bias.value_or(at::Tensor()), dropout_p,
+                                is_causal, scale);
+  // These stay on the host, where the backward pass reads them without waiting.
+  at::Tensor seed;
+  at::Tensor offset;
+  if (dropout_p > 0) {
+    call.stream = next_stream(std::nullopt);
+    seed = at::scalar_tensor(static_cast<int64_t>(call.stream.seed), at::kLong);
+    offset = at::scalar_tensor(static_cast<int64_t>(call.stream.offset), at::kLong);
+  }
+  const auto [result, logsumexp] = flash::attend(call);
+  return {result, logsumexp, {}, {}, query.size(2), key.size(2), seed, offset, {}};
+}
+
+Gradients fused_backward(const at::Tensor& grad_out, const at::Tensor& query, const at::Tensor& key,
+                         const at::Tensor& value, const at::Tensor& attn_bias,
+                         std::array<bool, 4> grad_input_mask, const at::Tensor& out,
+                         const at::Tensor& logsumexp, const at::Tensor& /*cum_seq_q*/,
+                         const at::Tensor& /*cum_seq_k*/, c10::SymInt /*max_q*/,
+                         c10::SymInt /*max_k*/, double dropout_p, bool is_causal,
+                         const at::Tensor& philox_seed, const at::Tensor& philox_offset,
+                         std::optional<double> scale) {
+  const OperatorScope scope(kBackward, kGate, grad_out, query, key, value, attn_bias, out,
+                            logsumexp);
+  const Attention call =
+      with_stream(checked_call(query, key, value, attn_bias, dropout_p, is_causal, scale),
+                  philox_seed, philox_offset);
+  const std::array shape{query.size(0), query.size(1), query.size(2), value.size(3)};
+  check_shape("grad_out", grad_out, shape);
+  check_shape("out", out, shape);
+  check_shape("logsumexp", logsumexp, query.sizes().slice(0, 3));
+  check_dtype(grad_out, query.scalar_type());
+  check_dtype(out, query.scalar_type());
+  check_dtype(logsumexp, at::kFloat);
+  if (grad_input_mask[3] && attn_bias.defined()) {
+    return composed_backward(call, grad_out, /*for_mask=*/true);
+  }
+  return std::tuple_cat(flash::attend_backward(call, grad_out, out, logsumexp),
+                        std::tuple<at::Tensor>());
+}
+
+/// PyTorch has no derivative for the backward operator.
+Gradients differentiable_backward(c10::DispatchKeySet keys, const at::Tensor& grad_out,
+                                  const at::Tensor& query, const at::Tensor& key,
+                                  const at::Tensor& value, const at::Tensor& attn_bias,
+                                  std::array<bool, 4> grad_input_mask, const at::Tensor& out,
+                                  const at::Tensor& logsumexp, const at::Tensor& cum_seq_q,
+                                  const at::Tensor& cum_seq_k, c10::SymInt max_q, c10::SymInt max_k,
+                                  double dropout_p, bool is_causal, const at::Tensor& philox_seed,
+                                  const at::Tensor& philox_offset, std::optional<double> scale) {
+  if (!grad_out.defined()) {
+    return {};
+  }
+  const auto is_followed = [](const at::Tensor* tensor) {
+    return needs_gradient(*tensor) || (tensor->defined() && tensor->_fw_grad(0).defined());
+  };
+  if (std::ranges::any_of(std::array{&grad_out, &query, &key, &value, &attn_bias}, is_followed)) {
+    const Attention call = checked_call(query, key, value, attn_bias, dropout_p, is_causal, scale);
+    return composed_backward(with_stream(call, philox_seed, philox_offset), grad_out,
+                             grad_input_mask[3]);
+  }
+  const at::AutoDispatchBelowADInplaceOrView below_autograd;
+  return at::_ops::_scaled_dot_product_fused_attention_overrideable_backward::redispatch(
+      keys & c10::after_autograd_keyset, grad_out, query, key, value, attn_bias, grad_input_mask,
+      out, logsumexp, cum_seq_q, cum_seq_k, std::move(max_q), std::move(max_k), dropout_p,
+      is_causal, philox_seed, philox_offset, scale);
+}
+
+// Generated wrappers would refuse the seed, which is on the host.
+TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
+  library.impl(kForward, &fused_forward);
+  library.impl(kBackward, &fused_backward);
+}
+
+TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
+  library.impl(kBackward, &differentiable_backward);
+}
+
+}  // namespace
+
+int64_t _fused_sdp_choice(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
+                          const std::optional<at::Tensor>& attn_mask, double dropout_p,
+                          bool /*is_causal*/, std::optional<double> /*scale*/, bool enable_gqa) {
+  const Attention call{.query = query,
+                       .key = key,
+                       .value = value,
+                       .mask = attn_mask.value_or(at::Tensor()),
+                       .dropout = dropout_p};
+  const at::Context& context = at::globalContext();
+  // Programs that ask for another device's fused attention get ours.
+  const bool may_fuse = context.userEnabledOverrideableSDP() || context.userEnabledFlashSDP() ||
+                        context.userEnabledMemEfficientSDP() || context.userEnabledCuDNNSDP();
+  const bool fuses = may_fuse && !needs_composing(query) && !needs_composing(key) &&
+                     !needs_composing(value) && !needs_composing(call.mask) &&
+                     !needs_gradient(call.mask) && has_kernel(call) &&
+                     (enable_gqa || query.size(1) == key.size(1)) &&
+                     (!context.userEnabledMathSDP() || is_worth_fusing(query, value));
+  if (fuses) {
+    return static_cast<int64_t>(at::SDPBackend::overrideable);
+  }
+  // The CPU's flash attention takes more than ours, such as float64, and that must run here too.
+  const bool may_compose = context.userEnabledMathSDP() || context.userEnabledFlashSDP();
+  return static_cast<int64_t>(may_compose ? at::SDPBackend::math : at::SDPBackend::error);
+}
+
+}  // namespace torch_vk::ops
+
+namespace at::native {
+REGISTER_PRIVATEUSE1_DISPATCH(_fused_sdp_choice_stub, &torch_vk::ops::_fused_sdp_choice)
+}  // namespace at::native
