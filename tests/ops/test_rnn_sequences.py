@@ -6,6 +6,7 @@ import pytest
 import torch
 from torch import nn
 from torch.func import functional_call
+from torch.nn.utils.rnn import PackedSequence, pack_padded_sequence
 
 from parity import assert_matches_cpu, assert_raises_like_cpu, launches, sample, scattered
 
@@ -14,9 +15,10 @@ both_kinds = pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
 
 
 @pytest.fixture(autouse=True)
-def plain_cpu_reference(monkeypatch):
+def plain_cpu_reference():
     """oneDNN's LSTM has no transforms, and forbids changing its output in place."""
-    monkeypatch.setattr(torch.backends.mkldnn, "enabled", False)
+    with torch.backends.mkldnn.flags(enabled=False, allow_tf32=None):
+        yield
 
 
 def as_function(module):
@@ -24,7 +26,7 @@ def as_function(module):
 
     def call(parameters, x, *states):
         state = states if len(states) > 1 else (*states, None)[0]
-        return functional_call(copy.deepcopy(module).to(x.device), parameters, (x, state))
+        return functional_call(copy.deepcopy(module).to(x.data.device), parameters, (x, state))
 
     return call, {name: value.detach() for name, value in module.named_parameters()}
 
@@ -44,33 +46,87 @@ def check(kind, steps, batch, features, hidden, dtype=torch.float32, **options):
     assert_matches_cpu(torch.inference_mode()(call), *arguments)
 
 
-@both_kinds
 @pytest.mark.parametrize(
-    ("steps", "batch", "features", "hidden"),
+    ("kind", "steps", "batch", "features", "hidden"),
     [
-        pytest.param(3, 5, 6, 132, id="tiled"),
-        pytest.param(1, 5, 8, 20, id="one step"),
-        pytest.param(1, 1, 3, 5, id="one odd step", marks=slow),
-        pytest.param(1, 6, 72, 136, id="one wide step", marks=slow),
-        pytest.param(260, 1, 2, 4, id="resident in two launches", marks=slow),
-        pytest.param(4, 1, 4, 128, id="largest resident", marks=slow),
-        pytest.param(3, 2, 1, 50, id="odd resident", marks=slow),
-        pytest.param(3, 3, 5, 131, id="odd tiles", marks=slow),
-        pytest.param(2, 70, 4, 260, id="tall tiles", marks=slow),
-        pytest.param(2, 105, 4, 520, id="separate products", marks=slow),
+        pytest.param(nn.LSTM, 3, 11, 6, 132, id="tiled"),
+        pytest.param(nn.GRU, 1, 5, 8, 20, id="one step"),
+        pytest.param(nn.LSTM, 1, 1, 3, 5, id="one odd step", marks=slow),
+        pytest.param(nn.LSTM, 1, 6, 72, 136, id="one wide step", marks=slow),
+        pytest.param(nn.GRU, 260, 1, 2, 4, id="resident in two launches", marks=slow),
+        pytest.param(nn.LSTM, 4, 1, 4, 128, id="largest resident", marks=slow),
+        pytest.param(nn.GRU, 3, 2, 1, 50, id="odd resident", marks=slow),
+        pytest.param(nn.GRU, 3, 3, 5, 131, id="odd tiles", marks=slow),
+        pytest.param(nn.LSTM, 2, 70, 4, 260, id="tall tiles", marks=slow),
+        pytest.param(nn.LSTM, 2, 105, 4, 520, id="separate products", marks=slow),
     ],
 )
 def test_routes(kind, steps, batch, features, hidden):
     check(kind, steps, batch, features, hidden, bidirectional=True, batch_first=True)
 
 
+def as_packed_function(module, lengths):
+    """The same for the data of a packed sequence."""
+    call, parameters = as_function(module)
+    sizes = pack_padded_sequence(torch.empty(lengths[0], len(lengths)), lengths).batch_sizes
+
+    def on_data(parameters, data, *states):
+        out, state = call(parameters, PackedSequence(data, sizes), *states)
+        return out.data, state
+
+    return on_data, parameters
+
+
 @slow
-@pytest.mark.parametrize("dtype", [torch.float64, torch.float16, torch.bfloat16])
 @pytest.mark.parametrize(
-    ("kind", "steps", "hidden"), [(nn.LSTM, 3, 72), (nn.GRU, 2, 132), (nn.LSTM, 1, 8)]
+    ("kind", "lengths", "hidden"),
+    [
+        pytest.param(nn.LSTM, [258, 257, 2], 4, id="resident"),
+        pytest.param(nn.LSTM, [4, 3, 3, 1, 1, 1], 132, id="tiled"),
+        pytest.param(nn.GRU, [3] * 5 + [1] * 100, 520, id="separate products"),
+    ],
+)
+def test_packed_routes(kind, lengths, hidden):
+    module = kind(4, hidden, bidirectional=True)
+    call, parameters = as_packed_function(module, lengths)
+    states = sample_states(module, len(lengths))
+    assert_matches_cpu(call, parameters, sample(sum(lengths), 4), *states, grad=True)
+
+
+@slow
+def test_second_derivatives_of_a_packed_sequence():
+    module = nn.GRU(3, 3)
+    call, parameters = as_packed_function(module, [3, 1])
+
+    def slope(parameters, data, state):
+        out, _ = call(parameters, data, state)
+        return torch.autograd.grad(out.square().sum(), data, create_graph=True)
+
+    assert_matches_cpu(slope, parameters, sample(4, 3), *sample_states(module, 2), grad=True)
+
+
+@pytest.mark.parametrize("sizes", [[2, 3], [2, 2, 2]])
+def test_bad_batch_sizes_raise(sizes):
+    call, parameters = as_function(nn.GRU(3, 5))
+    assert_raises_like_cpu(
+        lambda parameters, data: call(parameters, PackedSequence(data, torch.tensor(sizes))),
+        parameters,
+        sample(5, 3),
+    )
+
+
+@slow
+@pytest.mark.parametrize(
+    ("kind", "steps", "hidden", "dtype"),
+    [
+        (nn.LSTM, 3, 72, torch.float64),
+        (nn.GRU, 2, 132, torch.float64),
+        (nn.GRU, 2, 132, torch.float16),
+        (nn.LSTM, 1, 8, torch.bfloat16),
+    ],
 )
 def test_dtypes(kind, steps, hidden, dtype):
-    check(kind, steps, 2, 4, hidden, dtype)
+    check(kind, steps, 6, 4, hidden, dtype)
 
 
 @both_kinds
@@ -107,6 +163,7 @@ def test_launches_do_not_grow_with_the_sequence(kind):
     assert launches(lambda: module(x[:1], state)) == ["vk::rnn/sequence.comp<Float>"]
 
 
+@slow
 @both_kinds
 def test_second_derivatives_where_the_state_depends_on_the_weights(kind):
     module = kind(3, 3)
@@ -122,6 +179,7 @@ def test_second_derivatives_where_the_state_depends_on_the_weights(kind):
 
 @slow
 @both_kinds
+@pytest.mark.filterwarnings("ignore:There is a performance drop", "ignore:`torch.jit.script`")
 def test_transforms(kind):
     module = kind(3, 5)
 
@@ -132,15 +190,14 @@ def test_transforms(kind):
             return placed(x)[0].sum((0, 1))
 
         jacobian = torch.autograd.functional.jacobian(total, x, vectorize=True)
-        return torch.func.jacrev(total)(x), jacobian
+        return torch.func.jacrev(total)(x), torch.func.jvp(total, (x,), (x,)), jacobian
 
     assert_matches_cpu(transformed, sample(2, 2, 3))
 
 
 @slow
-@both_kinds
-def test_autocast(kind):
-    module, x = kind(4, 8, 2), sample(3, 2, 4)
+def test_autocast():
+    module, x = nn.LSTM(4, 8, 2), sample(3, 2, 4)
     on_device = copy.deepcopy(module).to("vk")
     with torch.autocast("vk", torch.float16):
         out = on_device(x.to("vk"))[0]

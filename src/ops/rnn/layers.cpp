@@ -7,6 +7,7 @@
 #include <ATen/ops/dropout.h>
 #include <ATen/ops/gru_native.h>
 #include <ATen/ops/lstm_native.h>
+#include <c10/util/accumulate.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
 #include <torch/library.h>
@@ -35,7 +36,7 @@ struct Network {
   double dropout;
   bool train;
   bool bidirectional;
-  bool batch_first;
+  SequenceLayout layout;
 
   int64_t directions() const { return bidirectional ? 2 : 1; }
   int64_t parameters_per_direction() const { return has_bias ? 4 : 2; }
@@ -43,9 +44,13 @@ struct Network {
 
 Tensors run_cell_by_cell(const Network& net, bool is_lstm) {
   const auto call = [&](const auto& function, const auto& states) {
-    return std::apply([](auto... results) { return Tensors{std::move(results)...}; },
-                      function(net.input, states, net.parameters, net.has_bias, net.layers,
-                               net.dropout, net.train, net.bidirectional, net.batch_first));
+    const auto results =
+        net.layout.is_packed()
+            ? function(net.input, net.layout.batch_sizes, states, net.parameters, net.has_bias,
+                       net.layers, net.dropout, net.train, net.bidirectional)
+            : function(net.input, states, net.parameters, net.has_bias, net.layers, net.dropout,
+                       net.train, net.bidirectional, net.layout.batch_first);
+    return std::apply([](const auto&... each) { return Tensors{each...}; }, results);
   };
   if (is_lstm) {
     return call([](const auto&... all) { return at::native::lstm(all...); }, net.states);
@@ -81,7 +86,7 @@ Tensors differentiate_cell_by_cell(const RecurrentLayer& layer, const Tensors& g
                         .layers = 1,
                         .train = true,
                         .bidirectional = layer.directions == 2,
-                        .batch_first = layer.batch_first},
+                        .layout = layer.layout},
                        layer.is_lstm());
   Tensors used;
   Tensors upstream;
@@ -102,13 +107,15 @@ Tensors differentiate_cell_by_cell(const RecurrentLayer& layer, const Tensors& g
 }
 
 struct LayerFunction : torch::autograd::Function<LayerFunction> {
-  static Tensors forward(AutogradContext* context, at::TensorList tensors, bool batch_first) {
-    Tensors results = run_layer({tensors, batch_first}, /*saves=*/true);
+  static Tensors forward(AutogradContext* context, at::TensorList tensors,
+                         const SequenceLayout& layout) {
+    Tensors results = run_layer({tensors, layout}, /*saves=*/true);
     Tensors saved = tensors.vec();
     saved.push_back(std::move(results.back()));
     results.pop_back();
     context->save_for_backward(std::move(saved));
-    context->saved_data["batch_first"] = batch_first;
+    context->saved_data["batch_first"] = layout.batch_first;
+    context->saved_data["batch_sizes"] = layout.batch_sizes;
     context->set_materialize_grads(false);
     return results;
   }
@@ -116,7 +123,8 @@ struct LayerFunction : torch::autograd::Function<LayerFunction> {
   static Tensors backward(AutogradContext* context, const Tensors& grads) {
     const Tensors saved = context->get_saved_variables();
     const RecurrentLayer layer(at::TensorList(saved).slice(0, saved.size() - 1),
-                               context->saved_data["batch_first"].toBool());
+                               {context->saved_data["batch_first"].toBool(),
+                                context->saved_data["batch_sizes"].toTensor()});
     const c10::impl::ExcludeDispatchKeyGuard no_autocast(kAutocast);
     Tensors results(layer.tensors.size());
     if (std::ranges::any_of(grads, &at::Tensor::defined)) {
@@ -125,7 +133,7 @@ struct LayerFunction : torch::autograd::Function<LayerFunction> {
                     ? differentiate(*context, layer, saved.back(), grads)
                     : differentiate_cell_by_cell(layer, grads);
     }
-    results.emplace_back();  // for batch_first
+    results.emplace_back();  // for the layout
     return results;
   }
 
@@ -147,17 +155,42 @@ at::ScalarType working_dtype(const at::Tensor& tensor) {
   return casts ? at::autocast::get_autocast_dtype(at::kPrivateUse1) : tensor.scalar_type();
 }
 
+/// The number of sequences in the input, or 0 if it is malformed or empty.
+int64_t batch_size(const Network& net) {
+  const at::Tensor& sizes = net.layout.batch_sizes;
+  if (net.input.dim() != (sizes.defined() ? 2 : 3) || net.input.numel() == 0) {
+    return 0;
+  }
+  if (!sizes.defined()) {
+    return net.input.size(net.layout.batch_first ? 0 : 1);
+  }
+  if (!is_plain(sizes) || !sizes.is_cpu() || sizes.scalar_type() != at::kLong || sizes.dim() != 1 ||
+      sizes.numel() == 0 || !sizes.is_contiguous()) {
+    return 0;
+  }
+  const at::IntArrayRef values(sizes.const_data_ptr<int64_t>(), sizes.numel());
+  const int64_t lines = net.input.size(0);
+  const bool valid = std::ranges::is_sorted(values, std::greater()) && values.back() > 0 &&
+                     values.front() <= lines && c10::sum_integers(values) == lines;
+  return valid ? values.front() : 0;
+}
+
+bool has_kernels(const at::Tensor& input) {
+  return input.is_floating_point() && has_fused_cell(input) &&
+         gpu::device(input.device().index()).capabilities().shared_memory_bytes >=
+             kRecurrenceSharedBytes;
+}
+
 /// False also for a bad call, and for an LSTM with projections.
 bool runs_by_layer(const Network& net, bool is_lstm) {
   const at::Tensor& input = net.input;
-  const int64_t cells = std::ssize(net.parameters) / net.parameters_per_direction();
-  if (!is_plain(input) || input.dim() != 3 || input.numel() == 0 || !input.is_floating_point() ||
-      !has_fused_cell(input) || net.states.size() != (is_lstm ? 2 : 1) ||
-      !is_plain(net.states[0]) || net.states[0].dim() != 3 || net.states[0].numel() == 0 ||
-      net.layers != cells / net.directions() ||
-      std::ssize(net.parameters) % (net.directions() * net.parameters_per_direction()) != 0 ||
-      gpu::device(input.device().index()).capabilities().shared_memory_bytes <
-          kRecurrenceSharedBytes) {
+  if (!is_plain(input) || !has_kernels(input) || net.states.size() != (is_lstm ? 2 : 1) ||
+      !is_plain(net.states[0]) || net.states[0].dim() != 3 || net.states[0].numel() == 0) {
+    return false;
+  }
+  const int64_t cells = net.states[0].size(0);
+  if (cells % net.directions() != 0 || net.layers != cells / net.directions() ||
+      std::ssize(net.parameters) != cells * net.parameters_per_direction()) {
     return false;
   }
   const at::ScalarType dtype = working_dtype(input);
@@ -167,20 +200,21 @@ bool runs_by_layer(const Network& net, bool is_lstm) {
   };
   const int64_t hidden = net.states[0].size(2);
   const int64_t gates = (is_lstm ? 4 : 3) * hidden;
-  bool all_fit = dtype == at::kBFloat16 || dtype == at::kHalf || c10::elementSize(dtype) >= 4;
+  const int64_t batch = batch_size(net);
+  bool all_fit = true;
   for (const at::Tensor& state : net.states) {
-    all_fit &= fits(state, {cells, input.size(net.batch_first ? 0 : 1), hidden});
+    all_fit &= fits(state, {cells, batch, hidden});
   }
   for (int64_t cell = 0; cell < cells; ++cell) {
     const at::TensorList own = net.parameters.slice(cell * net.parameters_per_direction());
-    const int64_t features = cell < net.directions() ? input.size(2) : net.directions() * hidden;
+    const int64_t features = cell < net.directions() ? input.size(-1) : net.directions() * hidden;
     all_fit &= fits(own[0], {gates, features}) && fits(own[1], {gates, hidden}) &&
                (!net.has_bias || (fits(own[2], {gates}) && fits(own[3], {gates})));
   }
   return all_fit;
 }
 
-Tensors apply_layer(Tensors tensors, bool batch_first) {
+Tensors apply_layer(Tensors tensors, const SequenceLayout& layout) {
   const at::ScalarType dtype = working_dtype(tensors[0]);
   for (at::Tensor& tensor : tensors) {
     if (tensor.scalar_type() != dtype) {
@@ -190,8 +224,8 @@ Tensors apply_layer(Tensors tensors, bool batch_first) {
   const bool records =
       at::GradMode::is_enabled() && !c10::InferenceMode::is_enabled() &&
       std::ranges::any_of(tensors, [](const at::Tensor& tensor) { return tensor.requires_grad(); });
-  return records ? LayerFunction::apply(at::TensorList(tensors), batch_first)
-                 : run_layer({tensors, batch_first}, /*saves=*/false);
+  return records ? LayerFunction::apply(at::TensorList(tensors), layout)
+                 : run_layer({tensors, layout}, /*saves=*/false);
 }
 
 Tensors run_network(const Network& net, bool is_lstm) {
@@ -200,6 +234,10 @@ Tensors run_network(const Network& net, bool is_lstm) {
   }
   const OperatorScope scope(is_lstm ? "lstm" : "gru", {}, net.input);
   const int64_t count = net.directions() * net.parameters_per_direction();
+  SequenceLayout layout = net.layout;
+  if (layout.is_packed()) {
+    layout.batch_sizes = layout.batch_sizes.clone();
+  }
   at::Tensor sequence = net.input;
   std::array<Tensors, 2> final_states;
   for (int64_t layer = 0; layer < net.layers; ++layer) {
@@ -213,7 +251,7 @@ Tensors run_network(const Network& net, bool is_lstm) {
           net.layers == 1 ? state : state.narrow(0, layer * net.directions(), net.directions()));
     }
     std::ranges::copy(net.parameters.slice(layer * count, count), std::back_inserter(tensors));
-    Tensors results = apply_layer(std::move(tensors), net.batch_first);
+    Tensors results = apply_layer(std::move(tensors), layout);
     if (net.layers == 1) {
       return results;
     }
@@ -229,29 +267,40 @@ Tensors run_network(const Network& net, bool is_lstm) {
   return results;
 }
 
-std::tuple<at::Tensor, at::Tensor, at::Tensor> lstm(const at::Tensor& input, at::TensorList hx,
-                                                    at::TensorList params, bool has_biases,
-                                                    int64_t num_layers, double dropout, bool train,
-                                                    bool bidirectional, bool batch_first) {
-  const Tensors results = run_network(
-      {input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first},
-      /*is_lstm=*/true);
-  return {results[0], results[1], results[2]};
+/// An LSTM takes a list of states, and a GRU a single one.
+template <typename States>
+auto run_operator(const Network& net) {
+  constexpr bool kIsLstm = std::is_same_v<States, at::TensorList>;
+  const Tensors results = run_network(net, kIsLstm);
+  if constexpr (kIsLstm) {
+    return std::tuple(results[0], results[1], results[2]);
+  } else {
+    return std::tuple(results[0], results[1]);
+  }
 }
 
-std::tuple<at::Tensor, at::Tensor> gru(const at::Tensor& input, const at::Tensor& hx,
-                                       at::TensorList params, bool has_biases, int64_t num_layers,
-                                       double dropout, bool train, bool bidirectional,
-                                       bool batch_first) {
-  const Tensors results = run_network(
-      {input, hx, params, has_biases, num_layers, dropout, train, bidirectional, batch_first},
-      /*is_lstm=*/false);
-  return {results[0], results[1]};
+template <typename States>
+auto padded(const at::Tensor& input, States hx, at::TensorList params, bool has_biases,
+            int64_t num_layers, double dropout, bool train, bool bidirectional, bool batch_first) {
+  const SequenceLayout layout{.batch_first = batch_first};
+  return run_operator<States>(
+      {input, hx, params, has_biases, num_layers, dropout, train, bidirectional, layout});
+}
+
+template <typename States>
+auto packed(const at::Tensor& data, const at::Tensor& batch_sizes, States hx, at::TensorList params,
+            bool has_biases, int64_t num_layers, double dropout, bool train, bool bidirectional) {
+  TORCH_CHECK(batch_sizes.defined(), "batch_sizes must be a tensor");
+  const SequenceLayout layout{.batch_sizes = batch_sizes};
+  return run_operator<States>(
+      {data, hx, params, has_biases, num_layers, dropout, train, bidirectional, layout});
 }
 
 void register_layers(torch::Library& library) {
-  library.impl("lstm.input", TORCH_FN(lstm));
-  library.impl("gru.input", TORCH_FN(gru));
+  library.impl("lstm.input", &padded<at::TensorList>);
+  library.impl("lstm.data", &packed<at::TensorList>);
+  library.impl("gru.input", &padded<const at::Tensor&>);
+  library.impl("gru.data", &packed<const at::Tensor&>);
 }
 
 // Inference mode skips the first key, and the second alone would leave autograd without a kernel.

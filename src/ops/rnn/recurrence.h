@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include "backend/current_device.h"
@@ -54,17 +53,6 @@ class Recurrence {
   int64_t lanes() const {
     const int64_t cache_line = doubles_ ? 4 : 8;
     return route_ == Route::Resident ? cache_line : kGroupSize / units_;
-  }
-
-  /// Passes `view_of(direction)`, which may be undefined, for OWN() of sequence.glsl.
-  template <typename ViewOf>
-  void bind(Launch& launch, Literal name, bool writes, const ViewOf& view_of) const {
-    std::array<int64_t, 2> addresses{};
-    for (int64_t direction = 0; direction < layer_.directions; ++direction) {
-      const View& view = view_of(direction);
-      addresses[direction] = view.defined() ? launch.reach(view, writes) : 0;
-    }
-    launch.words(name, addresses);
   }
 
   /// `vector` says that all rows that are multiplied consist of aligned packets of four.

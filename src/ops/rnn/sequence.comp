@@ -29,7 +29,9 @@ void accumulate(uint64_t weight, uint64_t source, Index stride, Index depth) {
 #if RESIDENT
     values[0] = load_handed(k, depth);
 #else
-    [[unroll]] for (int r = 0; r < ROWS; ++r) values[r] = load_row(source, stride, r, k, depth);
+    [[unroll]] for (int r = 0; r < ROWS; ++r) {
+      values[r] = load_row(source, args.batch, stride, r, k, depth);
+    }
 #endif
     [[unroll]] for (int s = 0; s < SPREAD; ++s) {
       Index team_unit = min(first_unit + s * TEAMS + thread / LANES, args.hidden - 1);
@@ -55,7 +57,7 @@ T4 products() {
   accumulate(OWN(input_weight), args.source, args.source_stride, args.features);
   FOR_EACH_SUM sums[r][s] = as_input_share(sums[r][s]);
 #endif
-  accumulate(OWN(weight), OWN(old_hidden), args.old_hidden_stride, args.hidden);
+  accumulate(OWN(weight), OWN(old_hidden), args.hidden, args.hidden);
   FOR_EACH_SUM partials[(r * SPREAD + s) * GROUP_SIZE + thread] = sums[r][s];
   barrier();
   T4 total = T4(0);
@@ -76,7 +78,7 @@ void main() {
   T hidden = 0, memory = 0;
   T4 bias = T4(0);
   if (owns_cell) {
-    hidden = load_T(OWN(old_hidden), row * args.old_hidden_stride + unit);
+    hidden = load_T(OWN(old_hidden), row * args.hidden + unit);
     if (IS_LSTM) memory = load_T(OWN(old_memory), row * args.hidden + unit);
     bias = as_input_share(load_gates(OWN(input_bias), 0)) + load_gates(OWN(hidden_bias), 0);
   }
@@ -86,14 +88,15 @@ void main() {
     if (owns_cell) handed[thread] = hidden;
     barrier();
 #endif
-    Index line = time_of(step) * args.batch + row;
+    bool has_step = has_line(time_of(step));
+    Index line = first_line(time_of(step)) + row;
     Index start = line * args.saved_stride;
     T4 projected = T4(0);
 #ifndef HAS_source
-    if (owns_cell) projected = load_gates(OWN(saved), start);
+    if (has_step) projected = load_gates(OWN(saved), start);
 #endif
     T4 total = products();
-    if (owns_cell) {
+    if (has_step) {
       total += as_input_share(projected) + bias;
       T4 gates = IS_LSTM ? lstm_gates(total) : gru_gates(total);
       if (args.saves != 0) {
@@ -105,7 +108,7 @@ void main() {
       }
       if (IS_LSTM) memory = lstm_memory(gates, memory);
       hidden = IS_LSTM ? lstm_hidden(gates, memory) : gru_hidden(gates, hidden);
-      store_T(OWN(result), line * args.directions * args.hidden + unit, hidden);
+      store_T(OWN(result), line * args.result_stride + unit, hidden);
     }
   }
 

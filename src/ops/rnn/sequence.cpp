@@ -1,118 +1,33 @@
-// Whatever does not depend on the step before is one product over the whole sequence. Matrices here
-// are [direction or 1, line, column], with a line for each time and sample, in that order.
+// Whatever does not depend on the step before is one product over the whole sequence.
 
 #include "ops/rnn/sequence.h"
 
 #include "backend/allocator.h"
 #include "ops/matrix/product.h"
+#include "ops/rnn/pass.h"
 #include "ops/rnn/recurrence.h"
 
 namespace torch_vk::ops {
 namespace {
 
-using enum RecurrentLayer::Parameter;
 using Route = Recurrence::Route;
 
-constexpr bool kReads = false;
-constexpr bool kWrites = true;
 /// A line of the workspace has four gates and then the states before the step.
 constexpr int64_t kSavedGates = 4;
 
-/// The steps of one launch, counted in the order in which each direction takes them.
-struct Steps {
-  int64_t first;
-  int64_t count;
-};
-
-View of_direction(const View& view, int64_t direction) { return view.narrow(0, direction, 1); }
-
 /// result = a * b transposed + addend
 void multiply_into(const View& result, const View& a, const View& b, const View& addend = {}) {
-  multiply({.a = a, .b = b, .epilogue = {.result = result, .addend = addend}});
+  multiply({.a = a,
+            .b = b,
+            .epilogue = {.result = result, .addend = addend},
+            .may_decompose = a.dtype == at::kFloat && allows_decomposing(at::Float32Op::MATMUL)});
 }
 
-/// What both passes share: the layer's tensors, in the layouts that the kernels need.
-class Pass {
- protected:
-  explicit Pass(const RecurrentLayer& layer) : layer_(layer), lines_(layer.steps * layer.batch) {
-    View input = sequence(layer.tensors[0], layer.features);
-    const bool has_lines =
-        layer.steps == 1 || layer.batch == 1 || input.strides[0] == layer.batch * input.strides[1];
-    if (!has_lines || input.strides[2] != 1) {
-      const at::Tensor& given = layer.tensors[0];
-      input = keep((layer.batch_first ? given.transpose(0, 1) : given).contiguous());
-    }
-    input_ = input.restride({1, lines_, layer.features},
-                            {0, input.strides[layer.batch == 1 ? 0 : 1], 1});
-    for (int64_t direction = 0; direction < layer.directions; ++direction) {
-      input_weights_[direction] = weight(direction, InputWeight, layer.features);
-      weights_[direction] = weight(direction, HiddenWeight, layer.hidden);
-      vector_ &= weights_[direction].is_vectorizable(2, 4);
-    }
-  }
-
-  /// The tensor will live as long as the pass.
-  View keep(at::Tensor tensor) { return kept_.emplace_back(std::move(tensor)); }
-  View dense(const at::Tensor& tensor) {
-    return tensor.defined() ? keep(tensor.contiguous()) : View();
-  }
-
-  /// Assigning to `.data` can change a tensor after the forward pass has accepted it.
-  View checked(const View& view, at::IntArrayRef sizes) const {
-    TORCH_CHECK(
-        !view.defined() || (view.dtype == layer_.dtype && sizes == at::IntArrayRef(view.sizes)),
-        "A tensor of a recurrent layer has changed its size or dtype since the forward pass");
-    return view;
-  }
-  View weight(int64_t direction, RecurrentLayer::Parameter which, int64_t depth) {
-    const View matrix = dense(layer_.tensors[layer_.position(direction, which)]);
-    return checked(matrix, {layer_.gates * layer_.hidden, depth}).unsqueeze(0);
-  }
-  /// [time, sample, width]
-  View sequence(const View& view, int64_t width) const {
-    return checked(layer_.batch_first ? view.transpose(0, 1) : view,
-                   {layer_.steps, layer_.batch, width});
-  }
-
-  /// In memory time comes first, as it does on the CPU.
-  at::Tensor allocate_sequence(int64_t width) const {
-    const int64_t step = layer_.batch * width;
-    return layer_.batch_first ? allocate_strided_tensor({layer_.batch, layer_.steps, width},
-                                                        {width, step, 1}, layer_.dtype)
-                              : allocate_tensor({layer_.steps, layer_.batch, width}, layer_.dtype);
-  }
-  View as_lines(const View& allocated) const {
-    return allocated.restride({1, lines_, allocated.sizes[2]}, {0, allocated.sizes[2], 1});
-  }
-  at::Tensor allocate_blocks(int64_t lines, int64_t blocks) const {
-    return allocate_tensor({layer_.directions, lines, blocks * layer_.hidden}, layer_.dtype);
-  }
-  View blocks(const View& matrix, int64_t first, int64_t count) const {
-    return matrix.narrow(2, first * layer_.hidden, count * layer_.hidden);
-  }
-
-  int64_t earliest_time(Steps steps, int64_t direction) const {
-    return direction == 0 ? steps.first : layer_.steps - steps.first - steps.count;
-  }
-  View during(Steps steps, int64_t direction, const View& matrix) const {
-    return matrix.narrow(1, earliest_time(steps, direction) * layer_.batch,
-                         steps.count * layer_.batch);
-  }
-
-  const RecurrentLayer& layer_;
-  int64_t lines_;
-  c10::SmallVector<at::Tensor, RecurrentLayer::kMostTensors + 2> kept_;
-  View input_;
-  std::array<View, 2> input_weights_;
-  std::array<View, 2> weights_;
-  bool vector_ = true;
-};
-
-class ForwardPass : Pass {
+class ForwardPass : RecurrentPass {
  public:
   // A single step does not repay a launch for the input's product, nor for staying resident.
   ForwardPass(const RecurrentLayer& layer, bool saves)
-      : Pass(layer),
+      : RecurrentPass(layer),
         recurrence_(layer, layer.hidden + (layer.steps == 1 ? layer.features : 0), layer.steps > 1),
         saves_(saves),
         projects_(layer.steps == 1 && recurrence_.route() == Route::Tiled) {}
@@ -138,8 +53,14 @@ class ForwardPass : Pass {
       prepare(direction);
     }
     const int64_t most = recurrence_.steps_per_launch();
-    for (int64_t first = 0; first < layer_.steps; first += most) {
-      advance({first, std::min(most, layer_.steps - first)});
+    const int64_t launches = ceil_div(layer_.steps, most);
+    // Workgroups read each other's hidden units, so those alternate between two tensors.
+    const View spare = launches > 1 ? keep(allocate_blocks(layer_.batch, 1)) : View();
+    const View* old_hidden = initial_.data();
+    for (int64_t i = 0; i < launches; ++i) {
+      const View& new_hidden = (launches - i) % 2 == 1 ? final_[0] : spare;
+      advance({i * most, std::min(most, layer_.steps - i * most)}, *old_hidden, new_hidden);
+      old_hidden = &new_hidden;
     }
     return results;
   }
@@ -158,41 +79,31 @@ class ForwardPass : Pass {
     }
   }
 
-  void advance(Steps steps) const {
-    const bool begins = steps.first == 0;
-    const auto old_hidden = [&](int64_t d) {
-      return begins ? of_direction(initial_[0], d)
-                    : during({steps.first - 1, 1}, d, blocks(result_, d, 1));
-    };
+  void advance(Steps steps, const View& old_hidden, const View& new_hidden) const {
     Launch launch("rnn/sequence.comp", layer_.dtype);
-    const auto bind = [&](Literal name, bool writes, const auto& view_of) {
-      recurrence_.bind(launch, name, writes, view_of);
-    };
     if (product_.defined()) {
       for (int64_t d = 0; d < layer_.directions; ++d) {
-        multiply_into(of_direction(product_, d), old_hidden(d), weights_[d]);
+        multiply_into(active_in(steps, d, product_), active_in(steps, d, old_hidden), weights_[d]);
       }
-      bind("product", kReads, [&](int64_t d) { return of_direction(product_, d); });
+      bind(launch, "product", kReads, product_);
     } else {
-      bind("weight", kReads, [&](int64_t d) { return weights_[d]; });
+      bind(launch, "weight", kReads, weights_);
     }
     if (projects_) {
-      bind("input_weight", kReads, [&](int64_t d) { return input_weights_[d]; });
+      bind(launch, "input_weight", kReads, input_weights_);
       launch.input("source", input_, Describe::Address)
           .index("source_stride", input_.strides[1])
           .index("features", layer_.features);
     }
-    const View& old_memory = begins ? initial_[1] : final_[1];
-    bind("input_bias", kReads, [&](int64_t d) { return input_biases_[d]; });
-    bind("hidden_bias", kReads, [&](int64_t d) { return hidden_biases_[d]; });
-    bind("old_hidden", kReads, old_hidden);
-    bind("old_memory", kReads, [&](int64_t d) { return of_direction(old_memory, d); });
-    bind("new_hidden", kWrites, [&](int64_t d) { return of_direction(final_[0], d); });
-    bind("new_memory", kWrites, [&](int64_t d) { return of_direction(final_[1], d); });
-    bind("saved", kWrites, [&](int64_t d) { return during(steps, d, of_direction(saved_, d)); });
-    bind("result", kWrites, [&](int64_t d) { return during(steps, d, blocks(result_, d, 1)); });
+    bind(launch, "input_bias", kReads, input_biases_);
+    bind(launch, "hidden_bias", kReads, hidden_biases_);
+    bind(launch, "old_hidden", kReads, old_hidden);
+    bind(launch, "old_memory", kReads, steps.first == 0 ? initial_[1] : final_[1]);
+    bind(launch, "new_hidden", kWrites, new_hidden);
+    bind(launch, "new_memory", kWrites, final_[1]);
+    bind(launch, "saved", kWrites, saved_, steps);
+    bind_result(launch, kWrites, result_, steps);
     launch.define("LANES", recurrence_.lanes())
-        .index("old_hidden_stride", begins ? layer_.hidden : result_.strides[1])
         .index("saved_stride", saved_.defined() ? saved_.sizes[2] : 0)
         .index("saves", static_cast<int64_t>(saves_));
     recurrence_.run(launch, steps.count, vector_);
@@ -210,12 +121,12 @@ class ForwardPass : Pass {
   View product_;
 };
 
-class BackwardPass : Pass {
+class BackwardPass : RecurrentPass {
  public:
   using Wanted = std::bitset<RecurrentLayer::kMostTensors>;
 
   BackwardPass(const RecurrentLayer& layer, const at::Tensor& workspace, Wanted wanted)
-      : Pass(layer),
+      : RecurrentPass(layer),
         recurrence_(layer, layer.hidden, /*may_reside=*/true),
         wanted_(wanted),
         results_(layer.tensors.size()),
@@ -226,7 +137,7 @@ class BackwardPass : Pass {
         grad_gates_(grad_gates_tensor_) {}
 
   std::vector<at::Tensor> run(at::TensorList grads) {
-    grad_result_ = sequence(grads[0], layer_.directions * layer_.hidden);
+    grad_result_ = lines_of(grads[0], layer_.directions * layer_.hidden);
     for (int64_t state = 0; state < layer_.states; ++state) {
       grad_final_[state] =
           checked(dense(grads[1 + state]), {layer_.directions, layer_.batch, layer_.hidden});
@@ -259,32 +170,25 @@ class BackwardPass : Pass {
     const int64_t end = steps.first + steps.count;
     const bool begins = end == layer_.steps;
     const std::array<View, 2>& grad_new = begins ? grad_final_ : grad_initial_;
+    const Steps later{end, begins ? 0 : 1};
     Launch launch("rnn/sequence_backward.comp", layer_.dtype);
-    const auto bind = [&](Literal name, bool writes, const auto& view_of) {
-      recurrence_.bind(launch, name, writes, view_of);
-    };
-    bind("weight", kReads, [&](int64_t d) { return weights_[d]; });
-    bind("later", kReads,
-         [&](int64_t d) { return begins ? View() : during({end, 1}, d, gate_gradients(d, 0)); });
-    bind("new_hidden", kReads, [&](int64_t d) { return of_direction(grad_new[0], d); });
-    bind("new_memory", kReads, [&](int64_t d) { return of_direction(grad_new[1], d); });
-    bind("old_hidden", kWrites, [&](int64_t d) { return of_direction(grad_initial_[0], d); });
-    bind("old_memory", kWrites, [&](int64_t d) { return of_direction(grad_initial_[1], d); });
-    bind("saved", kReads, [&](int64_t d) { return during(steps, d, of_direction(saved_, d)); });
-    bind("grad_gates", kWrites,
-         [&](int64_t d) { return during(steps, d, of_direction(grad_gates_, d)); });
-    bind("result", kReads, [&](int64_t d) {
-      return blocks(grad_result_, d, 1).narrow(0, earliest_time(steps, d), steps.count);
-    });
-    launch
-        .indices("result_strides", grad_result_.defined() ? grad_result_.strides : View::Extents(3))
+    bind(launch, "weight", kReads, weights_);
+    bind(launch, "later", kReads, grad_gates_, later);
+    bind(launch, "new_hidden", kReads, grad_new[0]);
+    bind(launch, "new_memory", kReads, grad_new[1]);
+    bind(launch, "old_hidden", kWrites, grad_initial_[0]);
+    bind(launch, "old_memory", kWrites, grad_initial_[1]);
+    bind(launch, "saved", kReads, saved_, steps);
+    bind(launch, "grad_gates", kWrites, grad_gates_, steps);
+    bind_result(launch, kReads, grad_result_, steps);
+    launch.words("later_rows", {line_count(later, 0), line_count(later, 1)})
         .index("saved_stride", saved_.sizes[2])
         .index("grad_gates_stride", grad_gates_.sizes[2]);
     recurrence_.run(launch, steps.count, vector_);
 
     if (recurrence_.route() == Route::Separate) {
       for (int64_t d = 0; d < layer_.directions; ++d) {
-        const View grad_hidden = of_direction(grad_initial_[0], d);
+        const View grad_hidden = active_in(steps, d, grad_initial_[0]);
         multiply_into(grad_hidden, during(steps, d, gate_gradients(d, 0)),
                       weights_[d].transpose(1, 2), grad_hidden);
       }
@@ -361,13 +265,14 @@ class BackwardPass : Pass {
 
 }  // namespace
 
-RecurrentLayer::RecurrentLayer(at::TensorList tensors, bool batch_first)
+RecurrentLayer::RecurrentLayer(at::TensorList tensors, SequenceLayout layout)
     : tensors(tensors),
-      batch_first(batch_first),
+      layout(std::move(layout)),
       dtype(tensors[0].scalar_type()),
-      steps(tensors[0].size(batch_first ? 1 : 0)),
+      steps(this->layout.is_packed() ? this->layout.batch_sizes.numel()
+                                     : tensors[0].size(this->layout.batch_first ? 1 : 0)),
       batch(tensors[1].size(1)),
-      features(tensors[0].size(2)),
+      features(tensors[0].size(-1)),
       directions(tensors[1].size(0)),
       hidden(tensors[1].size(2)),
       states(tensors[2].dim() == 3 ? 2 : 1),

@@ -28,6 +28,18 @@ bool find_tile() {
 }
 
 Index time_of(Index step) { return direction == 0 ? step : args.steps - 1 - step; }
+
+// Where a time's lines begin. In a packed sequence only the first rows have one.
+Index first_line(Index time) {
+#ifdef HAS_starts
+  return Index(load_i64(OWN(starts), time) - load_i64(OWN(starts), 0));
+#else
+  return time * args.batch;
+#endif
+}
+
+bool has_line(Index time) { return owns_cell && row < first_line(time + 1) - first_line(time); }
+
 Index column(int block) { return block * args.hidden + unit; }
 
 T load_or_zero(uint64_t address, Index offset) {
@@ -47,9 +59,9 @@ T4 load_packet(uint64_t address, Index offset, Index count) {
 #endif
 }
 
-// A packet of one of the tile's rows. Those past the batch repeat its last one, and go unused.
-T4 load_row(uint64_t address, Index stride, int tile_row, Index k, Index depth) {
-  return load_packet(address, min(first_row + tile_row, args.batch - 1) * stride + k, depth - k);
+// A packet of one of the tile's rows. Those past the matrix repeat its last one, and go unused.
+T4 load_row(uint64_t address, Index rows, Index stride, int tile_row, Index k, Index depth) {
+  return load_packet(address, min(first_row + tile_row, rows - 1) * stride + k, depth - k);
 }
 
 #if RESIDENT

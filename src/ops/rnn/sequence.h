@@ -7,6 +7,15 @@
 
 namespace torch_vk::ops {
 
+/// How the input and the output hold their sequences.
+struct SequenceLayout {
+  bool batch_first = false;
+  /// Of a packed sequence: contiguous, on the host, and never changed.
+  at::Tensor batch_sizes;
+
+  bool is_packed() const { return batch_sizes.defined(); }
+};
+
 /// One layer of an LSTM or a GRU, in one or both directions, over a whole sequence.
 struct RecurrentLayer {
   enum Parameter : uint8_t { InputWeight, HiddenWeight, InputBias, HiddenBias };
@@ -14,7 +23,7 @@ struct RecurrentLayer {
 
   /// `tensors` are the input, the hidden state, an LSTM's memory, and each direction's parameters.
   /// They must fit each other and not be empty.
-  RecurrentLayer(at::TensorList tensors, bool batch_first);
+  RecurrentLayer(at::TensorList tensors, SequenceLayout layout);
 
   bool is_lstm() const { return states == 2; }
   bool has_bias() const { return parameters > InputBias; }
@@ -24,7 +33,7 @@ struct RecurrentLayer {
   }
 
   at::TensorList tensors;
-  bool batch_first;
+  SequenceLayout layout;
   at::ScalarType dtype;
   int64_t steps;
   int64_t batch;

@@ -13,6 +13,8 @@
 shared T4 partials[ROWS * GROUP_SIZE];
 T4 sums[ROWS];
 
+Index later_rows() { return Index(OWN(later_rows)); }
+
 void accumulate(Index k, Index depth) {
   Index quad = min(first_unit + 4 * (thread % QUADS), (args.hidden - 1) & ~3);
   T4 w[4];
@@ -24,7 +26,7 @@ void accumulate(Index k, Index depth) {
 #if RESIDENT
     T4 values = load_handed(k, depth);
 #else
-    T4 values = load_row(OWN(later), args.grad_gates_stride, r, k, depth);
+    T4 values = load_row(OWN(later), later_rows(), args.grad_gates_stride, r, k, depth);
 #endif
     [[unroll]] for (int e = 0; e < 4; ++e) sums[r] = fma(w[e], T4(values[e]), sums[r]);
   }
@@ -62,10 +64,15 @@ void main() {
     if (IS_LSTM) grad_memory = load_or_zero(OWN(new_memory), row * args.hidden + unit);
   }
 
+  bool had_step = false;
   for (Index done = 0; done <= (RESIDENT == 1 ? args.steps : 0); ++done) {
-    bool has_step = owns_cell && done < args.steps;
-    Index time = time_of(args.steps - 1 - done);
-    Index line = time * args.batch + row;
+    bool has_step = false;
+    Index line = 0;
+    if (done < args.steps) {
+      Index time = time_of(args.steps - 1 - done);
+      has_step = has_line(time);
+      line = first_line(time) + row;
+    }
     // These loads come before the product, which hides their latency.
     T4 gates = T4(0);
     T old_state = 0, grad_result = 0;
@@ -75,15 +82,16 @@ void main() {
         gates[gate] = load_T(OWN(saved), start + column(gate));
       }
       old_state = load_T(OWN(saved), start + column(IS_LSTM ? OLD_MEMORY : OLD_HIDDEN));
-      grad_result = load_or_zero(OWN(result), time * args.result_strides[0] +
-                                                  row * args.result_strides[1] +
-                                                  unit * args.result_strides[2]);
+      grad_result = load_or_zero(OWN(result), line * args.result_stride + unit);
     }
 #if RESIDENT
     barrier();
-    if (done > 0) grad_hidden += product();
+    T passed = done > 0 ? product() : T(0);
+    if (had_step) grad_hidden += passed;
+    had_step = has_step;
 #elif MULTIPLIES
-    if (args.later[0] != 0) grad_hidden += product();
+    T passed = args.later[0] != 0 ? product() : T(0);
+    if (row < later_rows()) grad_hidden += passed;
 #endif
     if (has_step) {
       grad_hidden += grad_result;

@@ -22,11 +22,16 @@ at::Tensor split_gates(const at::Tensor& gates, const OptionalTensor& bias, cons
   return sums.unflatten(1, {count, state.size(1)}).transpose(0, 1);
 }
 
+bool has_tangent(const OptionalTensor& tensor) {
+  return tensor && tensor->defined() && tensor->_fw_grad(/*level=*/0).defined();
+}
+
 template <typename Fused, auto unfused>
 auto choose_cell(c10::DispatchKeySet keys, const at::Tensor& input_gates,
                  const at::Tensor& hidden_gates, const at::Tensor& state,
                  const OptionalTensor& input_bias, const OptionalTensor& hidden_bias) {
-  if (!has_fused_cell(state)) {
+  if (!has_fused_cell(state) || has_tangent(input_gates) || has_tangent(hidden_gates) ||
+      has_tangent(state) || has_tangent(input_bias) || has_tangent(hidden_bias)) {
     return unfused(input_gates, hidden_gates, state, input_bias, hidden_bias);
   }
   // This key still has PyTorch's own autograd kernel.

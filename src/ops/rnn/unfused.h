@@ -9,7 +9,8 @@ namespace torch_vk::ops {
 
 // PyTorch sends every dtype to the fused cells, and the CPU has none to stand in. So complex
 // numbers, and doubles on a device without them, take these cells of ordinary operators. Autograd
-// follows those operators, and the workspace stays empty.
+// follows those operators, and the workspace stays empty. Forward-mode derivatives take them too,
+// since the fused cells have none.
 
 bool has_fused_cell(const at::Tensor& state);
 
