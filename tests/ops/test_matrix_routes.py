@@ -58,14 +58,15 @@ def decomposing(monkeypatch):
 PLAIN, DECOMPOSED = 2e-6, 2e-5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("image", "weight", "settings"),
     [
         ((1, 32, 9, 8), (40, 32, 3, 3), {"padding": 1}),
-        slow((2, 64, 7, 7), (128, 64, 3, 3), {"padding": 1, "stride": 2}),
-        slow((1, 27, 9, 7), (29, 27, 3, 2), {"dilation": 2}),
-        slow((2, 48, 6, 8), (32, 48, 1, 1), {}),
-        slow((2, 64, 6, 6), (64, 32, 3, 3), {"groups": 2}),
+        ((2, 64, 7, 7), (128, 64, 3, 3), {"padding": 1, "stride": 2}),
+        ((1, 27, 9, 7), (29, 27, 3, 2), {"dilation": 2}),
+        ((2, 48, 6, 8), (32, 48, 1, 1), {}),
+        ((2, 64, 6, 6), (64, 32, 3, 3), {"groups": 2}),
     ],
 )
 def test_decomposed_convolution(image, weight, settings, decomposing):
@@ -83,6 +84,7 @@ def test_long_sums_of_one_sign_do_not_drift(decomposing):
 
 def test_convolutions_obey_the_switch(decomposing):
     tensors = sample(SCALE, 32, 9, 8), sample(40, 32, 3, 3)
+    assert PLAIN < max(errors(partial(F.conv2d, padding=1), *tensors)) < DECOMPOSED
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         assert max(errors(partial(F.conv2d, padding=1), *tensors)) < PLAIN
 
