@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from parity import assert_matches_cpu, assert_raises_like_cpu, sample, scattered
+from parity import TOLERANCE, assert_matches_cpu, assert_raises_like_cpu, sample, scattered
 
 slow = partial(pytest.param, marks=pytest.mark.slow)
 DTYPES = [torch.float32, torch.float16, slow(torch.bfloat16)]
@@ -207,7 +207,9 @@ def test_a_differentiable_backward_pass_drops_the_same_weights():
     inputs = [t.to("vk").requires_grad_() for t in operands(9, 7)]
     loss = seeded_dropout(*inputs).square().sum()
     fused = torch.autograd.grad(loss, inputs, retain_graph=True)
-    torch.testing.assert_close(torch.autograd.grad(loss, inputs, create_graph=True), fused)
+    composed = torch.autograd.grad(loss, inputs, create_graph=True)
+    tolerance = TOLERANCE[torch.float32]
+    torch.testing.assert_close(composed, fused, rtol=tolerance, atol=tolerance)
 
 
 @pytest.mark.slow

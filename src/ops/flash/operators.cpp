@@ -175,10 +175,9 @@ Gradients fused_backward(const at::Tensor& grad_out, const at::Tensor& query, co
                          const at::Tensor& value, const at::Tensor& attn_bias,
                          std::array<bool, 4> grad_input_mask, const at::Tensor& out,
                          const at::Tensor& logsumexp, const at::Tensor& /*cum_seq_q*/,
-                         const at::Tensor& /*cum_seq_k*/, c10::SymInt /*max_q*/,
-                         c10::SymInt /*max_k*/, double dropout_p, bool is_causal,
-                         const at::Tensor& philox_seed, const at::Tensor& philox_offset,
-                         std::optional<double> scale) {
+                         const at::Tensor& /*cum_seq_k*/, int64_t /*max_q*/, int64_t /*max_k*/,
+                         double dropout_p, bool is_causal, const at::Tensor& philox_seed,
+                         const at::Tensor& philox_offset, std::optional<double> scale) {
   const OperatorScope scope(kBackward, kGate, grad_out, query, key, value, attn_bias, out,
                             logsumexp);
   const Attention call =
