@@ -38,12 +38,20 @@ target_precompile_headers(torch_vk_gpu PRIVATE src/gpu/vulkan.h)
 
 # PyTorch, and nothing of Vulkan or Python.
 file(GLOB_RECURSE BACKEND_SOURCES CONFIGURE_DEPENDS src/backend/*.cpp src/ops/*.cpp)
-add_library(torch_vk SHARED ${BACKEND_SOURCES} ${GENERATED_SOURCES})
+add_library(torch_vk SHARED ${BACKEND_SOURCES} ${REGISTRATIONS} ${EMBEDDED_KERNELS})
 target_include_directories(torch_vk PRIVATE ${CMAKE_BINARY_DIR})
 target_link_libraries(torch_vk PRIVATE torch_vk_gpu pytorch)
 target_compile_definitions(torch_vk PRIVATE AT_PER_OPERATOR_HEADERS)
 target_precompile_headers(torch_vk PRIVATE <ATen/core/Tensor.h> <ATen/TensorIterator.h>
                           <ATen/native/DispatchStub.h> <torch/library.h>)
+
+# Each file would instantiate PyTorch's templates anew, so a folder is compiled as one unit.
+set_target_properties(torch_vk_gpu torch_vk PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+foreach(source IN LISTS GPU_SOURCES BACKEND_SOURCES REGISTRATIONS)
+  cmake_path(GET source PARENT_PATH folder)
+  cmake_path(GET folder FILENAME group)
+  set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+endforeach()
 
 if(APPLE)
   set_target_properties(torch_vk PROPERTIES SUFFIX .so INSTALL_RPATH @loader_path)

@@ -1,4 +1,4 @@
-# Defines GENERATED_SOURCES: the operator registrations and the embedded GLSL.
+# Defines the generated sources: REGISTRATIONS of the operators, and EMBEDDED_KERNELS.
 
 set(generated ${CMAKE_BINARY_DIR}/generated)
 cmake_path(GET TORCH_PACKAGE_DIR PARENT_PATH torchgen_parent)
@@ -9,14 +9,14 @@ file(GLOB generator_inputs CONFIGURE_DEPENDS codegen/*.py codegen/operators/*.ya
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${generator_inputs})
 execute_process(COMMAND ${python} -m codegen.register ${generated}
                 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
-                OUTPUT_VARIABLE GENERATED_SOURCES OUTPUT_STRIP_TRAILING_WHITESPACE
+                OUTPUT_VARIABLE REGISTRATIONS OUTPUT_STRIP_TRAILING_WHITESPACE
                 COMMAND_ERROR_IS_FATAL ANY)
 
+set(EMBEDDED_KERNELS ${generated}/kernel_sources.cpp)
 file(GLOB_RECURSE kernels CONFIGURE_DEPENDS src/*.comp src/*.glsl)
-add_custom_command(OUTPUT ${generated}/kernel_sources.cpp
-                   COMMAND ${python} -m codegen.embed src ${generated}/kernel_sources.cpp
+add_custom_command(OUTPUT ${EMBEDDED_KERNELS}
+                   COMMAND ${python} -m codegen.embed src ${EMBEDDED_KERNELS}
                    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
                    DEPENDS ${kernels} codegen/embed.py
                    COMMENT "Embedding GLSL")
-set_source_files_properties(${generated}/kernel_sources.cpp PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
-list(APPEND GENERATED_SOURCES ${generated}/kernel_sources.cpp)
+set_source_files_properties(${EMBEDDED_KERNELS} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

@@ -54,7 +54,7 @@ struct Stubs final : torch::profiler::impl::ProfilerStubs {
   void rangePop() const override {}
 };
 
-[[maybe_unused]] const bool registered = [] {
+[[maybe_unused]] const bool profiler_registered = [] {
   torch::profiler::impl::registerPrivateUse1Methods(new Stubs);
   return true;
 }();

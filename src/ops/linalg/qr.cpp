@@ -43,18 +43,18 @@ void reflect(const at::Tensor& factors, const at::Tensor& tau, const at::Tensor&
   }
 }
 
-void factor_panel(const at::Tensor& a, const at::Tensor& tau) {
+void reflect_panel(const at::Tensor& a, const at::Tensor& tau) {
   Launch launch("linalg/qr_panel.comp", a.scalar_type());
   run_on_panels(launch.output("tau", tau, Describe::Strides), a);
 }
 
 /// The reflector depends only on the column's head and the length of the rest.
-void factor_tall_column(const at::Tensor& a, const at::Tensor& tau) {
+void reflect_tall_column(const at::Tensor& a, const at::Tensor& tau) {
   const at::Tensor head = a.slice(1, 0, 1);
   const at::Tensor rest = a.slice(1, 1);
   const at::Tensor length = column_norms(rest).to(a.scalar_type());
   const at::Tensor summary = at::cat({head, length}, 1);
-  factor_panel(summary, tau);
+  reflect_panel(summary, tau);
   head.copy_(summary.slice(1, 0, 1));
   elementwise(iterate({rest}, {rest, length, summary.slice(1, 1)}), a.scalar_type(),
               "b == T(0) ? a : math_mul(a / real_part(b), c)");
@@ -64,7 +64,7 @@ void factor(const at::Tensor& a, const at::Tensor& tau) {
   const int64_t rows = a.size(1);
   const int64_t width = panel_width(rows);
   if (a.size(2) <= std::min(rows, width)) {
-    (width > 1 ? factor_panel : factor_tall_column)(a, tau);
+    (width > 1 ? reflect_panel : reflect_tall_column)(a, tau);
     return;
   }
   const int64_t cut = a.size(2) > rows ? rows : halfway(a.size(2), width);

@@ -12,8 +12,8 @@
 namespace torch_vk::ops {
 namespace {
 
-constexpr FaultKind kBadLabel{FaultKind::Raises::RuntimeError,
-                              "target {value} is out of range for {limit} classes"};
+constexpr FaultKind kBadCtcLabel{FaultKind::Raises::RuntimeError,
+                                 "target {value} is out of range for {limit} classes"};
 
 /// A checked batch, as ctc.glsl sees it.
 class Alignments {
@@ -58,7 +58,7 @@ class Alignments {
         .input("targets", targets_, Describe::Address)
         .input("lengths", lengths_, Describe::Strides)
         .index("blank", blank_)
-        .may_fault(kBadLabel);
+        .may_fault(kBadCtcLabel);
     return launch;
   }
 

@@ -14,8 +14,8 @@ namespace {
 
 using OptionalTensor = std::optional<at::Tensor>;
 
-constexpr FaultKind kBadLabel{FaultKind::Raises::RuntimeError,
-                              "target {value} is out of range for {limit} classes"};
+constexpr FaultKind kBadMarginLabel{FaultKind::Raises::RuntimeError,
+                                    "target {value} is out of range for {limit} classes"};
 
 View as_matrix(const View& tensor) { return tensor.with_rank(2); }
 
@@ -64,7 +64,7 @@ class Margins {
     return launch_.input("scores", as_matrix(self_))
         .input("labels", labels)
         .scalar("margin", margin)
-        .may_fault(kBadLabel);
+        .may_fault(kBadMarginLabel);
   }
 
   void run(const at::Tensor& result, int64_t divisor) {
