@@ -42,20 +42,37 @@ def is_documented(operator):
     return any(fnmatch(name, pattern) for route in CPU_ROUTES for pattern in route["operators"])
 
 
+def missing_kernels():
+    """The fallbacks, but for those of float64 on a device that has none."""
+    return torch.ops.torch_vk.fallbacks(False)
+
+
 @pytest.fixture(autouse=True)
 def clean_run(request):
     """Fails a test that upsets the validation layer, or that falls back to the CPU unmarked."""
     torch.manual_seed(0)
     messages = torch.ops.torch_vk.validation_message_count()
-    fallbacks = torch.vk.fallbacks()
+    fallbacks = missing_kernels()
     yield
     torch.vk.synchronize()
     assert torch.ops.torch_vk.validation_message_count() == messages, "see the layer's report"
     if not request.node.get_closest_marker("fallback"):
-        grown = [op for op, calls in torch.vk.fallbacks().items() if calls != fallbacks.get(op)]
+        grown = [op for op, calls in missing_kernels().items() if calls != fallbacks.get(op)]
         if request.node.get_closest_marker("documented_fallback"):
             grown = [op for op in grown if not is_documented(op)]
         assert not grown, f"computed on the CPU: {grown}"
+
+
+def run_interpreter(arguments, variables):
+    result = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        env=os.environ | {name: str(value) for name, value in variables.items()},
+        capture_output=True,
+        text=True,
+        timeout=900,
+    )
+    assert "Vulkan validation" not in result.stderr, result.stderr
+    return result
 
 
 @pytest.fixture
@@ -64,15 +81,23 @@ def run_python():
     ends cleanly. Keywords set environment variables."""
 
     def run(code, *, prelude="import pytest, torch, torch_vk", **variables):
-        result = subprocess.run(
-            [sys.executable, "-c", f"{prelude}\n{textwrap.dedent(code)}"],
-            env=os.environ | {name: str(value) for name, value in variables.items()},
-            capture_output=True,
-            text=True,
-            timeout=600,
-        )
+        result = run_interpreter(["-c", f"{prelude}\n{textwrap.dedent(code)}"], variables)
         assert result.returncode == 0, result.stderr
-        assert "Vulkan validation" not in result.stderr, result.stderr
         return result
 
     return run
+
+
+@pytest.fixture
+def command_line():
+    """Runs python -m torch_vk. Keywords set environment variables."""
+    return lambda *arguments, **variables: run_interpreter(["-m", "torch_vk", *arguments], variables)
+
+
+@pytest.fixture
+def decoy_loader(tmp_path):
+    """A prelude that hides the Vulkan loader: dlopen() reuses a loaded library of the same name."""
+    decoy = tmp_path / "libvulkan.so.1"
+    command = ["c++", "-shared", "-xc++", "/dev/null", f"-Wl,-soname,{decoy.name}", "-o", decoy]
+    subprocess.run(command, check=True)
+    return f"import ctypes, pytest, torch, torch_vk; ctypes.CDLL({str(decoy)!r})"

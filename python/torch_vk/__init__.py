@@ -1,7 +1,10 @@
 """Importing this package gives PyTorch the device ``"vk"`` and the module ``torch.vk``."""
 
-from torch_vk import _activation, vk
+from torch_vk import _activation, _mps, vk
+from torch_vk._mps import alias_mps
 
-__all__ = ["vk"]
+__all__ = ["alias_mps", "vk"]
 
 _activation.activate(vk)
+if _mps.is_requested():
+    alias_mps()

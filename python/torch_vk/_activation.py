@@ -2,11 +2,13 @@
 
 import atexit
 import sys
+import threading
 import warnings
 from types import ModuleType
 
 import torch
 
+from torch_vk import _mps
 from torch_vk._library import native
 from torch_vk._profiler import use_device_clock
 
@@ -22,8 +24,21 @@ def _usable_accelerator() -> str | None:
     return None
 
 
+def _means_to_replace_mps() -> bool:
+    return _mps.is_requested() or (sys.argv[:1] == ["-m"] and "torch_vk" in sys.orig_argv)
+
+
+def _let_signals_interrupt_waits() -> None:
+    """See src/backend/signals.cpp. Python runs signal handlers in its main thread only."""
+    torch.library.impl("torch_vk::run_signal_handlers", "cpu", lambda: None)
+    if threading.current_thread() is threading.main_thread():
+        native.handle_signals_in_this_thread(True)
+        atexit.register(native.handle_signals_in_this_thread, False)
+
+
 def activate(device_module: ModuleType) -> None:
-    if displaced := _usable_accelerator():
+    displaced = _usable_accelerator()
+    if displaced and not (displaced == "mps" and _means_to_replace_mps()):
         warnings.warn(
             f'Importing torch_vk makes "vk" the accelerator of this process in place of '
             f'"{displaced}": backward passes on "{displaced}" will fail, and pinned memory and '
@@ -36,3 +51,4 @@ def activate(device_module: ModuleType) -> None:
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     use_device_clock()
     atexit.register(native.drain)
+    _let_signals_interrupt_waits()

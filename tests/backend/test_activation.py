@@ -1,6 +1,5 @@
 """Importing the package, with and without what it needs."""
 
-import subprocess
 import sys
 
 import pytest
@@ -37,13 +36,9 @@ def test_without_a_driver_first_use_says_what_to_install(run_python, tmp_path):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="hides the loader by Linux's means")
-def test_without_a_loader_first_use_says_what_to_install(run_python, tmp_path):
-    # dlopen() reuses a loaded library of the name, wherever the real one is.
-    decoy = tmp_path / "libvulkan.so.1"
-    command = ["c++", "-shared", "-xc++", "/dev/null", f"-Wl,-soname,{decoy.name}", "-o", decoy]
-    subprocess.run(command, check=True)
+def test_without_a_loader_first_use_says_what_to_install(run_python, decoy_loader):
     code = FIRST_USE_FAILS.format(message="Vulkan loader.*Install")
-    run_python(code, prelude=f"import ctypes, pytest, torch, torch_vk; ctypes.CDLL({str(decoy)!r})")
+    run_python(code, prelude=decoy_loader, VULKAN_SDK="", CONDA_PREFIX="", HOMEBREW_PREFIX="")
 
 
 def test_import_and_seeding_open_nothing(run_python):

@@ -1,0 +1,42 @@
+"""The command line."""
+
+import argparse
+import runpy
+import sys
+from pathlib import Path
+
+from torch_vk import _doctor, alias_mps
+
+
+def run(program: str, arguments: list[str], is_module: bool) -> None:
+    """Sets up what ``python`` itself would."""
+    alias_mps()
+    sys.argv[:] = [program, *arguments]
+    if is_module:
+        runpy.run_module(program, run_name="__main__", alter_sys=True)
+    else:
+        sys.path.insert(0, str(Path(program).resolve().parent))
+        runpy.run_path(program, run_name="__main__")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m torch_vk")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("doctor", help="describe the devices, and test them against the CPU")
+    runner = commands.add_parser("run", help='run a program in which "mps" means "vk"')
+    runner.add_argument("-m", dest="is_module", action="store_true", help="PROGRAM is a module")
+    runner.add_argument("program", nargs=argparse.PARSER, metavar="PROGRAM [ARGUMENTS]")
+    options = parser.parse_args()
+
+    if options.command == "doctor":
+        return 0 if _doctor.report() else 1
+    # argparse would drop a "--" among the program's own arguments.
+    program, *arguments = sys.argv[sys.argv.index(options.program[0], 2) :]
+    if not options.is_module and not Path(program).exists():
+        runner.error(f"there is no file {program}")
+    run(program, arguments, options.is_module)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

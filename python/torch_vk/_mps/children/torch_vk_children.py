@@ -1,0 +1,11 @@
+"""The PyTorch plug-in that carries the "mps" alias into child processes."""
+
+import importlib
+import importlib.util
+import sys
+
+
+def load() -> None:
+    # A child may be another installation of Python, without torch_vk.
+    if "torch_vk" not in sys.modules and importlib.util.find_spec("torch_vk"):
+        importlib.import_module("torch_vk")
