@@ -5,6 +5,7 @@
 #include <c10/core/DeviceGuard.h>
 
 #include "backend/current_device.h"
+#include "backend/debugging.h"
 #include "backend/statistics.h"
 #include "backend/transfer.h"
 #include "gpu/error.h"
@@ -16,7 +17,10 @@ constexpr c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
 
 void free_pointer(void* pointer) {
   const auto address = reinterpret_cast<gpu::Address>(pointer);
-  if (gpu::Device* device = gpu::opened_device(gpu::device_of(address))) {
+  gpu::Device* device = gpu::opened_device(gpu::device_of(address));
+  if (device != nullptr && is_debugging()) {
+    free_guarded(*device, address);
+  } else if (device != nullptr) {
     device->allocator().free(address);
   }
 }
@@ -33,7 +37,9 @@ class Allocator final : public c10::DeviceAllocator {
       return {nullptr, device};
     }
     try {
-      void* pointer = reinterpret_cast<void*>(current_device().allocator().allocate(bytes));
+      void* pointer =
+          reinterpret_cast<void*>(is_debugging() ? allocate_guarded(current_device(), bytes)
+                                                 : current_device().allocator().allocate(bytes));
       return {pointer, pointer, free_pointer, device};
     } catch (const gpu::OutOfMemory& error) {
       C10_THROW_ERROR(OutOfMemoryError, c10::str(device, " is out of memory: ", error.what()));

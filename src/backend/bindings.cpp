@@ -3,9 +3,10 @@
 #include <torch/library.h>
 
 #include "backend/current_device.h"
-#include "backend/fallback.h"
+#include "backend/fallback_policy.h"
 #include "backend/generator.h"
 #include "backend/signature.h"
+#include "gpu/fault_injection.h"
 
 namespace torch_vk {
 namespace {
@@ -25,6 +26,10 @@ void device_properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* sta
   properties.insert("max_buffer_size", static_cast<int64_t>(capabilities.max_buffer_bytes));
   properties.insert("multi_processor_count", static_cast<int64_t>(capabilities.compute_units));
   properties.insert("subgroup_size", static_cast<int64_t>(capabilities.subgroup_size));
+  properties.insert("shared_memory_per_block", int64_t{capabilities.shared_memory_bytes});
+  properties.insert("has_unified_memory", capabilities.maps_tensors);
+  properties.insert("has_float_atomics", capabilities.float32_atomic_add);
+  properties.insert("preserves_nan", capabilities.float32_preserves_nan);
   properties.insert("has_float64", capabilities.float64);
   properties.insert("has_float16_matrices", capabilities.float16_matrix_side > 0);
   properties.insert("has_bfloat16_matrices", capabilities.bfloat16_matrix_side > 0);
@@ -45,9 +50,9 @@ void set_memory_fraction(double fraction, int64_t index) {
   device.allocator().set_limit(static_cast<uint64_t>(fraction * total));
 }
 
-c10::Dict<std::string, int64_t> fallbacks() {
+c10::Dict<std::string, int64_t> fallbacks(bool with_float64) {
   c10::Dict<std::string, int64_t> counts;
-  for (const auto& [name, calls] : fallback_counts()) {
+  for (const auto& [name, calls] : fallback_counts(with_float64)) {
     counts.insert(name, calls);
   }
   return counts;
@@ -66,7 +71,11 @@ TORCH_LIBRARY(torch_vk, library) {
               [](int64_t index) { return default_generator(to_index(index)); });
   library.def("manual_seed_all", &manual_seed_all);
   library.def("set_memory_fraction", &set_memory_fraction);
-  library.def("fallbacks", &fallbacks);
+  library.def("fallbacks(bool with_float64=True) -> Dict(str, int)", &fallbacks);
+  library.def("inject_failure", [](const std::string& function, int64_t result, int64_t calls) {
+    gpu::capabilities(0);  // opens Vulkan
+    gpu::inject_failure(function, static_cast<int32_t>(result), calls);
+  });
   library.def("kernel_count", &compiled_kernel_count);
   library.def("validation_message_count",
               [] { return static_cast<int64_t>(gpu::validation_message_count()); });

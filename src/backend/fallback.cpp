@@ -5,18 +5,13 @@
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
-#include <cstdlib>
-#include <mutex>
-
 #include "backend/current_device.h"
+#include "backend/fallback_policy.h"
 #include "backend/generator.h"
 #include "backend/host_mirror.h"
 
 namespace torch_vk {
 namespace {
-
-std::mutex counts_mutex;
-std::map<std::string, int64_t> counts;
 
 /// A tensor, or a list of tensors, with `change` applied to each; anything else as it is.
 template <typename Change>
@@ -75,7 +70,7 @@ class CpuCall {
       stack.push_back(to_host(schema_.arguments()[i], arguments_[i]));
     }
     op_.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
-    count_fallback(name);
+    count_fallback(name, reason(stack));
 
     for (size_t i = 0; i < arguments_.size(); ++i) {
       if (is_written(schema_.arguments()[i])) {
@@ -91,6 +86,21 @@ class CpuCall {
 
  private:
   c10::Device device() const { return device_.value_or(vk_device(current_index())); }
+
+  FallbackReason reason(const torch::jit::Stack& results) const {
+    bool doubles = false;
+    const auto look_for_doubles = [&](const at::Tensor& tensor) {
+      doubles |= c10::toRealValueType(tensor.scalar_type()) == at::kDouble &&
+                 !tensor.unsafeGetTensorImpl()->is_wrapped_number();
+    };
+    for (const torch::jit::Stack* values : {&arguments_, &results}) {
+      for (const c10::IValue& value : *values) {
+        for_each_tensor(value, look_for_doubles);
+      }
+    }
+    return doubles && !gpu::capabilities(device().index()).float64 ? FallbackReason::NoFloat64
+                                                                   : FallbackReason::NoKernel;
+  }
 
   void inspect_arguments() {
     for (const c10::IValue& argument : arguments_) {
@@ -147,7 +157,7 @@ class CpuCall {
   const c10::FunctionSchema& schema_;
   std::vector<c10::IValue> arguments_;
   std::optional<c10::Device> device_;
-  HostMirror mirror_;
+  HostMirror mirror_{/*in_place=*/!forbids_fallbacks()};  // a refused call changes nothing
 };
 
 void boxed_fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
@@ -169,29 +179,6 @@ TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
 }
 
 }  // namespace
-
-void count_fallback(const std::string& operator_name) {
-  const char* setting = std::getenv("TORCH_VK_FALLBACK");
-  const std::string_view policy = setting != nullptr && *setting != '\0' ? setting : "warn";
-  TORCH_CHECK_VALUE(policy == "warn" || policy == "error" || policy == "silent",
-                    "TORCH_VK_FALLBACK is '", policy, "', but takes warn, error or silent");
-  TORCH_CHECK_NOT_IMPLEMENTED(policy != "error", operator_name,
-                              " has no vk kernel for these arguments, and TORCH_VK_FALLBACK=error "
-                              "forbids running it on the CPU");
-  std::unique_lock lock(counts_mutex);
-  const bool first = ++counts[operator_name] == 1;
-  lock.unlock();
-  if (first && policy == "warn") {
-    TORCH_WARN(operator_name,
-               " has no vk kernel for these arguments, and runs on the CPU, which is slower. "
-               "torch.vk.fallbacks() counts such calls; TORCH_VK_FALLBACK=silent hides this.");
-  }
-}
-
-std::map<std::string, int64_t> fallback_counts() {
-  const std::scoped_lock lock(counts_mutex);
-  return counts;
-}
 
 void run_on_cpu(const char* name, const char* overload, torch::jit::Stack& stack) {
   boxed_fallback(c10::Dispatcher::singleton().findSchemaOrThrow(name, overload), &stack);

@@ -2,16 +2,7 @@
 
 #include <ATen/core/stack.h>
 
-#include <map>
-#include <string>
-
 namespace torch_vk {
-
-/// Every computation on the CPU reports here, before its results reach the device.
-/// Counts it and, as TORCH_VK_FALLBACK says, warns the first time or throws.
-void count_fallback(const std::string& operator_name);
-
-std::map<std::string, int64_t> fallback_counts();
 
 /// Runs the operator on the CPU, and replaces the arguments on the stack by its results.
 void run_on_cpu(const char* name, const char* overload, torch::jit::Stack& stack);

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/debugging.h"
 #include "backend/operator_scope.h"
 
 namespace torch_vk {
@@ -36,14 +37,20 @@ int64_t fault_site(const FaultKind& kind) {
 }
 
 void raise_pending_fault(gpu::Device& device) {
+  if (is_debugging()) {
+    raise_if_guards_were_damaged();
+  }
   const std::optional<gpu::Fault> fault = device.take_fault();
   if (!fault) {
     return;
   }
   const std::scoped_lock lock(sites_mutex);
   const Site site = sites.at(fault->site - 1);
-  std::string message = c10::str(site.operator_name, ": ", site.kind->message,
-                                 " (found on the GPU, so the call may lie before this line)");
+  std::string message =
+      c10::str(site.operator_name, ": ", site.kind->message,
+               is_debugging() ? ""
+                              : " (found on the GPU, so the call may lie before this line; "
+                                "TORCH_VK_DEBUG=1 raises at the call)");
   c10::ReplaceAll(message, "{value}", std::to_string(fault->value));
   c10::ReplaceAll(message, "{limit}", std::to_string(fault->limit));
   TORCH_CHECK_INDEX(site.kind->raises != FaultKind::Raises::IndexError, message);

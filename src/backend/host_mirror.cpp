@@ -2,9 +2,12 @@
 
 #include <ATen/EmptyTensor.h>
 #include <ATen/MemoryOverlap.h>
+#include <c10/core/CPUAllocator.h>
 
+#include "backend/fault.h"
 #include "backend/transfer.h"
 #include "backend/view.h"
+#include "gpu/registry.h"
 
 namespace torch_vk {
 
@@ -23,6 +26,22 @@ void HostMirror::announce(const at::Tensor& tensor) {
   span.end = std::max(span.end, static_cast<int64_t>(end));
 }
 
+void HostMirror::fetch(const at::Tensor& tensor, Span& span) const {
+  const gpu::Address start = reinterpret_cast<gpu::Address>(tensor.storage().data()) + span.begin;
+  const int64_t bytes = span.end - span.begin;
+  gpu::Device& device = gpu::device(tensor.device().index());
+  if (in_place_ && device.capabilities().maps_tensors) {
+    synchronize(device);
+    c10::DataPtr data(device.host_address(start), at::kCPU);
+    span.shared = data.get();
+    span.host =
+        c10::Storage({}, bytes, std::move(data), c10::GetCPUAllocator(), /*resizable=*/true);
+  } else {
+    span.host = at::detail::empty_cpu({bytes}, at::kByte).storage();
+    download(start, span.host.mutable_data(), bytes);
+  }
+}
+
 const at::Tensor& HostMirror::copy_of(const at::Tensor& tensor) {
   at::Tensor& copy = copies_[tensor.unsafeGetTensorImpl()];
   if (copy.defined()) {
@@ -35,9 +54,7 @@ const at::Tensor& HostMirror::copy_of(const at::Tensor& tensor) {
   }
   Span& span = spans_.at(tensor.storage().unsafeGetStorageImpl());
   if (!span.host) {
-    span.host = at::detail::empty_cpu({span.end - span.begin}, at::kByte).storage();
-    download(reinterpret_cast<gpu::Address>(tensor.storage().data()) + span.begin,
-             span.host.mutable_data(), span.host.nbytes());
+    fetch(tensor, span);
   }
   copy = at::detail::empty_cpu({0}, dtype);
   copy.set_(span.host, tensor.storage_offset() - span.begin / tensor.element_size(), tensor.sizes(),
@@ -58,6 +75,13 @@ const at::Tensor& HostMirror::output_for(const at::Tensor& tensor) {
 
 void HostMirror::write_back(const at::Tensor& tensor) {
   at::Tensor copy = copy_of(tensor);
+  const auto span = spans_.find(tensor.storage().unsafeGetStorageImpl());
+  if (span != spans_.end() && copy.storage().data() == span->second.shared) {
+    if (copy.sizes() == tensor.sizes() && copy.strides() == tensor.strides()) {
+      return;
+    }
+    copy = copy.clone();  // resizing the original may free these bytes
+  }
   if (copy.sizes() != tensor.sizes()) {
     tensor.resize_(copy.sizes());
     if (copy.is_non_overlapping_and_dense()) {

@@ -9,6 +9,9 @@ namespace torch_vk {
 /// Host copies of device tensors that keep their strides, and overlap where the originals do.
 class HostMirror {
  public:
+  /// With `in_place`, the copies are the originals' own bytes wherever memory is unified.
+  explicit HostMirror(bool in_place) : in_place_(in_place) {}
+
   /// Every tensor must be announced before the first is copied.
   void announce(const at::Tensor& tensor);
   /// The same original always gives the same copy.
@@ -26,8 +29,12 @@ class HostMirror {
     int64_t end = 0;
     int tensors = 0;
     c10::Storage host;
+    const void* shared = nullptr;
   };
 
+  void fetch(const at::Tensor& tensor, Span& span) const;
+
+  bool in_place_;
   std::map<const c10::StorageImpl*, Span> spans_;
   std::map<const c10::TensorImpl*, at::Tensor> copies_;
 };

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "backend/current_device.h"
+#include "backend/debugging.h"
 #include "backend/dtypes.h"
 
 namespace torch_vk {
@@ -46,6 +47,20 @@ void append_magic(Bytes& bytes, uint64_t divisor) {
   const uint64_t multiplier = (((uint64_t{1} << shift) - divisor) << 32) / divisor + 1;
   append(bytes, static_cast<int64_t>(multiplier), 4);
   append(bytes, shift, 4);
+}
+
+/// As many workgroups as keep a small GPU busy for a fraction of a second.
+int64_t groups_per_wave(const gpu::Capabilities& capabilities, int64_t terms_per_group, Pace pace) {
+  const int64_t terms_per_unit = static_cast<int64_t>(pace) << (capabilities.software ? 20 : 27);
+  // An even number for each unit, since two often run side by side.
+  return 2 * ceil_div(terms_per_unit, 2 * terms_per_group) * capabilities.compute_units;
+}
+
+/// A count that the queue does not round up, so that no workgroup runs twice.
+int64_t next_wave(int64_t groups, int64_t wave) {
+  const int64_t count = std::min(groups, wave);
+  constexpr auto kRow = static_cast<int64_t>(gpu::kMaxGroupsPerAxis);
+  return count > kRow ? count / kRow * kRow : count;
 }
 
 std::string profile_name(Signature signature) {
@@ -231,11 +246,32 @@ Launch::Bytes Launch::pack() const {
 
 void Launch::run(int64_t threads) { run_groups(ceil_div(threads, kGroupSize)); }
 
-void Launch::run_groups(int64_t groups, int64_t group_size, int64_t operations) {
+void Launch::run_groups(int64_t groups, int64_t group_size) {
+  if (groups > 0) {
+    large_ |= needs_64_bits(groups * group_size);
+    dispatch(groups, group_size, 0);
+  }
+}
+
+void Launch::run_groups(int64_t groups, int64_t group_size, Work work) {
   if (groups == 0) {
     return;
   }
   large_ |= needs_64_bits(groups * group_size);
+  const int64_t terms_per_group = std::max<int64_t>(1, work.terms / groups);
+  const int64_t wave = groups_per_wave(capabilities(), terms_per_group, work.pace);
+  if (next_wave(groups, wave) == groups) {
+    dispatch(groups, group_size, work.terms);
+    return;
+  }
+  for (int64_t first = 0; first < groups;) {
+    const int64_t count = next_wave(groups - first, wave);
+    Launch(*this).index("first_group", first).dispatch(count, group_size, count * terms_per_group);
+    first += count;
+  }
+}
+
+void Launch::dispatch(int64_t groups, int64_t group_size, int64_t terms) {
   const Bytes arguments = pack();
   define("GROUP_SIZE", group_size);
   define("LARGE_INDEX", static_cast<int64_t>(large_));
@@ -250,16 +286,23 @@ void Launch::run_groups(int64_t groups, int64_t group_size, int64_t operations) 
                     {arguments.data(), arguments.size()},
                     {accesses_.data(), accesses_.size()},
                     static_cast<uint64_t>(groups),
-                    static_cast<uint64_t>(operations),
+                    static_cast<uint64_t>(2 * terms),
                     profiled.isActive()});
+  if (is_debugging()) [[unlikely]] {
+    synchronize(device_);
+  }
 }
 
-void Launch::run_over(const View& like) {
+void Launch::run_over(const View& like, std::optional<Work> work) {
   const bool channels_last = like.rank() > 2 && like.sizes[1] > 1 && like.strides[1] == 1;
   define("ELEMENT_RANK", like.rank());
   define("CHANNELS_FASTEST", static_cast<int64_t>(channels_last));
   divisors("element_shape", like.sizes);
-  run(like.numel());
+  if (work) {
+    run_groups(ceil_div(like.numel(), kGroupSize), kGroupSize, *work);
+  } else {
+    run(like.numel());
+  }
 }
 
 }  // namespace torch_vk

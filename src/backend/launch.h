@@ -18,6 +18,15 @@ constexpr int64_t ceil_div(int64_t value, int64_t divisor) {
 /// How much of a tensor's description a kernel needs. Arguments are scarce.
 enum class Describe : uint8_t { Shape, Strides, Address };
 
+/// How fast a kernel sums terms, relative to the slowest.
+enum class Pace : uint8_t { Untiled = 1, WideTiles = 4, Tiles = 16, MatrixUnits = 128 };
+
+/// The arithmetic of a launch that may do far more than read its tensors once.
+struct Work {
+  int64_t terms = 0;
+  Pace pace = Pace::Untiled;
+};
+
 /// One run of a kernel on the current device. Each call adds an argument and declares it in GLSL
 /// under the same name, with HAS_name defined; docs/architecture.md lists the accessors.
 /// Names, dtypes, ranks and defines select the variant to compile; sizes and values never do.
@@ -56,11 +65,13 @@ class Launch {
 
   /// At least `threads` threads; the kernel compares thread_index() with its own bound.
   void run(int64_t threads);
-  /// At least `groups` workgroups. `operations` counts heavy arithmetic, to size the batch.
-  void run_groups(int64_t groups, int64_t group_size = kGroupSize, int64_t operations = 0);
+  /// At least `groups` workgroups.
+  void run_groups(int64_t groups, int64_t group_size = kGroupSize);
+  /// Exactly that many, in as many dispatches as it takes for none to rouse the GPU's watchdog.
+  void run_groups(int64_t groups, int64_t group_size, Work work);
   /// A thread for each element of a shape, which glsl/element.glsl turns into coordinates.
   /// They follow `like` through memory if that is contiguous or channels-last.
-  void run_over(const View& like);
+  void run_over(const View& like, std::optional<Work> work = {});
 
  private:
   using Bytes = c10::SmallVector<std::byte, 512>;
@@ -70,6 +81,7 @@ class Launch {
                     at::ScalarType dtype);
   void add_indices(at::IntArrayRef values);
   Bytes pack() const;
+  void dispatch(int64_t groups, int64_t group_size, int64_t terms);
 
   gpu::Device& device_;
   at::ScalarType dtype_;

@@ -1,6 +1,7 @@
 #include "backend/operator_scope.h"
 
 #include <ATen/Context.h>
+#include <c10/core/DefaultDtype.h>
 
 #include <bit>
 
@@ -32,10 +33,12 @@ void OperatorScope::inspect(const at::Tensor& tensor) {
   if (first_dtype_ == at::ScalarType::Undefined) {
     first_dtype_ = tensor.scalar_type();
   }
-  // A Python number arrives as a double-precision tensor on the host, but does not ask for doubles.
+  // A number on the host is in double precision, but need not make the result so.
   if (device.is_cpu() && c10::toRealValueType(tensor.scalar_type()) == at::kDouble) {
     inspect(tensor.is_complex() ? at::kComplexFloat : at::kFloat);
+    has_host_double_ |= !tensor.unsafeGetTensorImpl()->is_wrapped_number();
   } else {
+    has_floating_array_ |= tensor.dim() > 0 && !at::isIntegralType(tensor.scalar_type(), true);
     inspect(tensor.scalar_type());
   }
 }
@@ -78,6 +81,12 @@ void OperatorScope::inspect(std::optional<c10::Device> device) {
   }
 }
 
+/// Only floats with a dimension outrank a tensor of rank 0, and the default dtype.
+bool OperatorScope::may_promote_to_double() const {
+  return !has_floating_array_ &&
+         (has_host_double_ || c10::get_default_dtype_as_scalartype() == at::kDouble);
+}
+
 void OperatorScope::enter() {
   previous_device_ = current_index();
   const c10::DeviceIndex index =
@@ -91,6 +100,7 @@ void OperatorScope::enter() {
   }
   needs_cpu_ |= gate_.floating && !at::isFloatingType(c10::toRealValueType(first_dtype_));
   needs_cpu_ |= gate_.atomic && at::globalContext().deterministicAlgorithms();
+  needs_cpu_ |= !capabilities.float64 && !gate_.any_dtype && may_promote_to_double();
 
   current_index() = index;
   outermost_ = outermost_operator == nullptr;

@@ -46,6 +46,7 @@ class OperatorScope {
   void inspect(const at::Scalar& scalar);
   void inspect(std::optional<at::ScalarType> dtype);
   void inspect(std::optional<c10::Device> device);
+  bool may_promote_to_double() const;
   void enter();
 
   const char* name_;
@@ -53,6 +54,8 @@ class OperatorScope {
   std::optional<c10::Device> device_;
   at::ScalarType first_dtype_ = at::ScalarType::Undefined;
   uint64_t dtypes_ = 0;  // a bit for each
+  bool has_host_double_ = false;
+  bool has_floating_array_ = false;
   bool needs_cpu_ = false;
   bool outermost_ = false;
   c10::DeviceIndex previous_device_ = 0;

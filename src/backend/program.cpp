@@ -4,6 +4,7 @@
 #include <string>
 
 #include "backend/dtypes.h"
+#include "backend/operator_scope.h"
 #include "backend/signature.h"
 
 namespace torch_vk {
@@ -71,12 +72,16 @@ class ProgramWriter {
   }
 
   std::string finish(const char* source, const gpu::Capabilities& capabilities) const {
+    TORCH_CHECK_NOT_IMPLEMENTED(capabilities.float64 || !uses_float64_,
+                                OperatorScope::running_operator(), ": ", capabilities.name,
+                                " has no float64 arithmetic. Call .float() or .cpu() first.");
     std::ostringstream text;
     text << "#version 460\n#extension GL_GOOGLE_include_directive : require\n"
          << "#define USES_FLOAT16 " << uses_float16_ << '\n'
          << "#define USES_FLOAT64 " << uses_float64_ << '\n'
          << "#define USES_COMPLEX " << uses_complex_ << '\n'
-         << "#define FLOAT16_ROUNDS_TO_EVEN " << capabilities.float16_rounds_to_even << '\n'
+         << "#define FLOAT16_ROUNDS_TO_EVEN "
+         << (capabilities.float16_arithmetic && capabilities.float16_rounds_to_even) << '\n'
          << "#define FLOAT32_PRESERVES_NAN " << capabilities.float32_preserves_nan << '\n'
          << "#define FLOAT64_PRESERVES_NAN " << capabilities.float64_preserves_nan << '\n'
          << "#define FLOAT32_ATOMIC_ADD " << capabilities.float32_atomic_add << '\n'

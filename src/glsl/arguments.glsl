@@ -9,3 +9,9 @@ layout(push_constant, scalar) uniform Pushed { uint64_t argument_block; };
 #else
 layout(push_constant, scalar) uniform Pushed { Arguments args; };
 #endif
+
+#ifdef HAS_first_group
+Index groups_before() { return args.first_group; }
+#else
+Index groups_before() { return 0; }
+#endif

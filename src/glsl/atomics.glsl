@@ -39,9 +39,11 @@ void atomic_add_u64(uint64_t a, Index i, uint64_t v) {
 #define atomic_add_i32 atomic_add_u32
 #define atomic_add_i64 atomic_add_u64
 
+#if USES_FLOAT16
 void atomic_add_f16(uint64_t a, Index i, float v) {
-  UPDATE_BITS(a, i, 2, packHalf2x16(vec2(unpackHalf2x16(bits).x + v, 0)))
+  UPDATE_BITS(a, i, 2, float16_bits(DECODE_F16(bits) + v))
 }
+#endif
 
 void atomic_add_bf16(uint64_t a, Index i, float v) {
   UPDATE_BITS(a, i, 2, bfloat16_bits(DECODE_BF16(bits) + v))
@@ -68,7 +70,9 @@ void atomic_add_f64(uint64_t a, Index i, double v) {
 
 #if USES_COMPLEX
 #define ADD_PARTS(add, a, i, v) add(a, 2 * i, v.x), add(a, 2 * i + 1, v.y)
+#if USES_FLOAT16
 void atomic_add_c32(uint64_t a, Index i, vec2 v) { ADD_PARTS(atomic_add_f16, a, i, v); }
+#endif
 void atomic_add_c64(uint64_t a, Index i, vec2 v) { ADD_PARTS(atomic_add_f32, a, i, v); }
 #if USES_FLOAT64
 void atomic_add_c128(uint64_t a, Index i, dvec2 v) { ADD_PARTS(atomic_add_f64, a, i, v); }

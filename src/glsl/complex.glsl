@@ -33,9 +33,15 @@ DECLARE_COMPLEX_DTYPE(c64, 8, vec2, vec2)
 #define narrow_c64 cast_c64
 
 #if USES_FLOAT16
-DECLARE_COMPLEX_DTYPE(c32, 4, f16vec2, vec2)
+vec2 load_c32(uint64_t address, Index i) {
+  return vec2(load_f16(address, 2 * i), load_f16(address, 2 * i + 1));
+}
+void store_c32(uint64_t address, Index i, vec2 value) {
+  store_f16(address, 2 * i, value.x);
+  store_f16(address, 2 * i + 1, value.y);
+}
 #define cast_c32 cast_c64
-#define narrow_c32(v) unpackHalf2x16(packHalf2x16(cast_c64(v)))
+#define narrow_c32(v) vec2(narrow_f16(cast_c64(v).x), narrow_f16(cast_c64(v).y))
 #endif
 
 #if USES_FLOAT64

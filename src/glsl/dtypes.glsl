@@ -47,11 +47,37 @@ DECLARE_NATIVE_DTYPE(f64, 8, double, dvec4, double, dvec4)
 #define DECODE4_BOOL(stored) min(ivec4(stored), 1)
 DECLARE_DTYPE(bool, 1, uint8_t, u8vec4, int, ivec4, DECODE_BOOL, DECODE4_BOOL, uint8_t, u8vec4)
 
-#if USES_FLOAT16
-#if FLOAT16_ROUNDS_TO_EVEN
+#if USES_FLOAT16 && FLOAT16_ROUNDS_TO_EVEN
 spirv_execution_mode(capabilities = [4467], 4462, 16);  // RoundingModeRTE
-#endif
 DECLARE_NATIVE_DTYPE(f16, 2, float16_t, f16vec4, float, vec4)
+uint float16_bits(float value) { return packHalf2x16(vec2(value, 0)); }
+#define DECODE_F16(stored) unpackHalf2x16(uint(stored)).x
+#elif USES_FLOAT16
+// The driver may round either way and flush denormals, so both directions are done by hand.
+uint float16_bits(float value) {
+  uint bits = floatBitsToUint(value), size = bits & 0x7fffffffu, rounded;
+  if (size >= 0x47800000u) rounded = size > 0x7f800000u ? 0x7e00u : 0x7c00u;
+  else if (size < 0x38800000u) rounded = uint(roundEven(uintBitsToFloat(size) * 16777216.0));
+  else rounded = (size - 0x38000000u + 0xfffu + ((size >> 13) & 1u)) >> 13;
+  return ((bits >> 16) & 0x8000u) | rounded;
+}
+float float16_value(uint bits) {
+  uint size = bits & 0x7fffu;
+  uint wide = size < 0x400u ? floatBitsToUint(float(size) * (1 / 16777216.0))
+                            : (size << 13) + (size < 0x7c00u ? 0x38000000u : 0x70000000u);
+  return uintBitsToFloat(((bits & 0x8000u) << 16) | wide);
+}
+vec4 float16_values(uvec4 bits) {
+  return vec4(float16_value(bits.x), float16_value(bits.y), float16_value(bits.z),
+              float16_value(bits.w));
+}
+#define DECODE_F16(stored) float16_value(uint(stored))
+#define DECODE4_F16(stored) float16_values(uvec4(stored))
+#define ENCODE_F16(value) uint16_t(float16_bits(value))
+#define ENCODE4_F16(value) \
+  u16vec4(ENCODE_F16(value.x), ENCODE_F16(value.y), ENCODE_F16(value.z), ENCODE_F16(value.w))
+DECLARE_DTYPE(f16, 2, uint16_t, u16vec4, float, vec4, DECODE_F16, DECODE4_F16, ENCODE_F16,
+              ENCODE4_F16)
 #endif
 
 // Rounds to even by hand: no rounding mode covers bfloat16.
@@ -106,7 +132,7 @@ DECLARE_DTYPE(bf16, 2, uint16_t, u16vec4, float, vec4, DECODE_BF16, DECODE4_BF16
 #define narrow_u64(v)  uint64_t(v)
 #define narrow_i64(v)  int64_t(v)
 // Compilers drop a conversion to float16_t and back.
-#define narrow_f16(v)  unpackHalf2x16(packHalf2x16(vec2(float(v), 0))).x
+#define narrow_f16(v)  DECODE_F16(float16_bits(float(v)))
 #define narrow_bf16(v) uintBitsToFloat(bfloat16_bits(float(v)) << 16)
 #define narrow_f32(v)  float(v)
 #define narrow_f64(v)  double(v)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "gpu/address.h"
+#include "gpu/profile.h"
 
 namespace torch_vk::gpu {
 namespace {
@@ -46,6 +47,7 @@ Adapter::Adapter(vk::PhysicalDevice physical)
     read_arithmetic();
     read_matrix_units();
     choose_queue();
+    apply_profile(capabilities_);
   }
 }
 
@@ -106,6 +108,10 @@ void Adapter::read_limits() {
       heap_ = heap;
     }
   }
+  for (uint32_t type = 0; capabilities_.unified_memory && type < memory.memoryTypeCount; ++type) {
+    const auto& [flags, heap] = memory.memoryTypes[type];
+    capabilities_.maps_tensors |= heap == heap_ && (flags & kSharedMemory) == kSharedMemory;
+  }
 }
 
 uint32_t Adapter::count_compute_units() const {
@@ -126,6 +132,7 @@ void Adapter::read_arithmetic() {
   const auto v12 = features<vk::PhysicalDeviceVulkan12Features>();
   const auto controls = properties<vk::PhysicalDeviceVulkan12Properties>();
   capabilities_.float64 = physical_.getFeatures().shaderFloat64 && v12.shaderBufferInt64Atomics;
+  capabilities_.float16_arithmetic = v12.shaderFloat16;
   capabilities_.float32_atomic_add =
       offers(vk::EXTShaderAtomicFloatExtensionName) &&
       features<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>().shaderBufferFloat32AtomicAdd;
@@ -140,7 +147,7 @@ void Adapter::read_matrix_units() {
   if (basics_.apiVersion < vk::ApiVersion13 || !offers(vk::KHRCooperativeMatrixExtensionName) ||
       !has_trusted_matrix_units(properties<vk::PhysicalDeviceVulkan12Properties>().driverID) ||
       !features<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>().cooperativeMatrix ||
-      !features<vk::PhysicalDeviceVulkan12Features>().shaderFloat16) {
+      !capabilities_.float16_arithmetic) {
     return;
   }
   const bool bfloat16 =
@@ -186,7 +193,7 @@ vk::Device Adapter::open() const {
   vk::PhysicalDeviceVulkan12Features v12{
       .storageBuffer8BitAccess = true,
       .shaderBufferInt64Atomics = capabilities_.float64,
-      .shaderFloat16 = features<vk::PhysicalDeviceVulkan12Features>().shaderFloat16,
+      .shaderFloat16 = capabilities_.float16_arithmetic,
       .shaderInt8 = true,
       .scalarBlockLayout = true,
       .timelineSemaphore = true,

@@ -9,6 +9,11 @@
 
 namespace torch_vk::gpu {
 
+/// Memory that is as good for the host as for the device.
+inline constexpr vk::MemoryPropertyFlags kSharedMemory =
+    vk::MemoryPropertyFlagBits::eDeviceLocal | vk::MemoryPropertyFlagBits::eHostVisible |
+    vk::MemoryPropertyFlagBits::eHostCoherent | vk::MemoryPropertyFlagBits::eHostCached;
+
 /// A physical device: what it can do, and how to open it. All vendor knowledge lives here.
 class Adapter {
  public:

@@ -2,6 +2,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <sstream>
+#include <tuple>
 
 #include "gpu/adapter.h"
 #include "gpu/address.h"
@@ -10,30 +11,40 @@
 namespace torch_vk::gpu {
 namespace {
 
-/// The usable devices: discrete GPUs, integrated ones, then software. Each appears once, however
-/// many drivers list it.
+/// The same for a GPU under each of its drivers.
+std::array<uint8_t, vk::UuidSize> identity_of(const Adapter& adapter) {
+  using Identity = vk::PhysicalDeviceIDProperties;
+  const auto chain = adapter.physical().getProperties2<vk::PhysicalDeviceProperties2, Identity>();
+  constexpr uint32_t kApple = 0x106b;
+  if (chain.get().properties.vendorID == kApple) {
+    return {0xff};  // a Mac has one such GPU, whatever each driver calls it
+  }
+  return chain.get<Identity>().deviceUUID;
+}
+
+/// The usable devices: discrete GPUs, integrated ones, then software. Each appears once, under a
+/// driver that preserves NaN if there is one.
 std::vector<Adapter> usable_adapters(vk::Instance instance) {
   std::vector<Adapter> usable;
-  std::set<std::array<uint8_t, vk::UuidSize>> seen;
   std::string defects;
   for (const vk::PhysicalDevice physical : instance.enumeratePhysicalDevices()) {
     Adapter adapter(physical);
-    if (!adapter.defect().empty()) {
-      defects += " " + adapter.capabilities().name + ": " + adapter.defect() + ".";
-      continue;
-    }
-    using Identity = vk::PhysicalDeviceIDProperties;
-    const auto chain = physical.getProperties2<vk::PhysicalDeviceProperties2, Identity>();
-    if (seen.insert(chain.get<Identity>().deviceUUID).second) {
+    if (adapter.defect().empty()) {
       usable.push_back(std::move(adapter));
+    } else {
+      defects += " " + adapter.capabilities().name + ": " + adapter.defect() + ".";
     }
   }
   if (usable.empty()) {
     throw Error("no Vulkan device is usable." + defects);
   }
   std::ranges::stable_sort(usable, {}, [](const Adapter& adapter) {
-    return std::pair(adapter.capabilities().software, adapter.capabilities().unified_memory);
+    const Capabilities& device = adapter.capabilities();
+    return std::tuple(device.software, device.unified_memory, !device.float32_preserves_nan);
   });
+  std::set<std::array<uint8_t, vk::UuidSize>> seen;
+  std::erase_if(usable,
+                [&](const Adapter& adapter) { return !seen.insert(identity_of(adapter)).second; });
   return usable;
 }
 

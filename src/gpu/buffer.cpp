@@ -7,10 +7,15 @@ namespace {
 
 using Property = vk::MemoryPropertyFlagBits;
 
+vk::MemoryPropertyFlags required_properties(const Context& context, BufferUse use) {
+  if (use != BufferUse::Tensors) {
+    return Property::eHostVisible | Property::eHostCoherent;
+  }
+  return context.adapter.capabilities().maps_tensors ? kSharedMemory : Property::eDeviceLocal;
+}
+
 uint32_t choose_memory_type(const Context& context, uint32_t allowed_types, BufferUse use) {
-  const vk::MemoryPropertyFlags required = use == BufferUse::Tensors
-                                               ? Property::eDeviceLocal
-                                               : Property::eHostVisible | Property::eHostCoherent;
+  const vk::MemoryPropertyFlags required = required_properties(context, use);
   const bool read_by_kernels = use == BufferUse::Tensors || use == BufferUse::Arguments;
   const auto preferred = read_by_kernels ? Property::eDeviceLocal : Property::eHostCached;
   const auto memory = context.adapter.physical().getMemoryProperties();
@@ -50,7 +55,7 @@ Buffer::Buffer(const Context& context, uint64_t bytes, BufferUse use) : size_(by
   if (addressable) {
     device_address_ = device.getBufferAddress({.buffer = *buffer_});
   }
-  if (use != BufferUse::Tensors) {
+  if (required_properties(context, use) & Property::eHostVisible) {
     mapping_ = static_cast<std::byte*>(device.mapMemory(*memory_, 0, vk::WholeSize));
   }
 }

@@ -30,7 +30,7 @@ class Buffer {
   uint64_t size() const { return size_; }
   /// What a kernel dereferences; 0 for transfer buffers.
   uint64_t device_address() const { return device_address_; }
-  /// What the host dereferences; null for tensor buffers.
+  /// What the host dereferences; null for tensor buffers, unless memory is unified.
   std::byte* mapping() const { return mapping_; }
 
  private:

@@ -11,6 +11,8 @@ struct Capabilities {
   std::string driver;
   bool software = false;
   bool unified_memory = false;
+  /// The host reads and writes tensors' memory directly, so transfers need no staging copy.
+  bool maps_tensors = false;
 
   /// How many workgroups run side by side; an estimate where the driver does not say.
   uint32_t compute_units = 0;
@@ -22,6 +24,7 @@ struct Capabilities {
 
   /// Doubles, and the 64-bit atomics that accumulating them needs.
   bool float64 = false;
+  bool float16_arithmetic = false;
   bool float32_atomic_add = false;
   bool float32_preserves_nan = false;
   bool float64_preserves_nan = false;

@@ -34,6 +34,20 @@ int close_include(void* /*library*/, glsl_include_result_t* result) {
   throw Error("kernel " + std::string(program.name) + " does not compile:\n" + log);
 }
 
+/// Names would survive translation to Metal, and ours may be those of its built-in functions.
+Spirv without_names(const Spirv& spirv) {
+  constexpr ptrdiff_t kHeaderWords = 5;
+  constexpr uint32_t kOpName = 5;
+  constexpr uint32_t kOpMemberName = 6;
+  Spirv stripped(spirv.begin(), spirv.begin() + kHeaderWords);
+  for (auto word = spirv.begin() + kHeaderWords; word != spirv.end(); word += *word >> 16) {
+    if (const uint32_t opcode = *word & 0xffff; opcode != kOpName && opcode != kOpMemberName) {
+      stripped.insert(stripped.end(), word, word + (*word >> 16));
+    }
+  }
+  return stripped;
+}
+
 }  // namespace
 
 Spirv compile_glsl(const Program& program) {
@@ -74,7 +88,7 @@ Spirv compile_glsl(const Program& program) {
   glslang_program_SPIRV_generate_with_options(linked.get(), GLSLANG_STAGE_COMPUTE, &options);
   Spirv spirv(glslang_program_SPIRV_get_size(linked.get()));
   glslang_program_SPIRV_get(linked.get(), spirv.data());
-  return spirv;
+  return without_names(spirv);
 }
 
 std::string compilation_key(const Program& program) {

@@ -1,6 +1,7 @@
 #include "gpu/device.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstring>
 #include <deque>
 #include <vector>
@@ -16,6 +17,8 @@ namespace {
 
 constexpr uint64_t kDownloadBytes = uint64_t{16} << 20;
 constexpr uint32_t kTimersPerPool = 512;
+
+std::atomic<WaitHook> wait_hook = nullptr;
 
 /// The layout that glsl/fault.glsl writes, in one store so that racing threads do not mix.
 struct FaultRecord {
@@ -36,6 +39,10 @@ Spirv load_or_compile(const Program& program) {
   }
   Spirv spirv = compile_glsl(program);
   cache.store(key, spirv);
+  constexpr uint64_t kStoresPerTrim = 256;
+  if (static std::atomic<uint64_t> stores = 0; stores++ % kStoresPerTrim == 0) {
+    cache.trim(DiskCache::kMaxBytes);
+  }
   return spirv;
 }
 
@@ -52,7 +59,6 @@ struct Device::Parts {
         queue(context),
         memory(context, queue, index),
         pinned(context, queue),
-        downloads(context, kDownloadBytes, BufferUse::Transfers),
         faults(context, sizeof(FaultRecord), BufferUse::Reports) {
     std::memset(faults.mapping(), 0, sizeof(FaultRecord));
     const vk::PushConstantRange arguments{vk::ShaderStageFlagBits::eCompute, 0,
@@ -63,20 +69,35 @@ struct Device::Parts {
 
   Endpoint endpoint(Address address) const { return {memory.locate(address), address}; }
 
+  /// Each download has a buffer to itself, so that it holds no lock while it waits.
+  auto borrow_download_buffer() {
+    const std::scoped_lock lock(mutex);
+    if (spare_downloads.empty()) {
+      spare_downloads.push_back(
+          &downloads.emplace_back(context, kDownloadBytes, BufferUse::Transfers));
+    }
+    const auto give_back = [this](const Buffer* buffer) {
+      const std::scoped_lock lock(mutex);
+      spare_downloads.push_back(buffer);
+    };
+    std::unique_ptr<const Buffer, decltype(give_back)> buffer(spare_downloads.back(), give_back);
+    spare_downloads.pop_back();
+    return buffer;
+  }
+
   Context context;
   Queue queue;
   DeviceMemory memory;
   PinnedMemory pinned;
   vk::PipelineLayout layout;
 
-  std::mutex download_mutex;
-  Buffer downloads;
-
   std::mutex mutex;  // guards all below
   Buffer faults;
   std::deque<Kernel> kernels;
   std::deque<Timer> timers;
   std::vector<Timer*> spare_timers;
+  std::deque<Buffer> downloads;
+  std::vector<const Buffer*> spare_downloads;
 };
 
 Device::Device(const Adapter& adapter, int index)
@@ -92,6 +113,10 @@ uint64_t Device::kernel_address(Address address) const {
   return parts_->memory.locate(address).device_address();
 }
 
+std::byte* Device::host_address(Address address) const {
+  return parts_->memory.locate(address).mapping();
+}
+
 void* Device::allocate_pinned(uint64_t bytes) { return parts_->pinned.allocate(bytes); }
 
 void Device::free_pinned(void* pointer) { parts_->pinned.free(pointer); }
@@ -105,7 +130,7 @@ BlockAllocator& Device::pinned_allocator() {
   return parts_->pinned.allocator();
 }
 
-const Kernel& Device::compile(const Program& program) {
+const Kernel& Device::compile(const Program& program) try {
   const Spirv spirv = load_or_compile(program);
   const vk::Device device = parts_->context.device;
   const vk::UniqueShaderModule module = device.createShaderModuleUnique(
@@ -119,6 +144,9 @@ const Kernel& Device::compile(const Program& program) {
       device.createComputePipeline(nullptr, {.stage = stage, .layout = parts_->layout}).value;
   const std::scoped_lock lock(parts_->mutex);
   return parts_->kernels.emplace_back(Kernel{pipeline, parts_->layout});
+} catch (const vk::SystemError& error) {
+  throw Error("the Vulkan driver failed to build kernel " + std::string(program.name) + ": " +
+              error.what());
 }
 
 void Device::dispatch(const Dispatch& work) { parts_->queue.dispatch(work); }
@@ -126,6 +154,12 @@ void Device::dispatch(const Dispatch& work) { parts_->queue.dispatch(work); }
 void Device::upload(const void* source, Address target, uint64_t bytes, bool deferred) {
   if (const auto pinned = parts_->pinned.locate(source); pinned && deferred && bytes > 0) {
     parts_->queue.copy(host_endpoint(*pinned), parts_->endpoint(target), bytes);
+    return;
+  }
+  // Queued work may still use the target for its last owner. A small upload is not worth a wait.
+  if (capabilities_.maps_tensors && (bytes > Queue::kMaxStagedBytes || reached(end()))) {
+    wait(flush());
+    std::memmove(host_address(target), source, bytes);
     return;
   }
   for (uint64_t done = 0; done < bytes; done += Queue::kMaxStagedBytes) {
@@ -136,7 +170,13 @@ void Device::upload(const void* source, Address target, uint64_t bytes, bool def
 }
 
 void Device::download(Address source, void* target, uint64_t bytes, bool deferred) {
-  if (const auto pinned = parts_->pinned.locate(target); pinned && bytes > 0) {
+  const std::optional<Location> pinned = parts_->pinned.locate(target);
+  if (capabilities_.maps_tensors && !(pinned && deferred)) {
+    wait(flush());
+    std::memcpy(target, host_address(source), bytes);
+    return;
+  }
+  if (pinned && bytes > 0) {
     parts_->queue.copy(parts_->endpoint(source), host_endpoint(*pinned), bytes);
     const Position end = flush();
     if (!deferred) {
@@ -144,8 +184,8 @@ void Device::download(Address source, void* target, uint64_t bytes, bool deferre
     }
     return;
   }
-  const std::scoped_lock lock(parts_->download_mutex);
-  const Location staging{&parts_->downloads, 0};
+  const auto buffer = parts_->borrow_download_buffer();
+  const Location staging{buffer.get(), 0};
   for (uint64_t done = 0; done < bytes; done += kDownloadBytes) {
     const uint64_t piece = std::min(bytes - done, kDownloadBytes);
     parts_->queue.copy(parts_->endpoint(source + done), host_endpoint(staging), piece);
@@ -164,7 +204,9 @@ Position Device::end() { return parts_->queue.end(); }
 
 bool Device::reached(Position position) { return parts_->queue.reached(position); }
 
-void Device::wait(Position position) { parts_->queue.wait(position); }
+void Device::wait(Position position) { parts_->queue.wait(position, wait_hook); }
+
+void Device::set_wait_hook(WaitHook hook) { wait_hook = hook; }
 
 Timer* Device::acquire_timer() {
   if (capabilities_.nanoseconds_per_tick == 0) {
@@ -210,7 +252,7 @@ std::optional<Fault> Device::take_fault() {
     return std::nullopt;
   }
   // The kernel may still be running, and must not report again after the word is cleared.
-  wait(flush());
+  parts_->queue.wait(flush());
   std::memcpy(&record, parts_->faults.mapping(), sizeof record);
   std::memset(parts_->faults.mapping(), 0, sizeof record);
   return Fault{static_cast<uint32_t>(record.site), record.value,

@@ -36,6 +36,8 @@ class Device {
   uint64_t free_memory() const;
   /// What a kernel dereferences to reach the address.
   uint64_t kernel_address(Address address) const;
+  /// What the host does, if the device maps its tensors. No queued work may touch those bytes.
+  std::byte* host_address(Address address) const;
 
   void* allocate_pinned(uint64_t bytes);
   void free_pinned(void* pointer);
@@ -59,6 +61,8 @@ class Device {
   bool reached(Position position);
   /// The position must have been flushed.
   void wait(Position position);
+  /// For wait() and the transfers of all devices.
+  static void set_wait_hook(WaitHook hook);
 
   Timer* acquire_timer();
   void release_timer(Timer* timer);

@@ -1,10 +1,15 @@
 #include "gpu/disk_cache.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <random>
 #include <sstream>
+#include <tuple>
 
 namespace torch_vk::gpu {
 namespace {
@@ -15,6 +20,18 @@ namespace fs = std::filesystem;
 std::string header(const std::string& key, std::string_view code) {
   const size_t checksum = std::hash<std::string_view>()(code);
   return key + std::string(reinterpret_cast<const char*>(&checksum), sizeof checksum);
+}
+
+/// Kernels can reach all of the process's device memory, so nobody else may supply them.
+bool is_own_file(const fs::path& path) {
+  struct stat status{};
+  return lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+bool is_cache_file(const fs::path& path) {
+  return (path.extension() == ".kernel" || path.extension() == ".draft") &&
+         path.stem().string().find_first_not_of("0123456789") == std::string::npos;
 }
 
 }  // namespace
@@ -35,7 +52,7 @@ fs::path DiskCache::file_for(const std::string& key) const {
 }
 
 std::optional<Spirv> DiskCache::load(const std::string& key) const {
-  if (directory_.empty()) {
+  if (directory_.empty() || !is_own_file(file_for(key))) {
     return std::nullopt;
   }
   std::ostringstream stream;
@@ -67,12 +84,34 @@ void DiskCache::store(const std::string& key, const Spirv& spirv) const {
   const std::string_view code(reinterpret_cast<const char*>(spirv.data()),
                               spirv.size() * sizeof(uint32_t));
   std::ofstream file(draft, std::ios::binary);
+  fs::permissions(draft, fs::perms::owner_read | fs::perms::owner_write, ignored);
   file << header(key, code) << code;
   file.close();
   if (file) {
     fs::rename(draft, file_for(key), ignored);
   }
   fs::remove(draft, ignored);
+}
+
+void DiskCache::trim(uint64_t max_bytes) const {
+  std::error_code error;
+  std::vector<std::tuple<fs::file_time_type, uint64_t, fs::path>> files;
+  for (fs::directory_iterator file(directory_, error); !error && file != end(file);
+       file.increment(error)) {
+    std::error_code vanished;
+    const uint64_t bytes = file->file_size(vanished);
+    if (!vanished && is_cache_file(file->path())) {
+      files.emplace_back(file->last_write_time(vanished), bytes, file->path());
+    }
+  }
+  std::ranges::sort(files, std::greater());
+  uint64_t total = 0;
+  for (const auto& [time, bytes, path] : files) {
+    total += bytes;
+    if (total > max_bytes) {
+      fs::remove(path, error);
+    }
+  }
 }
 
 }  // namespace torch_vk::gpu

@@ -28,12 +28,15 @@ struct Program {
 /// A compiled program. It lives as long as its device.
 struct Kernel;
 
+inline constexpr uint64_t kMaxGroupsPerAxis = 65535;
+
 struct Dispatch {
   const Kernel& kernel;
   /// Pushed if they fit; otherwise the kernel is pushed their address.
   std::span<const std::byte> arguments;
   std::span<const Access> accesses;
-  /// Large counts are folded into two axes and rounded up, so kernels check their bounds.
+  /// Counts above kMaxGroupsPerAxis are folded into two axes, and rounded up unless multiples of
+  /// it.
   uint64_t groups;
   /// Arithmetic beyond a few operations a byte, for estimating how long the kernel runs.
   uint64_t operations;
@@ -43,5 +46,8 @@ struct Dispatch {
 
 /// A point on a queue's timeline.
 using Position = uint64_t;
+
+/// Called now and then during a long wait, with no lock held. It may throw to end the wait.
+using WaitHook = void (*)();
 
 }  // namespace torch_vk::gpu

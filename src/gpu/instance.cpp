@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <cstdlib>
 #include <iostream>
@@ -18,11 +19,14 @@ namespace torch_vk::gpu {
 namespace {
 
 #ifdef __APPLE__
-constexpr const char* kLoader = "libvulkan.1.dylib";
+// MoltenVK also works without a loader. Homebrew's folders are not among those that dlopen tries.
+constexpr std::array kLibraries{"libvulkan.1.dylib", "libMoltenVK.dylib"};
+constexpr std::array kFolders{"", "/opt/homebrew/lib/", "/usr/local/lib/"};
 constexpr const char* kLoaderAdvice = "Install it with 'brew install vulkan-loader molten-vk'.";
 constexpr const char* kDriverAdvice = "Install one with 'brew install molten-vk'.";
 #else
-constexpr const char* kLoader = "libvulkan.so.1";
+constexpr std::array kLibraries{"libvulkan.so.1"};
+constexpr std::array kFolders{""};
 constexpr const char* kLoaderAdvice =
     "Install it: 'libvulkan1' on Debian and Ubuntu, 'vulkan-loader' on Fedora, "
     "'libvulkan-loader' on conda-forge.";
@@ -52,13 +56,32 @@ void listen_to_validation(vk::Instance instance) {
   });
 }
 
+/// MoltenVK reads these when it is loaded. The user's own settings win.
+void configure_moltenvk() {
+#ifdef __APPLE__
+  setenv("MVK_CONFIG_FAST_MATH_ENABLED", "0", /*overwrite=*/0);  // 1.3.0 would lose NaN
+  setenv("MVK_CONFIG_LOG_LEVEL", "1", /*overwrite=*/0);          // errors only
+#endif
+}
+
 void open_loader() {
-  void* library = dlopen(kLoader, RTLD_NOW | RTLD_LOCAL);
-  void* entry = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr;
-  if (entry == nullptr) {
-    throw Error(std::string("the Vulkan loader (") + kLoader + ") was not found. " + kLoaderAdvice);
+  std::vector<std::string> folders(kFolders.begin(), kFolders.end());
+  for (const char* variable : {"VULKAN_SDK", "CONDA_PREFIX", "HOMEBREW_PREFIX"}) {
+    if (const char* prefix = std::getenv(variable); prefix != nullptr && *prefix != '\0') {
+      folders.push_back(std::string(prefix) + "/lib/");
+    }
   }
-  VULKAN_HPP_DEFAULT_DISPATCHER.init(reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry));
+  for (const char* name : kLibraries) {
+    for (const std::string& folder : folders) {
+      void* library = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL);
+      if (void* entry = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr) {
+        VULKAN_HPP_DEFAULT_DISPATCHER.init(reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry));
+        return;
+      }
+    }
+  }
+  throw Error(std::string("the Vulkan loader (") + kLibraries[0] + ") was not found. " +
+              kLoaderAdvice);
 }
 
 bool loader_offers(std::string_view extension) {
@@ -75,6 +98,7 @@ bool validation_requested() {
 }  // namespace
 
 vk::Instance create_instance() {
+  configure_moltenvk();
   open_loader();
   vk::InstanceCreateFlags flags;
   std::vector<const char*> layers;

@@ -14,6 +14,8 @@ std::unique_ptr<Buffer> try_allocate(const Context& context, uint64_t bytes, Buf
     return nullptr;
   } catch (const vk::OutOfHostMemoryError&) {
     return nullptr;
+  } catch (const vk::SystemError& error) {
+    throw Error(std::string("the Vulkan driver failed to allocate memory: ") + error.what());
   }
 }
 

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <utility>
 
+#include "gpu/error.h"
+
 namespace torch_vk::gpu {
 namespace {
 
@@ -17,11 +19,11 @@ constexpr uint64_t kEarlyCost = uint64_t{32} << 20;
 constexpr uint32_t kMaxCommands = 256;
 constexpr uint64_t kMaxCost = uint64_t{1} << 30;
 
-constexpr uint64_t kMaxGroupsPerAxis = 65535;
 constexpr uint64_t kArgumentRingBytes = uint64_t{1} << 20;
 constexpr uint64_t kRingAlignment = 64;
 // Waking from sleep costs more than most short waits last.
 constexpr std::chrono::microseconds kSpinTime{200};
+constexpr std::chrono::nanoseconds kSleepTime = std::chrono::milliseconds(50);
 
 void place_barrier(vk::CommandBuffer commands, bool for_host) {
   using Stage = vk::PipelineStageFlagBits;
@@ -35,6 +37,26 @@ void place_barrier(vk::CommandBuffer commands, bool for_host) {
 }
 
 }  // namespace
+
+void Queue::check_alive() const {
+  if (const vk::Result failure = failure_; failure != vk::Result::eSuccess) [[unlikely]] {
+    throw Error("The \"vk\" device " + context_.adapter.capabilities().name + " is lost (" +
+                vk::to_string(failure) +
+                "), and its tensors with it. The CPU still works: save what it holds, and restart "
+                "the process.");
+  }
+}
+
+template <typename Call>
+void Queue::or_lose_device(const Call& call) {
+  check_alive();
+  try {
+    call();
+  } catch (const vk::SystemError& error) {
+    failure_ = static_cast<vk::Result>(error.code().value());
+    check_alive();
+  }
+}
 
 Queue::Queue(const Context& context)
     : context_(context),
@@ -130,13 +152,15 @@ Location Queue::put(Ring& ring, std::span<const std::byte> bytes) {
 }
 
 vk::CommandBuffer Queue::begin_command(std::span<const Access> accesses) {
+  check_alive();
   if (!recording_) {
     const Position batch = submitted_ + 1;
     if (batch > kMaxBatchesInFlight) {
       wait(batch - kMaxBatchesInFlight);
     }
     const vk::CommandBuffer commands = batches_[batch % kMaxBatchesInFlight];
-    commands.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
+    or_lose_device(
+        [&] { commands.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit}); });
     recording_ = commands;
   }
   if (hazards_.admit(accesses)) {
@@ -159,6 +183,7 @@ void Queue::end_command(uint64_t cost, bool timed) {
 }
 
 void Queue::submit() {
+  check_alive();
   if (!recording_) {
     return;
   }
@@ -169,17 +194,19 @@ void Queue::submit() {
   submit_after_stamp_ = false;
   hazards_.clear();
   place_barrier(commands, /*for_host=*/true);
-  commands.end();
 
   const Position batch = submitted_ + 1;
   const vk::TimelineSemaphoreSubmitInfo signal{.signalSemaphoreValueCount = 1,
                                                .pSignalSemaphoreValues = &batch};
-  queue_.submit(vk::SubmitInfo{
-      .pNext = &signal,
-      .commandBufferCount = 1,
-      .pCommandBuffers = &commands,
-      .signalSemaphoreCount = 1,
-      .pSignalSemaphores = &timeline_,
+  or_lose_device([&] {
+    commands.end();
+    queue_.submit(vk::SubmitInfo{
+        .pNext = &signal,
+        .commandBufferCount = 1,
+        .pCommandBuffers = &commands,
+        .signalSemaphoreCount = 1,
+        .pSignalSemaphores = &timeline_,
+    });
   });
   submitted_ = batch;
 }
@@ -200,19 +227,28 @@ bool Queue::reached(Position position) {
     return true;
   }
   // A racing thread may store an older value, which only costs another query.
-  const Position now = context_.device.getSemaphoreCounterValue(timeline_);
+  Position now = 0;
+  or_lose_device([&] { now = context_.device.getSemaphoreCounterValue(timeline_); });
   completed_ = now;
   return position <= now;
 }
 
-void Queue::wait(Position position) {
+void Queue::wait(Position position, WaitHook hook) {
   using Clock = std::chrono::steady_clock;
   const bool spin = !context_.adapter.capabilities().software;  // it needs the cores itself
   const Clock::time_point start = Clock::now();
   while (!reached(position)) {
-    if (!spin || Clock::now() - start > kSpinTime) {
-      std::ignore = context_.device.waitSemaphores(
-          {.semaphoreCount = 1, .pSemaphores = &timeline_, .pValues = &position}, UINT64_MAX);
+    if (spin && Clock::now() - start < kSpinTime) {
+      continue;
+    }
+    vk::Result result = vk::Result::eSuccess;
+    or_lose_device([&] {
+      result = context_.device.waitSemaphores(
+          {.semaphoreCount = 1, .pSemaphores = &timeline_, .pValues = &position},
+          kSleepTime.count());
+    });
+    if (result == vk::Result::eTimeout && hook != nullptr) {
+      hook();
     }
   }
 }
@@ -220,7 +256,7 @@ void Queue::wait(Position position) {
 void Queue::while_idle(const std::function<void()>& action) {
   const std::scoped_lock lock(mutex_);
   submit();
-  queue_.waitIdle();
+  or_lose_device([&] { queue_.waitIdle(); });
   action();
 }
 

@@ -43,7 +43,7 @@ class Queue {
   Position end();
   bool reached(Position position);
   /// The position must have been submitted.
-  void wait(Position position);
+  void wait(Position position, WaitHook hook = nullptr);
   /// Runs `action` with the device idle and nothing being submitted.
   void while_idle(const std::function<void()>& action);
 
@@ -58,6 +58,10 @@ class Queue {
   };
   static constexpr size_t kMaxBatchesInFlight = 32;
 
+  void check_alive() const;
+  /// A failure here may have cost recorded work, so that no later result could be trusted.
+  template <typename Call>
+  void or_lose_device(const Call& call);
   Location put(Ring& ring, std::span<const std::byte> bytes);
   vk::CommandBuffer begin_command(std::span<const Access> accesses);
   void end_command(uint64_t cost, bool timed = false);
@@ -72,6 +76,7 @@ class Queue {
   Ring arguments_;
   Ring uploads_;
   std::atomic<Position> completed_ = 0;
+  std::atomic<vk::Result> failure_ = vk::Result::eSuccess;
 
   std::mutex mutex_;
   HazardTracker hazards_;

@@ -70,7 +70,12 @@ Device& device(int index) {
   static std::mutex opening;
   const std::scoped_lock lock(opening);
   if (open_devices[index] == nullptr) {
-    open_devices[index] = new Device(chosen, index);
+    try {
+      open_devices[index] = new Device(chosen, index);
+    } catch (const vk::SystemError& error) {
+      throw Error("the Vulkan driver failed to open " + chosen.capabilities().name + ": " +
+                  error.what());
+    }
     std::atexit(drain_devices);
   }
   return *open_devices[index];

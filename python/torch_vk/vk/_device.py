@@ -21,6 +21,10 @@ class DeviceProperties:
     max_buffer_size: int
     multi_processor_count: int
     subgroup_size: int
+    shared_memory_per_block: int
+    has_unified_memory: bool
+    has_float_atomics: bool
+    preserves_nan: bool
     has_float64: bool
     has_float16_matrices: bool
     has_bfloat16_matrices: bool

@@ -1,6 +1,5 @@
 // A thread computes ROWS results, one below the other, which share each weight that it loads.
 
-#include "ops/matrix/wave.glsl"
 
 // Where a tap of a result lies in the source along dimension d; false if nowhere.
 bool locate(int d, Index position, Index tap, out Index found) {
@@ -16,9 +15,7 @@ bool locate(int d, Index position, Index tap, out Index found) {
 }
 
 void main() {
-  Index wave_group;
-  if (!find_group(wave_group)) return;
-  Index n = wave_group * GROUP_SIZE + Index(gl_LocalInvocationID.x);
+  Index n = thread_index();
 #if CHANNELS_FASTEST
   Index channel = peel(n, args.shape[0]);
 #endif

@@ -54,7 +54,7 @@ void convolve_directly(const ConvolutionGeometry& geometry, const at::Tensor& so
       .divisors("results_in_group", result.size(1) / geometry.groups)
       .index("sources_in_group", source.size(1) / geometry.groups);
   const int64_t threads = result.numel() / result.size(2) * bands;
-  run_in_waves(launch, ceil_div(threads, kGroupSize), kGroupSize, terms, Pace::Untiled);
+  launch.run_groups(ceil_div(threads, kGroupSize), kGroupSize, {terms, Pace::Untiled});
 }
 
 void weight_gradient_directly(const ConvolutionGeometry& geometry, const at::Tensor& input,
@@ -91,7 +91,7 @@ void weight_gradient_directly(const ConvolutionGeometry& geometry, const at::Ten
         .index("depth", shape.depth)
         .index("chunks", split.chunks)
         .index("chunk_depth", split.chunk_depth);
-    run_in_waves(launch, teams.groups(), kGroupSize, shape.terms(), Pace::Untiled);
+    launch.run_groups(teams.groups(), kGroupSize, {shape.terms(), Pace::Untiled});
   });
 }
 

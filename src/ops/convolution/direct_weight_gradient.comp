@@ -2,15 +2,12 @@
 
 #include "glsl/team.glsl"
 #include "ops/matrix/epilogue.glsl"
-#include "ops/matrix/wave.glsl"
 
 #define PLUS(x, y) ((x) + (y))
 DECLARE_TEAM_REDUCTION(team_sum, T4, PLUS)
 
 void main() {
-  Index group;
-  if (!find_group(group)) return;
-  Index chunk = team_row(group);
+  Index chunk = team_row(group_index());
   Index channel = peel(chunk, args.blocks[0]);
   Index member = peel(chunk, args.blocks[1]);
   Index first_tap_y = peel(chunk, args.blocks[2]) * BLOCK_HEIGHT;

@@ -155,7 +155,8 @@ class Operands {
         .index("value_width", value_width())
         .run_groups(held.size(0) * held.size(1) * ceil_div(held.size(2), tiling_.rows),
                     tiling_.group_size,
-                    2 * products * tiling_.head * c10::multiply_integers(shape));
+                    {products * tiling_.head * c10::multiply_integers(shape),
+                     tiling_.side > 0 ? Pace::MatrixUnits : Pace::Tiles});
   }
 
  private:

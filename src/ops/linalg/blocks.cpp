@@ -52,7 +52,7 @@ void run_on_panels(Launch& launch, const at::Tensor& a) {
   launch.output("a", a)
       .define("TEAMS_INTERLEAVED", 0)
       .scalar("team_shift", shift, at::kInt)
-      .run_groups(ceil_div(a.size(0), kGroupSize >> shift), kGroupSize, a.numel() * a.size(2));
+      .run_groups(ceil_div(a.size(0), kGroupSize >> shift), kGroupSize, {a.numel() * a.size(2)});
 }
 
 at::Tensor product_of(const at::Tensor& left, const at::Tensor& right) {

@@ -3,15 +3,12 @@
 #include "glsl/team.glsl"
 #include "ops/matrix/epilogue.glsl"
 #include "ops/matrix/loaders.glsl"
-#include "ops/matrix/wave.glsl"
 
 #define PLUS(x, y) ((x) + (y))
 DECLARE_TEAM_REDUCTION(team_sum, T, PLUS)
 
 void main() {
-  Index group;
-  if (!find_group(group)) return;
-  Index chunk = team_row(group);
+  Index chunk = team_row(group_index());
   Index column = peel(chunk, args.shape[2]);
   Index row = peel(chunk, args.shape[1]);
   Index slice = chunk;

@@ -42,24 +42,4 @@ void run_in_chunks(const Epilogue& epilogue, const ProductShape& shape, Split sp
       .run_groups(teams.groups());
 }
 
-void run_in_waves(Launch& launch, int64_t groups, int64_t group_size, int64_t terms, Pace pace) {
-  const gpu::Capabilities& capabilities = launch.capabilities();
-  // A fraction of a second for a compute unit of a small GPU.
-  const int64_t terms_per_unit = static_cast<int64_t>(pace) << (capabilities.software ? 20 : 27);
-  const int64_t terms_per_group = std::max<int64_t>(1, terms / groups);
-  // An even number for each unit, since two often run side by side.
-  const int64_t wave =
-      2 * ceil_div(terms_per_unit, 2 * terms_per_group) * capabilities.compute_units;
-  const auto run = [&](Launch& one, int64_t first, int64_t count) {
-    one.indices("wave", {first, first + count})
-        .run_groups(count, group_size, 2 * count * terms_per_group);
-  };
-  int64_t first = 0;
-  for (; groups - first > wave; first += wave) {
-    Launch copy = launch;
-    run(copy, first, wave);
-  }
-  run(launch, first, groups - first);
-}
-
 }  // namespace torch_vk::ops

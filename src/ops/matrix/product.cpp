@@ -115,7 +115,7 @@ void multiply_directly(const Product& product, const Epilogue& epilogue,
     bind_operands(launch, product, shape, split);
     bind_epilogue(launch, target, shape);
     teams.bind(launch).divisors("shape", {shape.batches, shape.rows, shape.columns});
-    run_in_waves(launch, teams.groups(), kGroupSize, shape.terms(), Pace::Untiled);
+    launch.run_groups(teams.groups(), kGroupSize, {shape.terms(), Pace::Untiled});
   });
 }
 
@@ -161,7 +161,7 @@ void multiply_thin(const Product& product, const Epilogue& epilogue, const Produ
         .index("chunks", split.chunks)
         .index("chunk_depth", split.chunk_depth)
         .divisors("shape", {shape.batches, blocks});
-    run_in_waves(launch, teams.groups(), kGroupSize, shape.terms(), Pace::WideTiles);
+    launch.run_groups(teams.groups(), kGroupSize, {shape.terms(), Pace::WideTiles});
   });
 }
 
@@ -208,8 +208,8 @@ void multiply_in_tiles(const Product& product, const Epilogue& epilogue,
         .define("RESULT_ALONG_ROWS", static_cast<int64_t>(along_rows))
         .define("RESULT_VECTOR", static_cast<int64_t>(vector))
         .index("batches", shape.batches);
-    run_in_waves(launch, tiling.tiles(shape) * split.chunks, tiling.group_size, shape.terms(),
-                 pace_of(tiling, dtype));
+    launch.run_groups(tiling.tiles(shape) * split.chunks, tiling.group_size,
+                      {shape.terms(), pace_of(tiling, dtype)});
   });
 }
 

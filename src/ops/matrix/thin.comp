@@ -3,7 +3,6 @@
 
 #include "glsl/team.glsl"
 #include "ops/matrix/epilogue.glsl"
-#include "ops/matrix/wave.glsl"
 
 #define PLUS(x, y) ((x) + (y))
 DECLARE_TEAM_REDUCTION(team_sum, T4, PLUS)
@@ -36,9 +35,7 @@ T4 load_factors(Index batch, int vector, Index k) {
 }
 
 void main() {
-  Index group;
-  if (!find_group(group)) return;
-  Index chunk = team_row(group);
+  Index chunk = team_row(group_index());
   Index first_line = 4 * peel(chunk, args.shape[1]);
   Index slice = chunk;
   Index batch = peel(chunk, args.shape[0]);

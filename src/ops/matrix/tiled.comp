@@ -6,7 +6,6 @@
 
 #include "ops/matrix/epilogue.glsl"
 #include "ops/matrix/loaders.glsl"
-#include "ops/matrix/wave.glsl"
 #ifdef SIDE
 #include "ops/matrix/cooperative.glsl"
 #else
@@ -31,8 +30,7 @@
 const Index BAND = 8;
 
 void main() {
-  Index group;
-  if (!find_group(group)) return;
+  Index group = group_index();
   Index tiles_m = (args.rows + TILE_M - 1) / TILE_M;
   Index tiles_n = (args.columns + TILE_N - 1) / TILE_N;
   Index slice = group / (tiles_m * tiles_n);

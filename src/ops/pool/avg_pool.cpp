@@ -29,7 +29,7 @@ void average(Pass pass, const PoolWindow& window, const Divisor& divisor, const 
       .define("COUNT_PADDING", static_cast<int64_t>(divisor.count_include_pad))
       .input("source", window.volume(source), Describe::Strides)
       .output("result", window.volume(result), Describe::Strides)
-      .run_over(window.volume(result));
+      .run_over(window.volume(result), window.work(backward ? source : result));
 }
 
 at::MemoryFormat adaptive_format(int64_t axes, const at::Tensor& self) {

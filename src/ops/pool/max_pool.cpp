@@ -18,7 +18,7 @@ void find_maxima(Launch& launch, const PoolWindow& window, const at::Tensor& sel
       .input("source", window.volume(self), Describe::Strides)
       .output("result", window.volume(out), Describe::Strides)
       .output("indices", window.volume(indices), Describe::Strides)
-      .run_over(window.volume(out));
+      .run_over(window.volume(out), window.work(out));
 }
 
 void forward(const PoolWindow& window, const at::Tensor& self, const at::Tensor& out,
@@ -64,7 +64,7 @@ void backward(const PoolWindow& window, const at::Tensor& grad_output, const at:
       .input("grad", window.volume(grad_output), Describe::Strides)
       .input("indices", window.volume(indices), Describe::Strides)
       .output("grad_input", window.volume(grad_input), Describe::Strides)
-      .run_over(window.volume(grad_input));
+      .run_over(window.volume(grad_input), window.work(grad_output));
 }
 
 /// In the memory format of `like`. 3-D max pooling knows channels-last even without a batch.

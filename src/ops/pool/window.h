@@ -23,6 +23,10 @@ class PoolWindow {
   /// Batch and channels, if any, and no empty axis.
   void check_input(const at::Tensor& input) const;
   View volume(const View& tensor) const { return tensor.with_rank(axes_ + 2).with_rank(5, 2); }
+  /// Roughly how many inputs all windows hold together.
+  Work work(const at::Tensor& pooled) const {
+    return {adaptive_ ? 0 : pooled.numel() * kernel_[0] * kernel_[1] * kernel_[2]};
+  }
   /// Also checks that the two tensors have the same dtype, batch and channels.
   Launch& bind(Launch& launch, const at::Tensor& input, const at::Tensor& pooled) const;
 

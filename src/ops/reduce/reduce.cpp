@@ -104,15 +104,16 @@ void reduce(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Redu
   const int64_t loads = shape.length / packet.along;
   const Teams teams(capabilities, shape.rows / packet.across, loads, shape.strided);
   const int64_t pieces = count_pieces(capabilities, teams, loads);
+  const Work work{shape.rows * shape.length};
   if (pieces == 1) {
-    start(Stage::Whole, teams, packet).run_groups(teams.groups());
+    start(Stage::Whole, teams, packet).run_groups(teams.groups(), kGroupSize, work);
     return;
   }
   const at::Tensor partials = allocate_tensor({shape.rows * pieces * kTotalBytes}, at::kByte);
   start(Stage::Partial, teams, packet)
       .index("pieces", pieces)
       .output("partials", partials, Describe::Address)
-      .run_groups(teams.groups() * pieces);
+      .run_groups(teams.groups() * pieces, kGroupSize, work);
   const Teams finishers(capabilities, shape.rows, pieces, /*strided=*/false);
   start(Stage::Final, finishers, {})
       .index("pieces", pieces)

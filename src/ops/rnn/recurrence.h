@@ -70,7 +70,8 @@ class Recurrence {
         .index("batch", layer_.batch)
         .index("hidden", layer_.hidden)
         .index("steps", steps)
-        .run_groups(groups(), kGroupSize, multiplies ? 2 * steps * products * layer_.hidden : 0);
+        .run_groups(groups(), kGroupSize,
+                    {multiplies ? steps * products * layer_.hidden : 0, Pace::WideTiles});
   }
 
  private:

@@ -10,10 +10,11 @@
 #include "backend/argument_checks.h"
 #include "backend/current_device.h"
 #include "backend/dtypes.h"
-#include "backend/fallback.h"
+#include "backend/fallback_policy.h"
 #include "backend/transfer.h"
 #include "generated/tensor.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/tensor/float64_bits.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -90,9 +91,14 @@ void copy_within_device(const at::Tensor& source, const at::Tensor& target) {
     copy_with_kernel(source, target);
   } else if (same_encoding(source, target)) {
     copy_with_kernel(as_bits(source), as_bits(target));
-  } else {
+  } else if (!try_casting_float64_bits(source, target)) {
     const at::Tensor converted = stand_in(target, target, at::kCPU).copy_(source);
-    count_fallback("aten::copy_");
+    const auto is_double = [](const at::Tensor& tensor) {
+      return c10::toRealValueType(tensor.scalar_type()) == at::kDouble;
+    };
+    const bool for_float64 = !capabilities.float64 && (is_double(source) || is_double(target));
+    count_fallback("aten::copy_",
+                   for_float64 ? FallbackReason::NoFloat64 : FallbackReason::NoKernel);
     target.copy_(converted);
   }
 }

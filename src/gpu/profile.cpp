@@ -1,0 +1,47 @@
+#include "gpu/profile.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <string>
+
+#include "gpu/error.h"
+
+namespace torch_vk::gpu {
+namespace {
+
+/// MoltenVK on an M1.
+void limit_to_apple(Capabilities& device) {
+  device.float64 = false;
+  device.float64_preserves_nan = false;
+  device.float16_matrix_side = 0;
+  device.bfloat16_matrix_side = 0;
+  device.shared_memory_bytes = std::min(device.shared_memory_bytes, uint32_t{32} << 10);
+  device.max_buffer_bytes = std::min(device.max_buffer_bytes, uint64_t{4} << 30);
+}
+
+/// The least of each feature among older AMD and Intel parts.
+void limit_to_floor(Capabilities& device) {
+  limit_to_apple(device);
+  device.maps_tensors = false;
+  device.float16_arithmetic = false;
+  device.float16_rounds_to_even = false;
+  device.float32_atomic_add = false;
+  device.push_constant_bytes = 128;
+  device.max_buffer_bytes = std::min(device.max_buffer_bytes, uint64_t{2} << 30);
+}
+
+}  // namespace
+
+void apply_profile(Capabilities& capabilities) {
+  const char* setting = std::getenv("TORCH_VK_PROFILE");
+  const std::string profile = setting != nullptr ? setting : "";
+  if (profile == "apple") {
+    limit_to_apple(capabilities);
+  } else if (profile == "floor") {
+    limit_to_floor(capabilities);
+  } else if (!profile.empty()) {
+    throw Error("TORCH_VK_PROFILE is '" + profile + "', but takes apple or floor.");
+  }
+}
+
+}  // namespace torch_vk::gpu
