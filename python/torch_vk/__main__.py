@@ -3,9 +3,11 @@
 import argparse
 import runpy
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from torch_vk import _doctor, alias_mps
+from torch_vk import _doctor, alias_mps, compare_with_cpu
 
 
 def run(program: str, arguments: list[str], is_module: bool) -> None:
@@ -19,12 +21,26 @@ def run(program: str, arguments: list[str], is_module: bool) -> None:
         runpy.run_path(program, run_name="__main__")
 
 
+@contextmanager
+def comparing() -> Iterator[None]:
+    with compare_with_cpu() as comparison:
+        try:
+            yield
+        finally:
+            skipped = ", ".join(sorted(comparison.skipped)) or "none"
+            summary = f"{comparison.compared} calls matched the CPU. Not compared: {skipped}."
+            print(summary, file=sys.stderr)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m torch_vk")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("doctor", help="describe the devices, and test them against the CPU")
     runner = commands.add_parser("run", help='run a program in which "mps" means "vk"')
     runner.add_argument("-m", dest="is_module", action="store_true", help="PROGRAM is a module")
+    runner.add_argument(
+        "--compare", action="store_true", help="check each operator against the CPU"
+    )
     runner.add_argument("program", nargs=argparse.PARSER, metavar="PROGRAM [ARGUMENTS]")
     options = parser.parse_args()
 
@@ -34,7 +50,8 @@ def main() -> int:
     program, *arguments = sys.argv[sys.argv.index(options.program[0], 2) :]
     if not options.is_module and not Path(program).exists():
         runner.error(f"there is no file {program}")
-    run(program, arguments, options.is_module)
+    with comparing() if options.compare else nullcontext():
+        run(program, arguments, options.is_module)
     return 0
 
 
