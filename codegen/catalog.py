@@ -33,6 +33,7 @@ class Catalog:
         folder = Path(torchgen.__file__).parent / "packaged" / "ATen" / "native"
         parsed = parse_native_yaml(str(folder / "native_functions.yaml"), str(folder / "tags.yaml"))
         self._cpu = parsed.backend_indices[DispatchKey.CPU]
+        self._composite = parsed.backend_indices[DispatchKey.CompositeExplicitAutograd]
         self._functions = {str(f.func.name): f for f in parsed.native_functions}
         self._structured = {
             str(group.out.func.name): group
@@ -67,7 +68,9 @@ class Catalog:
             raise ValueError(f"PyTorch has no operator {name}")
         if function.structured_delegate:
             raise ValueError(f"{name} is structured: list {function.structured_delegate} instead")
-        kernel = self._cpu.get_kernel(function) if shared else None
+        kernel = None
+        if shared:
+            kernel = self._cpu.get_kernel(function) or self._composite.get_kernel(function)
         if shared and kernel is None:
             raise ValueError(f"{name} has no CPU implementation to share")
         group = None if "unstructured" in gates else self._structured.get(name)

@@ -8,10 +8,11 @@
 - shared: [sign.out, signbit.out, floor.out, ceil.out, trunc.out, round.out, round.decimals_out,
            frac.out, frexp.Tensor_out, isposinf.out, isneginf.out, logit, logit_, logit.out]
 # binary.cpp
-- own: [add.out]
+- own: [add.out, pow.Scalar_out]
   shared: [sub.out, rsub.Tensor, mul.out, div.out, pow.Tensor_Tensor_out, pow.Tensor_Scalar_out,
-           pow.Scalar_out, addcmul.out, addcdiv.out, lerp.Scalar_out, lerp.Tensor_out,
-           logaddexp.out, logical_and.out, logical_or.out, logical_xor.out, complex.out, polar.out]
+           addcmul.out, addcdiv.out, lerp.Scalar_out, lerp.Tensor_out,
+           logaddexp.out, logical_and.out, logical_or.out, logical_xor.out, complex.out, polar.out,
+           ldexp.Tensor, ldexp_, ldexp.out]
   gate: [complex]
 - shared: [div.out_mode, floor_divide, floor_divide_.Tensor, floor_divide.out, remainder.Tensor_out,
            remainder.Scalar_Tensor, fmod.Tensor_out, atan2.out, copysign.out, hypot.out,

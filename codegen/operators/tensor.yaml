@@ -5,10 +5,10 @@
 - own: [empty.memory_format, empty_strided, _efficientzerotensor, resize_, set_,
         set_.source_Storage_storage_offset, _local_scalar_dense, cat.out, narrow_copy,
         narrow_copy.out]
+  shared: [fill_.Scalar, fill_.Tensor, zero_]
   gate: [any_dtype]
 - own: [_copy_from]  # it guards the device itself: either side may be the host
   gate: [view]
-- shared: [fill_.Scalar, fill_.Tensor, zero_]
-  own: [linspace.out, logspace.out, eye.out, eye.m_out, tril.out, triu.out]
+- own: [linspace.out, logspace.out, eye.out, eye.m_out, tril.out, triu.out]
   gate: [complex]
 - own: [arange.start_out, range.out, tril_indices, triu_indices]

@@ -1,5 +1,8 @@
 // Index, the signed type of all sizes and offsets, and where a thread stands in the launch.
 
+// umulExtended() would become a call in Metal that its compiler may not optimise.
+uint high_product(uint a, uint b) { return uint(uint64_t(a) * uint64_t(b) >> 32); }
+
 #if LARGE_INDEX
 #define Index int64_t
 
@@ -19,9 +22,7 @@ struct Divisor {
 
 // n must not be negative.
 Index divide(Index n, Divisor divisor) {
-  uint high, low;
-  umulExtended(uint(n), divisor.multiplier, high, low);
-  return Index((high + uint(n)) >> divisor.shift);
+  return Index((high_product(uint(n), divisor.multiplier) + uint(n)) >> divisor.shift);
 }
 #endif
 

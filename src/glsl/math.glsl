@@ -33,13 +33,18 @@ Real math_copysign(Real size, Real like) { return math_signbit(like) ? -abs(size
 Real math_sqrt(Real x) { return x < 0 ? T_NAN : (x > 0 && x < T_INFINITY ? sqrt(x) : x); }
 Real math_rsqrt(Real x) { return 1 / math_sqrt(x); }
 
+// The test keeps a compiler from regrouping a chain of these. `precise` would too, but in Metal it
+// turns off optimisation.
+Real scale_finite(Real x, Real factor) { return math_isfinite(x) ? x * factor : x; }
+
 // GLSL's is undefined once 2^exponent itself is out of range.
 Real math_ldexp(Real x, int exponent) {
   const int LIMIT = BY_WIDTH(120, 1000);
   int last = clamp(exponent, -LIMIT, LIMIT), middle = clamp(exponent - last, -LIMIT, LIMIT);
   int first = clamp(exponent - last - middle, -LIMIT, LIMIT);
-  precise Real scaled = x * ldexp(Real(1), first) * ldexp(Real(1), middle) * ldexp(Real(1), last);
-  return scaled;
+  x = scale_finite(x, ldexp(Real(1), first));
+  x = scale_finite(x, ldexp(Real(1), middle));
+  return scale_finite(x, ldexp(Real(1), last));
 }
 
 // e^x - 1 by Taylor's series, for |x| up to 1/2.
@@ -101,8 +106,7 @@ Real math_logaddexp(Real x, Real y) {
 // e^|x| / 2, also where e^|x| overflows.
 Real half_exp(Real x) {
   Real root = math_exp(abs(x) / 2);
-  precise Real grown = root / 2 * root;
-  return grown;
+  return scale_finite(root, 0.5) * root;
 }
 
 Real math_sinh(Real x) {

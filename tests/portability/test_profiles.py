@@ -35,6 +35,16 @@ def test_apple_profile_computes_float64_exactly_with_one_notice(run_python):
     assert notices.count("float32 is faster") == 1 and "no vk kernel" not in notices
 
 
+def test_float32_programs_need_no_doubles(run_python):
+    code = """
+        x = torch.arange(1, 5, device="vk")
+        assert (2**x).tolist() == [2, 4, 8, 16] and (0.5 ** x.float())[0] == 0.5
+        assert (x * 0.5).mean() == 1.25 and torch.logspace(0, 1, 2, base=2, device="vk")[1] == 2
+        assert torch.full([2], 0.1, dtype=torch.float64, device="vk").tolist() == [0.1, 0.1]
+    """
+    run_python(code, TORCH_VK_PROFILE="apple", TORCH_VK_FALLBACK="error")
+
+
 def test_unknown_profile_is_explained(run_python):
     code = """
         with pytest.raises(RuntimeError, match="TORCH_VK_PROFILE is 'pear'"):
@@ -43,8 +53,10 @@ def test_unknown_profile_is_explained(run_python):
     run_python(code, TORCH_VK_PROFILE="pear")
 
 
-def test_doctor_passes_on_the_floor_profile_with_small_subgroups(command_line):
-    result = command_line("doctor", TORCH_VK_PROFILE="floor", LP_NATIVE_VECTOR_WIDTH=128)
+# The software driver's subgroups are 4 and 16 wide with these settings, and 8 without.
+@pytest.mark.parametrize("bits", [128, pytest.param(512, marks=pytest.mark.slow)])
+def test_doctor_passes_on_the_floor_profile(command_line, bits):
+    result = command_line("doctor", TORCH_VK_PROFILE="floor", LP_NATIVE_VECTOR_WIDTH=bits)
     assert result.returncode == 0, result.stdout
     assert torch.__version__ in result.stdout and torch.vk.get_device_name()[:8] in result.stdout
     assert result.stdout.count(" ok (") >= 25

@@ -1,9 +1,11 @@
 #include <ATen/OpMathType.h>
+#include <ATen/ScalarOps.h>
 #include <ATen/native/BinaryOps.h>
 #include <ATen/native/Lerp.h>
 #include <ATen/native/PointwiseOps.h>
 #include <ATen/native/Pow.h>
 #include <ATen/native/TensorFactories.h>
+#include <ATen/ops/pow.h>
 
 #include "generated/elementwise.h"
 #include "ops/elementwise/elementwise.h"
@@ -58,6 +60,16 @@ void power_of_scalar(at::TensorIteratorBase& iter, const at::Scalar& exponent) {
 
 void add_out(at::TensorIteratorBase& iter, const at::Scalar& alpha) {
   arithmetic(iter, "a + math_mul(args.alpha, b)", {{"alpha", alpha}});
+}
+
+// PyTorch's own would put the base on the device, as a double.
+void pow_Scalar_out(const at::Scalar& base, const at::Tensor& exponent, const at::Tensor& out) {
+  at::Tensor result = out;
+  if (base.equal(1)) {
+    result.fill_(1);
+  } else {
+    at::pow_out(result, at::native::wrapped_scalar_tensor(base), exponent);
+  }
 }
 
 }  // namespace torch_vk::ops

@@ -8,8 +8,9 @@ uvec4 philox(uint64_t index) {
   uvec2 key = unpackUint2x32(args.philox_seed);
   uvec4 counter = uvec4(unpackUint2x32(index), unpackUint2x32(args.philox_offset));
   [[unroll]] for (int i = 0; i < 10; ++i) {
-    uvec2 high, low;
-    umulExtended(uvec2(0xd2511f53u, 0xcd9e8d57u), counter.xz, high, low);
+    const uvec2 MULTIPLIERS = uvec2(0xd2511f53u, 0xcd9e8d57u);
+    uvec2 low = MULTIPLIERS * counter.xz;
+    uvec2 high = uvec2(high_product(MULTIPLIERS.x, counter.x), high_product(MULTIPLIERS.y, counter.z));
     counter = uvec4(high.y ^ counter.y ^ key.x, low.y, high.x ^ counter.w ^ key.y, low.x);
     key += uvec2(0x9e3779b9u, 0xbb67ae85u);
   }

@@ -2,8 +2,11 @@
 
 #include <ATen/native/Fill.h>
 #include <ATen/native/TensorFactories.h>
+#include <ATen/ops/full.h>
+#include <ATen/ops/zeros.h>
 
 #include "backend/allocator.h"
+#include "backend/current_device.h"
 #include "backend/dtypes.h"
 #include "generated/tensor.h"
 #include "ops/elementwise/elementwise.h"
@@ -12,7 +15,15 @@ namespace torch_vk::ops {
 namespace {
 
 void fill(at::TensorIterator& iter, const at::Scalar& value) {
-  elementwise(iter, iter.dtype(), "args.value", {{"value", checked_cast(value, iter.dtype())}});
+  const at::ScalarType dtype = iter.dtype();
+  if (is_computable(dtype, current_device().capabilities())) {
+    elementwise(iter, dtype, "args.value", {{"value", checked_cast(value, dtype)}});
+    return;
+  }
+  // The host encodes the number, and a copy repeats its bits. Some dtypes can only be zeroed.
+  const bool zero = value.isIntegral(/*includeBool=*/true) && !value.toBool();
+  const at::Tensor encoded = zero ? at::zeros({}, dtype) : at::full({}, value, dtype);
+  iter.output().copy_(encoded.to(iter.device()));
 }
 
 void keep_triangle(const at::Tensor& self, int64_t diagonal, const at::Tensor& out, bool upper) {

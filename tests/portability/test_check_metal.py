@@ -1,0 +1,26 @@
+import subprocess
+
+import pytest
+
+from tools.check_metal import find_fault
+
+KERNEL = """#version 460
+layout(binding = 0) buffer Data {{ float v[]; }};
+void main() {{ {} }}
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "fault"),
+    [
+        ("v[0] *= v[1];", None),
+        ("v[0] = float(sqrt(double(v[1])));", "needs the SPIR-V capabilities [10]"),
+        ("precise float x = v[0] * v[1]; v[0] = x;", "its Metal holds 'optnone'"),
+    ],
+)
+def test_what_metal_cannot_take_is_found(tmp_path, body, fault):
+    (tmp_path / "kernel.comp").write_text(KERNEL.format(body))
+    subprocess.run(["glslang", "-V", "kernel.comp"], cwd=tmp_path, check=True)
+    spirv = (tmp_path / "comp.spv").read_bytes()
+    assert find_fault(spirv) == fault
+    assert find_fault(spirv[:-4]) is not None
