@@ -20,6 +20,7 @@ dependencies:
   - hypothesis
   - pytest
   - pytest-xdist
+  - spirv-tools
   - vulkan-validation-layers
   # lint
   # clang-tidy needs the built-in and standard headers that come with clang++.

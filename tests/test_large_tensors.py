@@ -21,6 +21,40 @@ def test_past_32_bit_indices():
     assert values.sum(dtype=torch.int8).item() == (LENGTH + 4) % 256
 
 
+@pytest.mark.slow
+def test_past_32_bit_byte_offsets():
+    rows, columns = 2**21 + 64, 1024
+    if torch.vk.get_device_properties().max_buffer_size < 4 * rows * columns:
+        pytest.skip("needs buffers of 8 GiB")
+    options = {"dtype": torch.float16, "device": "vk"}
+    tail = torch.randint(3, (64, columns)).half()
+    matrix = torch.cat([torch.zeros(rows - 64, columns, **options), tail.vk()])
+
+    def assert_tail(result, expected):
+        assert torch.equal(result[-64:].cpu(), expected) and not result[:-64].any()
+
+    assert_tail(matrix, tail)
+    assert_tail(matrix * 2, tail * 2)
+    assert_tail(matrix.float(), tail.float())
+    assert_tail(matrix.sum(1), tail.sum(1))
+    assert torch.equal(matrix.sum(0).cpu(), tail.sum(0))
+    assert_tail(matrix[torch.arange(rows, device="vk")], tail)
+    weight = torch.randint(2, (columns, columns)).half()
+    assert_tail(matrix @ weight.vk(), (tail.float() @ weight.float()).half())
+
+    def convolve(images, kernel):
+        return torch.conv2d(images.view(-1, 16, 8, 8), kernel, padding=1)
+
+    kernel = torch.randint(2, (16, 16, 3, 3)).half()
+    assert_tail(convolve(matrix, kernel.vk()), convolve(tail.float(), kernel.float()).half())
+
+
+def test_tensor_above_the_largest_buffer_states_the_limit():
+    limit = torch.vk.get_device_properties().max_buffer_size
+    with pytest.raises(torch.OutOfMemoryError, match=r"largest buffer.*\d"):
+        torch.empty(limit + 1, dtype=torch.int8, device="vk")
+
+
 def test_64_bit_kernels_on_a_small_tensor():
     # The stride of a dimension of size 1 moves nothing, but does not fit in 32 bits.
     values = torch.arange(12.0).view(1, 3, 4)

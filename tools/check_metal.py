@@ -49,7 +49,7 @@ def find_fault(spirv: bytes) -> str | None:
         result = subprocess.run(command, input=spirv, capture_output=True)
         if result.returncode != 0:
             return f"{command[0]}: {result.stderr.decode().strip()}"
-    # SPIRV-Cross passes the first through, and GLSL's `precise` gives the second, which is slow.
+    # SPIRV-Cross passes the first through, and the second marks a slow helper, as for `precise`.
     if word := re.search(rb"\b(double|optnone)\b", result.stdout):
         return f"its Metal holds '{word[0].decode()}'"
     return None

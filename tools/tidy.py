@@ -1,4 +1,4 @@
-"""Runs clang-tidy in parallel on the project's C++, with the flags of a configured build."""
+"""Runs clang-tidy in parallel on the units of a configured build, a folder of C++ each."""
 
 import argparse
 import json
@@ -31,10 +31,18 @@ def flags_for_clang(command: str) -> list[str]:
     return flags
 
 
+def sources_of(unit: Path) -> list[Path]:
+    if unit.parent.name != "Unity":
+        return [unit]
+    return [Path(name) for name in re.findall(r'#include "(.*)"', unit.read_text())]
+
+
 def passes(entry: dict[str, str]) -> bool:
-    tidy = [str(PREFIX / "bin/clang-tidy"), "--quiet", entry["file"]]
+    tidy = [str(PREFIX / "bin/clang-tidy"), "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
     result = subprocess.run(
-        [*tidy, "--", *flags_for_clang(entry["command"])], capture_output=True, text=True
+        [*tidy, entry["file"], "--", *flags_for_clang(entry["command"])],
+        capture_output=True,
+        text=True,
     )
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
@@ -50,13 +58,17 @@ def main() -> int:
     entries = [
         entry
         for entry in json.loads((arguments.build / "compile_commands.json").read_text())
-        if any(Path(entry["file"]).resolve().is_relative_to(p.resolve()) for p in arguments.paths)
+        if any(
+            source.resolve().is_relative_to(path.resolve())
+            for source in sources_of(Path(entry["file"]))
+            for path in arguments.paths
+        )
     ]
     if not entries:
         parser.error("the build compiles no file under these paths")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         passed = sum(pool.map(passes, entries))
-    print(f"clang-tidy: {passed} of {len(entries)} files pass")
+    print(f"clang-tidy: {passed} of {len(entries)} units pass")
     return 0 if passed == len(entries) else 1
 
 

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 import torch
 
 
@@ -56,11 +57,12 @@ def test_fork_before_use_leaves_the_device_to_both(run_python):
     """)
 
 
-def test_data_loader_workers(run_python):
-    run_python("""
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_data_loader_workers(run_python, start):
+    run_python(f"""
         total = torch.zeros(2, device="vk")
         for batch in torch.utils.data.DataLoader(
-            torch.arange(8.0), 2, num_workers=2, pin_memory=True, multiprocessing_context="fork"
+            torch.arange(8.0), 2, num_workers=2, pin_memory=True, multiprocessing_context="{start}"
         ):
             total += batch.to("vk", non_blocking=True)
         assert total.tolist() == [12, 16]

@@ -1,9 +1,12 @@
 #include "gpu/disk_cache.h"
 
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 
+#include <csignal>
 #include <fstream>
 #include <random>
+#include <thread>
 
 namespace torch_vk::gpu {
 namespace {
@@ -65,6 +68,52 @@ TEST_F(DiskCacheTest, FileInPlaceOfTheDirectoryIsAMiss) {
   std::ofstream(directory_) << "in the way";
   cache_.store("key", code_);
   EXPECT_EQ(cache_.load("key"), std::nullopt);
+}
+
+TEST_F(DiskCacheTest, IsPrivateAndDistrustsFilesThatOthersCanWrite) {
+  cache_.store("key", code_);
+  EXPECT_EQ(fs::status(directory_).permissions(), fs::perms::owner_all);
+  EXPECT_EQ(fs::status(only_file()).permissions(), fs::perms::owner_read | fs::perms::owner_write);
+  fs::permissions(only_file(), fs::perms::others_write, fs::perm_options::add);
+  EXPECT_EQ(cache_.load("key"), std::nullopt);
+}
+
+TEST_F(DiskCacheTest, FullDiskLeavesNothingBehind) {
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit full{8, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &full);
+  cache_.store("key", code_);
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_TRUE(fs::is_empty(directory_));
+}
+
+TEST_F(DiskCacheTest, TrimmingDropsTheOldestAndSparesOtherFiles) {
+  cache_.store("old", code_);
+  const uintmax_t size = fs::file_size(only_file());
+  fs::last_write_time(only_file(), fs::last_write_time(only_file()) - std::chrono::hours(1));
+  cache_.store("new", code_);
+  std::ofstream(directory_ / "notes.kernel") << std::string(1000, 'x');
+  cache_.trim(size);
+  EXPECT_EQ(cache_.load("old"), std::nullopt);
+  EXPECT_EQ(cache_.load("new"), code_);
+  EXPECT_TRUE(fs::exists(directory_ / "notes.kernel"));
+}
+
+TEST_F(DiskCacheTest, RacingWritersNeverShowPartOfAFile) {
+  const Spirv large(1 << 14, 7);
+  cache_.store("key", large);
+  const auto race = [&] {
+    for (int round = 0; round < 50; ++round) {
+      DiskCache(directory_).store("key", large);
+      EXPECT_EQ(cache_.load("key"), large);
+    }
+  };
+  std::thread rival(race);
+  race();
+  rival.join();
 }
 
 TEST_F(DiskCacheTest, EmptyNameTurnsItOff) {

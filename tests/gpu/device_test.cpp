@@ -1,0 +1,75 @@
+// These need a Vulkan driver.
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <numeric>
+#include <thread>
+#include <vector>
+
+#include "gpu/error.h"
+#include "gpu/fault_injection.h"
+#include "gpu/registry.h"
+
+namespace torch_vk::gpu {
+namespace {
+
+constexpr const char* kIncrement = R"(#version 460
+#extension GL_EXT_buffer_reference : require
+layout(local_size_x = 64) in;
+layout(buffer_reference, buffer_reference_align = 4) buffer Words { uint v[]; };
+layout(push_constant) uniform Arguments { Words words; };
+void main() { words.v[gl_GlobalInvocationID.x] += 1; }
+)";
+
+/// Uploads 0, 1, 2..., adds 1 in each of `rounds` launches, and reads a copy of the result back.
+void count_up(const Kernel& kernel, uint64_t groups, uint32_t rounds) {
+  Device& gpu = device(0);
+  std::vector<uint32_t> words(groups * 64);
+  std::iota(words.begin(), words.end(), 0);
+  const uint64_t bytes = words.size() * sizeof(uint32_t);
+  const Address address = gpu.allocator().allocate(2 * bytes);
+  gpu.upload(words.data(), address, bytes);
+
+  const std::array arguments{gpu.kernel_address(address)};
+  const std::array accesses{Access{address, address + bytes, true}};
+  for (uint32_t round = 0; round < rounds; ++round) {
+    gpu.dispatch({kernel, std::as_bytes(std::span(arguments)), accesses, groups, 0});
+  }
+  gpu.copy(address, address + bytes, bytes);
+  std::vector<uint32_t> result(words.size());
+  gpu.download(address + bytes, result.data(), bytes);
+  gpu.allocator().free(address);
+
+  std::iota(words.begin(), words.end(), rounds);
+  EXPECT_EQ(result, words);
+}
+
+TEST(DeviceTest, ThreadsShareTheQueueAndTheMemory) {
+  const Kernel& kernel = device(0).compile({"increment", kIncrement, {}});
+  std::vector<std::thread> threads;
+  threads.reserve(4);
+  for (uint64_t thread = 1; thread <= 4; ++thread) {
+    threads.emplace_back([&kernel, thread] {
+      for (uint32_t rounds = 1; rounds < 400; rounds *= 3) {
+        count_up(kernel, thread * thread, rounds);
+        device(0).free_pinned(device(0).allocate_pinned(rounds));
+        device(0).allocator().release_unused_blocks();
+      }
+    });
+  }
+  for (std::thread& thread : threads) {
+    thread.join();
+  }
+  EXPECT_EQ(validation_message_count(), 0);
+}
+
+TEST(DeviceTest, KernelThatTheDriverRefusesLeavesTheDeviceUsable) {
+  Device& gpu = device(0);
+  inject_failure("vkCreateComputePipelines", -1, 1);
+  EXPECT_THROW(gpu.compile({"increment", kIncrement, {}}), Error);
+  count_up(gpu.compile({"increment", kIncrement, {}}), 2, 2);
+}
+
+}  // namespace
+}  // namespace torch_vk::gpu
