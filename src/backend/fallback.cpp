@@ -2,6 +2,7 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/core/DefaultDtype.h>
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
@@ -88,7 +89,7 @@ class CpuCall {
   c10::Device device() const { return device_.value_or(vk_device(current_index())); }
 
   FallbackReason reason(const torch::jit::Stack& results) const {
-    bool doubles = false;
+    bool doubles = c10::get_default_dtype_as_scalartype() == at::kDouble;
     const auto look_for_doubles = [&](const at::Tensor& tensor) {
       doubles |= c10::toRealValueType(tensor.scalar_type()) == at::kDouble &&
                  !tensor.unsafeGetTensorImpl()->is_wrapped_number();

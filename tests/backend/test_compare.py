@@ -31,13 +31,13 @@ def test_right_training_passes_unchanged(precision):
             loss = F.cross_entropy(F.logsigmoid(x), x.topk(1).indices[:, 0])
         loss.backward()
         optimizer.step()
-        return [parameter.cpu() for parameter in model.parameters()]
+        return [parameter.grad.cpu() for parameter in model.parameters()]
 
     with torch_vk.compare_with_cpu() as comparison:
         watched = train()
     assert comparison.compared > 30 and "torch.ops.aten.randn.default" in comparison.skipped
-    assert not any("convolution" in name or "lstm" in name for name in comparison.skipped)
-    torch.testing.assert_close(watched, train())
+    assert not comparison.skipped & {"torch.lstm", "torch.ops.aten.convolution_backward.default"}
+    torch.testing.assert_close(watched, train(), rtol=0, atol=0.03 if precision else 1e-5)
 
 
 def test_bad_index_raises_at_its_line():

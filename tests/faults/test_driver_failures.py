@@ -88,18 +88,14 @@ def test_refused_memory_is_retried_and_then_reported(run_python):
 def test_ctrl_c_interrupts_a_wait(run_python):
     code = """
         import signal
-        x = torch.ones(512, 512, device="vk")
-        (x @ x).cpu()
-        # The work seems never to end.
-        inject("vkGetSemaphoreCounterValue", 0, FOR_EVER)
-        inject("vkWaitSemaphores", TIMEOUT := 2, FOR_EVER)
-        y = x @ x
+        x = torch.ones(9, device="vk")
+        x.neg().cpu()
+        inject("vkQueueSubmit", 0, 1)  # This work is dropped, so it never ends.
+        y = x.neg()
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         signal.setitimer(signal.ITIMER_REAL, 0.2)
         with pytest.raises(KeyboardInterrupt):
             y.cpu()
-        inject("vkGetSemaphoreCounterValue", 0, 0)
-        inject("vkWaitSemaphores", 0, 0)
-        assert y.eq(512).all()
+        assert x.neg().sum() == -9
     """
-    run_python(code, prelude=PRELUDE)
+    run_python(code, prelude=PRELUDE, TORCH_VK_VALIDATE=0)

@@ -11,7 +11,7 @@ from torch import Tensor
 from torch._ops import OpOverload
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from torch_vk._compare.copies import copied, names_vk, on_cpu, placed_like, tensors_in
 from torch_vk._compare.report import mismatch
@@ -20,10 +20,10 @@ from torch_vk._compare.tolerance import find_difference
 COMPUTES_NOTHING = re.compile(
     r"empty|^(resize|resize_as|set)_$|_pin_memory|is_pinned|record_stream"
 )
-# Their other results are workspaces, or indices that may break a tie otherwise.
+# Their other results are workspaces, or not unique: indices of ties, signs of vectors.
 FIRST_RESULT_ONLY = re.compile(
     r"topk|^sort|kthvalue|median|^mode|_ctc_loss$|_embedding_bag(_forward_only)?$"
-    r"|log_sigmoid_forward|multilabel_margin_loss_forward|batch_norm(_legit.*)?$|_unique"
+    r"|log_sigmoid_forward|multilabel_margin_loss_forward|batch_norm(_legit.*)?$|_unique|linalg_eig"
 )
 # The CPU's workspaces have another layout.
 READS_WORKSPACE = re.compile(r"(_ctc_loss|_embedding_bag|log_sigmoid)_(\w+_)?backward")
@@ -37,6 +37,7 @@ LAYERS: dict[Callable[..., Any], str] = {
         for name in ("lstm", "gru", "rnn_tanh", "rnn_relu", "lstm_cell", "gru_cell")
     },
 }
+PART_OF_LAYER = re.compile(r"^_thnn_fused|^_scaled_dot_product_fused")
 
 
 @dataclass
@@ -79,6 +80,8 @@ def _effects(operator: OpOverload, call: Any, result: Any) -> list[Tensor]:
     parameters = operator._schema.arguments
     values = dict(zip((p.name for p in parameters), arguments, strict=False)) | keywords
     written = [p.name for p in parameters if p.is_write or p.name.startswith("running_")]
+    if operator._opname == "_linalg_svd":
+        result, written = result[1], []
     if FIRST_RESULT_ONLY.search(operator._opname) and isinstance(result, tuple):
         result, written = result[0], [name for name in written if name not in keywords]
     if operator._opname.endswith("_backward") and "output_mask" in values:
@@ -99,7 +102,8 @@ class OperatorMode(TorchDispatchMode):
         self, func: OpOverload, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         call, name = (args, kwargs or {}), f"torch.ops.{func}"
-        if func.is_view or COMPUTES_NOTHING.search(func._opname) or not _is_plain_vk_call(call):
+        ignored = COMPUTES_NOTHING.search(func._opname) or PART_OF_LAYER.search(func._opname)
+        if ignored or func.is_view or not _is_plain_vk_call(call):
             return func(*args, **call[1])
         if torch.Tag.nondeterministic_seeded in func.tags or READS_WORKSPACE.search(func._opname):
             self.comparison.skipped.add(name)
@@ -115,8 +119,15 @@ class OperatorMode(TorchDispatchMode):
         return result
 
 
+def _widened(tensor: Tensor) -> Tensor:
+    return tensor.float() if tensor.dtype in (torch.float16, torch.bfloat16) else tensor
+
+
 def _with_gradients(layer: Callable[..., Any], call: Any) -> list[Tensor]:
-    results = tensors_in(layer(*call[0], **call[1]))
+    arguments, keywords = call
+    if torch.is_autocast_enabled("vk") and not any(map(names_vk, tensors_in(call))):
+        arguments, keywords = tree_map_only(Tensor, _widened, call)  # the CPU refuses a mixture
+    results = tensors_in(layer(*arguments, **keywords))
     outputs, inputs = ([t for t in tensors_in(tree) if t.requires_grad] for tree in (results, call))
     if not outputs:
         return results

@@ -62,7 +62,7 @@ def find_difference(
     for number, (got, want) in enumerate(zip(actual, expected, strict=True)):
         if got.shape != want.shape:
             return f"result {number} has shape {list(got.shape)}, and {list(want.shape)} on the CPU"
-        rounding = _rounding([got, *tensors_in(call)])
+        rounding = _rounding([*actual, *tensors_in(call)])
         if difference := _compare(got, want, rounding, noise=0):
             # Where terms cancel, the result moves a long way when the inputs are merely rounded.
             try:
