@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.26)
+cmake_minimum_required(VERSION 3.28)
 project(torch_vk LANGUAGES CXX)
 
 option(TORCH_VK_TESTS "Build the C++ unit tests" OFF)
@@ -11,7 +11,6 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-add_compile_options(-Wall -Wextra -Wmissing-declarations -Wno-missing-field-initializers)
 
 find_program(CCACHE ccache)
 if(CCACHE)
@@ -22,10 +21,10 @@ endif()
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
 find_package(Threads REQUIRED)
-find_package(glslang 16 CONFIG REQUIRED)
-find_path(VULKAN_INCLUDE_DIR vulkan/vulkan.hpp REQUIRED)
 include(cmake/PyTorch.cmake)
+include(cmake/Vulkan.cmake)
 include(cmake/Generate.cmake)
+add_compile_options(-Wall -Wextra -Wmissing-declarations -Wno-missing-field-initializers)
 
 # Vulkan, and nothing of PyTorch.
 file(GLOB GPU_SOURCES CONFIGURE_DEPENDS src/gpu/*.cpp)
@@ -61,19 +60,7 @@ else()
   target_link_options(torch_vk PRIVATE LINKER:--no-undefined)
 endif()
 
-file(CONFIGURE OUTPUT torch_version.txt CONTENT "${TORCH_MINOR_VERSION}\n")
-install(FILES ${CMAKE_BINARY_DIR}/torch_version.txt DESTINATION torch_vk/lib)
-if(SKBUILD)
-  # A wheel brings its kernel compiler along.
-  install(TARGETS torch_vk RUNTIME_DEPENDENCY_SET compiler LIBRARY DESTINATION torch_vk/lib)
-  install(RUNTIME_DEPENDENCY_SET compiler PRE_INCLUDE_REGEXES glslang SPIRV PRE_EXCLUDE_REGEXES .*
-          LIBRARY DESTINATION torch_vk/lib)
-else()
-  get_target_property(glslang_library glslang::glslang LOCATION)
-  cmake_path(GET glslang_library PARENT_PATH glslang_folder)
-  set_property(TARGET torch_vk APPEND PROPERTY INSTALL_RPATH ${glslang_folder})
-  install(TARGETS torch_vk LIBRARY DESTINATION torch_vk/lib)
-endif()
+include(cmake/Install.cmake)
 
 if(TORCH_VK_TESTS)
   find_package(GTest REQUIRED)

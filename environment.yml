@@ -14,7 +14,7 @@ dependencies:
   - libvulkan-headers
   - libvulkan-loader
   - pyyaml
-  - scikit-build-core
+  - scikit-build-core>=1.1
   # tests
   - gtest
   - hypothesis

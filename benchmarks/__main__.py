@@ -53,9 +53,9 @@ def main() -> int:
     ours, theirs = (measure_apart(device, names) for device in options.devices)
     rows = []
     for name in (name for name in names if name in ours and name in theirs):
-        losses = ours[name].first_mean, theirs[name].first_mean
-        if name in MODELS and not math.isclose(*losses, rel_tol=0.01):
-            print(f"{name}: the first losses differ: {losses}", file=sys.stderr)
+        means = ours[name].first_mean, theirs[name].first_mean
+        if name in MODELS and not math.isclose(*means, rel_tol=0.01):
+            print(f"{name}: the first results differ: {means}", file=sys.stderr)
             continue
         print(f"{name:40} {theirs[name].seconds / ours[name].seconds:.2f}")
         pair = [asdict(ours[name]), asdict(theirs[name])]

@@ -1,14 +1,18 @@
-"""Training steps. Weights and data come from the host, so every device has the same first loss."""
+"""Whole models. Weights and data come from the host, so every device has the same first result."""
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 from torchvision import models
+from transformers import GPT2Config, GPT2LMHeadModel
 
 from benchmarks.case import Case
+
+NEW_TOKENS = 20
 
 
 def training(
@@ -90,6 +94,15 @@ def language_model(device: str) -> Case:
     return training(model, text[:, :-1], text[:, 1:], device, torch.bfloat16)
 
 
+def generation(device: str) -> Case:
+    """GPT-2's greedy decoding. Random weights take as long as trained ones."""
+    model: Any = GPT2LMHeadModel(GPT2Config())
+    model = model.eval().to(device)
+    prompt = torch.randint(50000, (1, 16)).to(device)
+    options = {"min_new_tokens": NEW_TOKENS, "max_new_tokens": NEW_TOKENS, "pad_token_id": 0}
+    return Case(lambda: model.generate(prompt, attention_mask=torch.ones_like(prompt), **options))
+
+
 MODELS: dict[str, Callable[[str], Case]] = {
     "perceptron": perceptron,
     "LSTM tagger": partial(tagger, nn.LSTM),
@@ -98,4 +111,5 @@ MODELS: dict[str, Callable[[str], Case]] = {
     "ResNet-50, bfloat16": partial(image_classifier, models.resnet50, torch.bfloat16),
     "MobileNetV2": partial(image_classifier, partial(models.mobilenet_v2, dropout=0), None),
     "language model, bfloat16": language_model,
+    f"GPT-2, generating {NEW_TOKENS} tokens": generation,
 }

@@ -25,7 +25,7 @@ def ratio(row: dict[str, Any]) -> float:
 
 
 def table(run: dict[str, Any], of_models: bool) -> str:
-    header = ["Training step" if of_models else "Operator"]
+    header = ["Model" if of_models else "Operator"]
     header += [f"{device}, ms" for device in run["devices"]] + ["Speed ratio"]
     header += ["Peak memory ratio", "First step, s"] * of_models
     lines = [header, ["---"] * len(header)]

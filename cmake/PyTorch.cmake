@@ -1,14 +1,11 @@
 # Defines the target `pytorch` and TORCH_MINOR_VERSION, for the PyTorch that Python would import.
 # It is found by path: its own CMake package wants a CUDA toolchain when the wheel is a CUDA one.
 
-execute_process(
-  COMMAND ${Python_EXECUTABLE} -c
-          "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
-  OUTPUT_VARIABLE found_package OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-set(TORCH_PACKAGE_DIR "${found_package}" CACHE PATH "The folder of the torch package")
 if(NOT TORCH_PACKAGE_DIR)
-  unset(TORCH_PACKAGE_DIR CACHE)
-  message(FATAL_ERROR "PyTorch is not installed for ${Python_EXECUTABLE}: pip install torch")
+  execute_process(COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_LIST_DIR}/installed_torch.py
+                  OUTPUT_VARIABLE found_package OUTPUT_STRIP_TRAILING_WHITESPACE
+                  COMMAND_ERROR_IS_FATAL ANY)
+  set(TORCH_PACKAGE_DIR ${found_package} CACHE PATH "The folder of the torch package")
 endif()
 
 file(STRINGS ${TORCH_PACKAGE_DIR}/version.py version_line REGEX "^__version__")

@@ -9,6 +9,7 @@ from types import ModuleType
 import torch
 
 from torch_vk import _mps
+from torch_vk._compile import run_graphs_as_captured
 from torch_vk._library import native
 from torch_vk._profiler import use_device_clock
 
@@ -36,6 +37,13 @@ def _let_signals_interrupt_waits() -> None:
         atexit.register(native.handle_signals_in_this_thread, False)
 
 
+def _let_gloo_serve() -> None:
+    """See src/ops/distributed/."""
+    if torch.distributed.is_available():
+        torch.distributed.Backend.default_device_backend_map["vk"] = "gloo"
+        torch.distributed.Backend.backend_capability["gloo"].append("vk")
+
+
 def activate(device_module: ModuleType) -> None:
     displaced = _usable_accelerator()
     if displaced and not (displaced == "mps" and _means_to_replace_mps()):
@@ -50,5 +58,7 @@ def activate(device_module: ModuleType) -> None:
     sys.modules["torch.vk"] = device_module
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     use_device_clock()
+    run_graphs_as_captured()
+    _let_gloo_serve()
     atexit.register(native.drain)
     _let_signals_interrupt_waits()

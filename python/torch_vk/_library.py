@@ -36,3 +36,4 @@ def _require_free_slot() -> None:
 _require_free_slot()
 load(Path(__file__).parent / "lib")
 native = torch.ops.torch_vk
+cmake_prefix_path = str(Path(__file__).parent / "lib" / "cmake")

@@ -2,6 +2,7 @@
 
 #include <mutex>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "backend/signature.h"
@@ -18,6 +19,7 @@ struct Variant {
 struct Cache {
   std::mutex mutex;
   std::unordered_multimap<size_t, Variant> variants;
+  std::unordered_set<std::string> texts;
 };
 
 Cache& cache() {
@@ -38,6 +40,11 @@ size_t hash_of(Signature signature) {
 }
 
 }  // namespace
+
+Literal Literal::interned(const std::string& text) {
+  const std::scoped_lock lock(cache().mutex);
+  return Literal(*cache().texts.insert(text).first);
+}
 
 const gpu::Kernel& kernel_for(Signature signature, gpu::Device& device) {
   const size_t hash = hash_of(signature);

@@ -89,6 +89,11 @@ Launch& Launch::include(Literal file) {
   return *this;
 }
 
+Launch& Launch::append_code(Literal code) {
+  signature_.push_back({.name = "", .text = code.c_str(), .kind = Kind::Appendix});
+  return *this;
+}
+
 Launch& Launch::input(Literal name, const View& tensor, Describe describe) {
   return add_tensor(name, tensor, describe, /*writes=*/false);
 }
@@ -210,6 +215,7 @@ Launch::Bytes Launch::pack() const {
       case Kind::Number:
       case Kind::Text:
       case Kind::Library:
+      case Kind::Appendix:
         continue;
       case Kind::Words:
         bytes.resize((bytes.size() + 7) / 8 * 8);

@@ -41,6 +41,8 @@ class Launch {
   Launch& define_text(Literal name, Literal text);
   /// Makes the functions of a GLSL file under src/ visible to the kernel's expressions.
   Launch& include(Literal file);
+  /// Adds GLSL after the kernel's file.
+  Launch& append_code(Literal code);
 
   /// Undefined tensors are left out. An output may be read as well.
   Launch& input(Literal name, const View& tensor, Describe describe = Describe::Shape);

@@ -41,6 +41,9 @@ class ProgramWriter {
       case Kind::Library:
         libraries_ << "#include \"" << name << "\"\n";
         return;
+      case Kind::Appendix:
+        appendix_ += parameter.text;
+        return;
       case Kind::Shaped:
       case Kind::Strided:
       case Kind::Buffer:
@@ -88,7 +91,8 @@ class ProgramWriter {
          << defines_.str() << "#include \"glsl/prologue.glsl\"\n"
          << "struct Arguments {\n"
          << fields_.str() << "};\n#include \"glsl/arguments.glsl\"\n"
-         << accessors_.str() << libraries_.str() << "#include \"ops/" << source << "\"\n";
+         << accessors_.str() << libraries_.str() << "#include \"ops/" << source << "\"\n"
+         << appendix_;
     return text.str();
   }
 
@@ -169,6 +173,7 @@ class ProgramWriter {
   std::ostringstream fields_;
   std::ostringstream accessors_;
   std::ostringstream libraries_;
+  std::string appendix_;
   bool uses_float16_ = false;
   bool uses_float64_ = false;
   bool uses_complex_ = false;

@@ -14,9 +14,14 @@ namespace torch_vk {
 class Literal {
  public:
   consteval Literal(const char* text) : text_(text) {}
+  /// For text that is not known until the program runs. Each distinct one is kept for ever.
+  static Literal interned(const std::string& text);
+
   const char* c_str() const { return text_; }
 
  private:
+  explicit Literal(const std::string& kept) : text_(kept.c_str()) {}
+
   const char* text_;
 };
 
@@ -27,6 +32,7 @@ struct Parameter {
     Number,    ///< #define name count
     Text,      ///< #define name text
     Library,   ///< #include "name", before the kernel
+    Appendix,  ///< GLSL text, after the kernel
     Shaped,    ///< a tensor's address, sizes and strides
     Strided,   ///< its address and strides
     Buffer,    ///< its address

@@ -45,6 +45,8 @@ def _replace(owner: Any, **attributes: Any) -> None:
 def redirect_mps_modules() -> None:
     _replace(torch.mps, **{name: getattr(vk, name) for name in _SHARED_NAMES})
     _replace(torch.mps, Event=_event, compile_shader=_refuse_metal, load_metallib=_refuse_metal)
+    if hasattr(torch.mps, "clear_graph_cache"):
+        _replace(torch.mps, clear_graph_cache=lambda: None)  # "vk" keeps nothing for each shape
     _replace(torch.mps.event, Event=_event)
     _replace(
         torch.mps.profiler,

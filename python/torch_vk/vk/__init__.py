@@ -42,12 +42,14 @@ from torch_vk.vk._random import (
     set_rng_state,
     set_rng_state_all,
 )
+from torch_vk.vk._shader import compile_shader
 from torch_vk.vk._streams import Event, Stream, current_stream, default_stream, set_stream, stream
 
 __all__ = [
     "DeviceProperties",
     "Event",
     "Stream",
+    "compile_shader",
     "current_allocated_memory",
     "current_device",
     "current_stream",

@@ -1,0 +1,111 @@
+import pytest
+import timm
+import torch
+from torchvision import models, ops
+
+from parity import assert_matches_cpu, assert_raises_like_cpu, scattered
+
+
+def random_boxes(count, side=40, dtype=torch.float32):
+    corner = torch.rand(count, 2, dtype=dtype) * side - 4
+    return torch.cat([corner, corner + torch.rand(count, 2, dtype=dtype) * side / 2], 1)
+
+
+def regions(count, dtype=torch.float32):
+    return torch.cat([torch.randint(2, (count, 1)), random_boxes(count, dtype=dtype)], 1)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(("count", "threshold"), [(0, 0.5), (1, 0.5), (256, 0.3), (900, 0.6)])
+def test_nms(count, threshold, dtype):
+    boxes, scores = random_boxes(count, dtype=dtype).round(), torch.rand(count, dtype=dtype)
+    assert_matches_cpu(ops.nms, scattered(boxes), scores.round(decimals=2), threshold)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize(("samples", "aligned"), [(-1, False), (-1, True), (2, True)])
+def test_roi_align(samples, aligned, dtype):
+    rois = regions(9, dtype)
+    rois[0, 1:], rois[1, 1:] = 3, torch.tensor([-300, -200, 400, 90])
+
+    def align(images):
+        return ops.roi_align(images, rois.to(images.device), (3, 4), 0.5, samples, aligned)
+
+    assert_matches_cpu(align, scattered(torch.randn(2, 3, 15, 17, dtype=dtype)), grad=True)
+
+
+def test_bad_calls():
+    assert_raises_like_cpu(ops.nms, torch.ones(3, 3), torch.ones(3), 0.5)
+    assert_raises_like_cpu(ops.nms, torch.ones(3, 4), torch.ones(2), 0.5)
+    with pytest.raises(IndexError, match="image 7"):
+        ops.roi_align(torch.ones(2, 1, 4, 4).vk(), torch.tensor([[7.0, 0, 0, 2, 2]]).vk(), 2).cpu()
+
+
+@pytest.mark.fallback
+@pytest.mark.parametrize("name", ["roi_pool", "ps_roi_pool", "ps_roi_align", "deform_conv2d"])
+def test_other_operators(name):
+    rois, weight, offsets = regions(5), torch.randn(2, 4, 2, 2), torch.randn(2, 8, 8, 8)
+
+    def apply(images):
+        others = [offsets, weight] if name == "deform_conv2d" else [rois]
+        size = [] if name == "deform_conv2d" else [2]
+        return getattr(ops, name)(images, *(t.to(images.device) for t in others), *size)
+
+    images = torch.randn(2, 4, 9, 9)
+    assert_matches_cpu(apply, images, grad=True)
+    with torch.autocast("vk"):
+        mixed = apply(images.half().vk())
+    torch.testing.assert_close(mixed.cpu(), apply(images.half().float()).half())
+
+
+def detection_loss(model, images):
+    masks = torch.zeros(1, 64, 64, dtype=torch.uint8, device="vk")
+    masks[:, 8:40, 8:40] = 1
+    boxes = torch.tensor([[8.0, 8, 40, 40]], device="vk")
+    target = {"boxes": boxes, "labels": torch.ones(1, dtype=torch.int64).vk(), "masks": masks}
+    return sum(model(list(images), [target] * len(images)).values())
+
+
+def small_detector():
+    backbone = models.mobilenet_v2(width_mult=0.25).features[:7]
+    backbone.out_channels = 8
+    anchors = models.detection.rpn.AnchorGenerator([(16, 32)], [(1.0,)])
+    limits = {"min_size": 64, "max_size": 64, "box_batch_size_per_image": 4}
+    return models.detection.MaskRCNN(backbone, 2, rpn_anchor_generator=anchors, **limits)
+
+
+def classification_loss(model, images):
+    return torch.nn.functional.cross_entropy(model(images), torch.arange(2, device="vk"))
+
+
+def segmentation_loss(model, images):
+    return torch.nn.functional.cross_entropy(model(images)["out"], (images[:, 0] > 0).long())
+
+
+MODELS = {
+    "efficientnet": (lambda: models.efficientnet_b0(dropout=0), classification_loss),
+    "timm convnext": (lambda: timm.create_model("convnext_atto"), classification_loss),
+    "timm vit": (lambda: timm.create_model("test_vit", img_size=64), classification_loss),
+    "mask r-cnn": (small_detector, detection_loss),
+    "lraspp": (
+        lambda: models.segmentation.lraspp_mobilenet_v3_large(weights_backbone=None),
+        segmentation_loss,
+    ),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", MODELS)
+def test_model_learns(name):
+    build, loss_of = MODELS[name]
+    model, images = build().vk(), torch.randn(2, 3, 64, 64, device="vk")
+    optimizer = torch.optim.Adam(model.parameters(), lr=3e-4)
+    losses = []
+    for _ in range(6):
+        optimizer.zero_grad()
+        losses.append(loss_of(model, images))
+        losses[-1].backward()
+        optimizer.step()
+    assert losses[-1] < losses[0]
+    with torch.inference_mode():
+        assert len(model.eval()(images)) > 0

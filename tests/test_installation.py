@@ -1,0 +1,56 @@
+"""Installs as a user would. These download PyTorch, and build the library from nothing."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+import torch_vk
+
+pytestmark = pytest.mark.slow
+
+ROOT = Path(__file__).parents[1]
+MINOR = ".".join(torch.__version__.split(".")[:2])
+TRAIN = ["-m", "torch_vk", "run", ROOT / "examples" / "mps" / "lstm_forecast.py"]
+
+
+def run(*command, folder, check=True):
+    outside = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    result = subprocess.run(command, cwd=folder, env=outside, capture_output=True, text=True)
+    assert not check or result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def test_source_and_wheel_install_in_a_clean_environment(tmp_path):
+    def python(*arguments, check=True):
+        return run(tmp_path / "venv/bin/python", *arguments, folder=tmp_path, check=check)
+
+    run(sys.executable, "-m", "venv", "venv", folder=tmp_path)
+    refused = python("-m", "pip", "install", f"git+{ROOT.as_uri()}", check=False)
+    assert refused.returncode != 0 and "pip install torch" in refused.stderr
+
+    python("-m", "pip", "install", f"torch=={MINOR}.*")
+    python("-m", "pip", "install", f"git+{ROOT.as_uri()}")
+    assert "loss" in python(*TRAIN).stdout
+    python("-m", "pip", "uninstall", "--yes", "torch-vk")
+
+    make_sdist = f"import scikit_build_core.build as b; print(b.build_sdist({str(tmp_path)!r}))"
+    sdist = run(sys.executable, "-c", make_sdist, folder=ROOT).stdout.split()[-1]
+    python("-m", "pip", "wheel", "--no-deps", sdist)
+    python("-m", "pip", "install", *tmp_path.glob("*.whl"))
+    assert "loss" in python(*TRAIN).stdout
+    describe = (
+        "import importlib.metadata as m; print(*m.requires('torch-vk'), *m.files('torch-vk'))"
+    )
+    assert {f"torch=={MINOR}.*", "torch_vk/py.typed"} <= {*python("-c", describe).stdout.split()}
+
+
+def test_cpp_program_trains(tmp_path):
+    prefixes = f"{torch.utils.cmake_prefix_path};{torch_vk.cmake_prefix_path}"
+    run("cmake", ROOT / "examples" / "cpp", f"-DCMAKE_PREFIX_PATH={prefixes}", folder=tmp_path)
+    run("cmake", "--build", ".", folder=tmp_path)
+    last = run("./train", folder=tmp_path).stdout.splitlines()[-1]
+    assert "vk:0" in last and float(last.split()[-1]) < 0.01
