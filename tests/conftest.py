@@ -91,7 +91,9 @@ def run_python():
 @pytest.fixture
 def command_line():
     """Runs python -m torch_vk. Keywords set environment variables."""
-    return lambda *arguments, **variables: run_interpreter(["-m", "torch_vk", *arguments], variables)
+    return lambda *arguments, **variables: run_interpreter(
+        ["-m", "torch_vk", *arguments], variables
+    )
 
 
 @pytest.fixture

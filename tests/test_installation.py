@@ -42,15 +42,15 @@ def test_source_and_wheel_install_in_a_clean_environment(tmp_path):
     python("-m", "pip", "wheel", "--no-deps", sdist)
     python("-m", "pip", "install", *tmp_path.glob("*.whl"))
     assert "loss" in python(*TRAIN).stdout
-    describe = (
-        "import importlib.metadata as m; print(*m.requires('torch-vk'), *m.files('torch-vk'))"
-    )
+    describe = "import importlib.metadata as m; print(*m.requires(n := 'torch-vk'), *m.files(n))"
     assert {f"torch=={MINOR}.*", "torch_vk/py.typed"} <= {*python("-c", describe).stdout.split()}
 
 
 def test_cpp_program_trains(tmp_path):
     prefixes = f"{torch.utils.cmake_prefix_path};{torch_vk.cmake_prefix_path}"
-    run("cmake", ROOT / "examples" / "cpp", f"-DCMAKE_PREFIX_PATH={prefixes}", folder=tmp_path)
+    # conda's PyTorch needs conda's C++ runtime.
+    settings = [f"-DCMAKE_PREFIX_PATH={prefixes}", f"-DCMAKE_EXE_LINKER_FLAGS=-L{sys.prefix}/lib"]
+    run("cmake", ROOT / "examples" / "cpp", *settings, folder=tmp_path)
     run("cmake", "--build", ".", folder=tmp_path)
     last = run("./train", folder=tmp_path).stdout.splitlines()[-1]
     assert "vk:0" in last and float(last.split()[-1]) < 0.01

@@ -1,6 +1,6 @@
 # cmake -B build -DCMAKE_PREFIX_PATH="$(python -c 'import torch, torch_vk
 # print(torch.utils.cmake_prefix_path, torch_vk.cmake_prefix_path, sep=";")')"
-cmake_minimum_required(VERSION 3.26)
+cmake_minimum_required(VERSION 3.18)
 project(train LANGUAGES CXX)
 
 find_package(Torch REQUIRED)

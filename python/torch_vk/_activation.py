@@ -1,6 +1,7 @@
 """Makes "vk" the process's accelerator. This cannot be undone, and opens no driver."""
 
 import atexit
+import os
 import sys
 import threading
 import warnings
@@ -60,5 +61,7 @@ def activate(device_module: ModuleType) -> None:
     use_device_clock()
     run_graphs_as_captured()
     _let_gloo_serve()
+    # Transformers would look for downloadable kernels, and refuse a device that has none.
+    os.environ.setdefault("USE_HUB_KERNELS", "0")
     atexit.register(native.drain)
     _let_signals_interrupt_waits()

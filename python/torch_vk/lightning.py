@@ -17,10 +17,11 @@ Devices = int | str | list[int]
 
 class VkAccelerator(Accelerator):
     def setup(self, trainer: Trainer) -> None:
-        """For an accelerator that it does not know, Lightning assumes the CPU, and CUDA's autocast."""
+        """For an unknown accelerator, Lightning assumes the CPU, and CUDA's autocast."""
         strategy, precision = trainer.strategy, trainer.precision_plugin
         if isinstance(strategy, SingleDeviceStrategy) and strategy.root_device.type != "vk":
-            strategy._root_device = trainer._accelerator_connector._parallel_devices[0]
+            chosen = trainer._accelerator_connector._parallel_devices[0]
+            strategy._root_device = torch.device(chosen)
             self.setup_device(strategy.root_device)
         if isinstance(precision, MixedPrecision) and precision.device != "vk":
             precision.device = "vk"

@@ -94,7 +94,8 @@ def test_debug_switch_notices_a_write_past_a_tensor(run_python):
     code = """
         values = torch.ones(4, device="vk")
         # Claims more memory than the tensor has, as a faulty kernel would.
-        storage = torch._C._construct_storage_from_data_pointer(values.data_ptr(), values.device, 20)
+        claim = torch._C._construct_storage_from_data_pointer
+        storage = claim(values.data_ptr(), values.device, 20)
         values.new_empty(0).set_(storage).fill_(7)
         del values
         with pytest.raises(RuntimeError, match="wrote outside a tensor of 16 bytes"):

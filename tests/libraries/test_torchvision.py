@@ -63,7 +63,10 @@ def detection_loss(model, images):
     masks[:, 8:40, 8:40] = 1
     boxes = torch.tensor([[8.0, 8, 40, 40]], device="vk")
     target = {"boxes": boxes, "labels": torch.ones(1, dtype=torch.int64).vk(), "masks": masks}
-    return sum(model(list(images), [target] * len(images)).values())
+    losses = model(list(images), [target] * len(images))
+    # All are trained, but the others' values depend on which proposals were drawn.
+    total = sum(losses.values())
+    return total - total.detach() + losses["loss_classifier"].detach()
 
 
 def small_detector():

@@ -43,7 +43,7 @@ class _Layout:
 
 
 def _users_line() -> str:
-    node = torch._C._current_autograd_node()
+    node: Any = torch._C._current_autograd_node()
     stack = node.metadata.get("traceback_", []) if node else traceback.format_stack()
     for frame in reversed(stack):
         file = re.search(r'File "(.*?)"', frame)
@@ -53,7 +53,7 @@ def _users_line() -> str:
 
 
 def mismatch(function: str, call: Any, difference: str) -> MismatchError:
-    """``function`` is an expression, and ``call`` holds its arguments as they were before it ran."""
+    """``function`` is an expression, and ``call`` its arguments as they were before it ran."""
     script = Path(tempfile.mkdtemp(prefix="torch-vk-")) / "reproduce.py"
     autocast = f', torch.autocast("vk", {torch.get_autocast_dtype("vk")})'
     script.write_text(
