@@ -1,6 +1,6 @@
 - shared: [linalg_lu_factor_ex.out, linalg_lu.out, linalg_lu_solve.out, linalg_inv_ex.inverse,
            _linalg_solve_ex.result, _linalg_det.result, _linalg_slogdet.sign,
-           linalg_cholesky_ex.L, cholesky, cholesky.out, cholesky_inverse, cholesky_inverse.out,
+           linalg_cholesky_ex.L, "cholesky?", "cholesky.out?", cholesky_inverse, cholesky_inverse.out,
            triangular_solve.X, geqrf, geqrf.a, linalg_qr.out, linalg_householder_product,
            linalg_householder_product.out, ormqr, ormqr.out]
   own: [_cholesky_solve_helper, linalg_solve_triangular, linalg_solve_triangular.out,

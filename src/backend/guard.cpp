@@ -8,6 +8,7 @@
 #include "backend/current_device.h"
 #include "backend/dtypes.h"
 #include "backend/fault.h"
+#include "backend/torch_versions.h"
 
 namespace torch_vk {
 namespace {
@@ -91,7 +92,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
                 +stream.device_index());
     gpu::Device& device = gpu::device(stream.device_index());
     if (*handle == nullptr) {
-      const bool timed = flag == c10::EventFlag::BACKEND_DEFAULT;
+      const bool timed = asks_for_timing(flag);
       *handle = new Event{stream.device_index(), 0, timed ? device.acquire_timer() : nullptr};
     }
     Event& event = *static_cast<Event*>(*handle);

@@ -2,19 +2,11 @@
 
 #include <ATen/TensorIterator.h>
 #include <ATen/core/Tensor.h>
-#include <torch/headeronly/version.h>
 
 #include <array>
 #include <type_traits>
 
-// Named tensors left this interface in PyTorch 2.13.
-#if TORCH_VERSION_MAJOR == 2 && TORCH_VERSION_MINOR < 13
-#define TORCH_VK_NAMES_PARAMETER , at::DimnameList /*names*/
-#define TORCH_VK_NAMES_ARGUMENT , at::DimnameList()
-#else
-#define TORCH_VK_NAMES_PARAMETER
-#define TORCH_VK_NAMES_ARGUMENT
-#endif
+#include "backend/torch_versions.h"
 
 namespace torch_vk {
 

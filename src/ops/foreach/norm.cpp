@@ -31,6 +31,7 @@ std::vector<at::Tensor> _foreach_norm_Scalar(at::TensorList self, const at::Scal
   const at::Tensor norms = sums.sum(1).sqrt_().to(type);
 
   std::vector<at::Tensor> results;
+  results.reserve(self.size());
   for (int64_t row = 0; row < std::ssize(self); ++row) {
     results.push_back(norms.select(0, row));
   }

@@ -1,6 +1,6 @@
 // Reflection and replication padding. Negative amounts crop.
 
-#include <ATen/native/Padding.h>
+#include <c10/util/accumulate.h>
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
@@ -39,7 +39,14 @@ void run(Edge edge, bool backward, at::IntArrayRef padding, const View& source,
 
 template <int Axes>
 View::Extents padded_shape(Edge edge, const at::Tensor& self, at::IntArrayRef padding) {
-  at::native::padding::check_valid_input<Axes>(self, padding);
+  TORCH_CHECK(std::ssize(padding) == int64_t{2} * Axes, "padding size is expected to be ", 2 * Axes,
+              ", but got: ", padding.size());
+  TORCH_CHECK((self.dim() == Axes + 1 || self.dim() == Axes + 2) &&
+                  c10::multiply_integers(self.sizes().slice(self.dim() - Axes - 1)) > 0,
+              "Expected ", Axes + 1, "D or ", Axes + 2,
+              "D (batch mode) tensor with possibly 0 batch size and other non-zero dimensions for "
+              "input, but got: ",
+              self.sizes());
   View::Extents shape(self.sizes());
   for (int64_t pair = 0; pair < Axes; ++pair) {
     int64_t& size = shape[self.dim() - 1 - pair];

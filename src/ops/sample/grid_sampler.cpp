@@ -4,6 +4,7 @@
 #include "backend/argument_checks.h"
 #include "backend/dtypes.h"
 #include "backend/launch.h"
+#include "backend/torch_versions.h"
 #include "generated/sample.h"
 
 namespace torch_vk::ops {
@@ -21,7 +22,7 @@ struct Sampling {
     if (axes == 2) {
       at::native::check_grid_sampler_2d(input, grid);
     } else {
-      at::native::check_grid_sampler_3d(input, grid, interpolation);
+      check_grid_sampler_3d(input, grid, interpolation);
     }
     check_dtype(grid, input.scalar_type());
     TORCH_CHECK(interpolation >= 0 && interpolation <= 2,

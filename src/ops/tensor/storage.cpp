@@ -1,5 +1,6 @@
 // Allocation, resizing, and pointing a tensor at other memory.
 
+#include <ATen/Context.h>
 #include <ATen/EmptyTensor.h>
 #include <ATen/native/Resize.h>
 #include <ATen/native/ResizeCommon.h>
