@@ -37,7 +37,8 @@ void whole_quotient(const at::TensorIteratorBase& iter, Literal expression) {
 
 void shift(const at::TensorIteratorBase& iter, Literal expression) {
   reject_bool(iter);
-  elementwise(iter, expression, {{"bits", 8 * c10::elementSize(iter.common_dtype())}});
+  const auto bytes = static_cast<int64_t>(c10::elementSize(iter.common_dtype()));
+  elementwise(iter, expression, {{"bits", 8 * bytes}});
 }
 
 void power_of_scalar(at::TensorIteratorBase& iter, const at::Scalar& exponent) {

@@ -128,7 +128,7 @@ std::span<const AxisMap::Tap> AxisMap::row(int64_t position) const {
 int64_t AxisMap::widest_row() const {
   int64_t widest = 0;
   for (int64_t position = 0; position < size(); ++position) {
-    widest = std::max(widest, std::ssize(row(position)));
+    widest = std::max<int64_t>(widest, std::ssize(row(position)));
   }
   return widest;
 }
