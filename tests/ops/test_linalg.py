@@ -78,7 +78,9 @@ def test_single_precision_and_gradients(function, dtype):
     assert_matches_cpu(function, scattered(a.flip(-2)), grad=True)
 
 
-@pytest.mark.parametrize(("upper", "left", "unit"), itertools.product([False, True], repeat=3))
+@pytest.mark.parametrize(
+    ("upper", "left", "unit"), list(itertools.product([False, True], repeat=3))
+)
 def test_triangular_solve_in_blocks(upper, left, unit):
     a = well_conditioned(70, 70, dtype=torch.float64)
     b = sample(2, 70, 5, dtype=torch.float64)
@@ -103,7 +105,7 @@ def test_solvers_apply_lazy_bits(left):
     assert_matches_cpu(solve_all, a, sample(3, 3, dtype=torch.complex64))
 
 
-@pytest.mark.parametrize(("left", "transpose"), itertools.product([False, True], repeat=2))
+@pytest.mark.parametrize(("left", "transpose"), list(itertools.product([False, True], repeat=2)))
 @pytest.mark.parametrize(("dtype", "rows"), [slow(torch.float64, 140), (torch.complex64, 5)])
 def test_reflectors_apply_in_order(dtype, rows, left, transpose):
     factors, tau = torch.geqrf(sample(rows, rows - 2, dtype=dtype))

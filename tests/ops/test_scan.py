@@ -19,7 +19,10 @@ def test_running_extremes_in_every_dtype(dtype):
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_running_extremes_take_the_last_of_equals(shape):
-    assert_matches_cpu(extremes, scattered(sample(*shape).round()), grad=True)
+    values = scattered(sample(*shape).round())
+    assert_matches_cpu(extremes, values, exact=True)
+    # A gradient is the sum of up to thousands of terms, in whichever order the threads arrive.
+    assert_matches_cpu(extremes, values.double(), grad=True)
 
 
 def test_running_extremes_keep_nan():
