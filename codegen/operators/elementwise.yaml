@@ -1,10 +1,12 @@
 # unary.cpp
-- shared: [abs.out, neg.out, sgn.out, angle, angle.out, conj_physical.out, reciprocal.out, sqrt.out,
+- shared: [abs.out, neg.out, sgn.out, angle, angle.out, conj_physical.out, sqrt.out,
            rsqrt.out, exp.out, exp2.out, expm1.out, log.out, log1p.out, log2.out, log10.out, sin.out,
            cos.out, tan.out, asin.out, acos.out, atan.out, sinh.out, cosh.out, tanh.out, asinh.out,
            acosh.out, atanh.out, sinc.out, sigmoid.out, isnan, nan_to_num.out, logical_not.out]
   own: [conj_physical_]
   gate: [complex]
+- own: [reciprocal.out]
+  gate: [any_dtype]
 - shared: [sign.out, signbit.out, floor.out, ceil.out, trunc.out, round.out, round.decimals_out,
            frac.out, frexp.Tensor_out, isposinf.out, isneginf.out, logit, logit_, logit.out]
 # binary.cpp

@@ -49,7 +49,7 @@ def matmul_precision(name):
 
 @pytest.fixture
 def decomposing(monkeypatch):
-    if not (DEVICE.has_bfloat16_matrices or DEVICE.is_software):
+    if not (DEVICE.has_bfloat16_matrices or (DEVICE.is_software and DEVICE.has_float16_matrices)):
         pytest.skip("the device has no bfloat16 matrices")
     monkeypatch.setenv("TORCH_VK_TEST_FLOAT16_PARTS", "1")
 

@@ -1,4 +1,4 @@
-"""Casts that some devices do with integer instructions. ./dev test runs this under each profile."""
+"""What devices without doubles do with integer instructions. ./dev test runs this as on one."""
 
 import pytest
 import torch
@@ -38,6 +38,19 @@ def test_from_float64(dtype):
     values = without_denormal_singles(doubles())
     assert_casts_alike(values, dtype)
     assert_casts_alike(without_denormal_singles(values.to(dtype).double()).to(dtype), torch.float64)
+
+
+def test_reciprocal():
+    values = doubles()
+    if torch.vk.get_device_properties().has_float64:  # hardware may flush denormals
+        values = values[values.abs().log2().abs() < 1022]
+    else:
+        ends = torch.cat([torch.arange(-2, 3) + (n << 50) for n in (1, 2, 4, 8180, 8184, 8187)])
+        values = torch.cat([values, ends.view(torch.float64)])
+    before = torch.vk.fallbacks()
+    actual = scattered(values.vk()).reciprocal().cpu()
+    torch.testing.assert_close(actual, values.reciprocal(), rtol=0, atol=0, equal_nan=True)
+    assert torch.vk.fallbacks() == before
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

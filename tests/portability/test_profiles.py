@@ -41,6 +41,11 @@ def test_float32_programs_need_no_doubles(run_python):
         assert (2**x).tolist() == [2, 4, 8, 16] and (0.5 ** x.float())[0] == 0.5
         assert (x * 0.5).mean() == 1.25 and torch.logspace(0, 1, 2, base=2, device="vk")[1] == 2
         assert torch.full([2], 0.1, dtype=torch.float64, device="vk").tolist() == [0.1, 0.1]
+
+        weight, scaler = torch.ones(1, device="vk", requires_grad=True), torch.amp.GradScaler("vk")
+        scaler.scale(weight.sum()).backward()
+        scaler.step(torch.optim.SGD([weight], 0.25))
+        assert weight == 0.75
     """
     run_python(code, TORCH_VK_PROFILE="apple", TORCH_VK_FALLBACK="error")
 

@@ -3,8 +3,12 @@
 #include <ATen/native/UnaryOps.h>
 #include <ATen/ops/conj_physical.h>
 
+#include "backend/current_device.h"
+#include "backend/dtypes.h"
+#include "backend/fallback.h"
 #include "generated/elementwise.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/tensor/float64_bits.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -34,6 +38,17 @@ void nan_to_num(at::TensorIteratorBase& iter, std::optional<double> nan,
 // PyTorch's default kernel would call the stub without passing the dtype gate.
 at::Tensor& conj_physical_(at::Tensor& self) {
   return self.is_complex() ? at::conj_physical_out(self, self) : self;
+}
+
+void reciprocal_out(at::TensorIteratorBase& iter) {
+  const auto computable = [](at::ScalarType dtype) {
+    return is_computable(dtype, current_device().capabilities());
+  };
+  if (computable(iter.common_dtype()) && computable(iter.dtype(0)) && computable(iter.dtype(1))) {
+    elementwise(iter, "quotient(as_T(1), a)");
+  } else if (!try_reciprocal_of_float64_bits(iter.input(), iter.output())) {
+    call_on_cpu("aten::reciprocal", "out", iter.input(), iter.output());
+  }
 }
 
 }  // namespace torch_vk::ops
@@ -71,7 +86,6 @@ TORCH_VK_ELEMENTWISE(sign_stub, "sign_of(a)")
 TORCH_VK_ELEMENTWISE(sgn_stub, "sign_of(a)")
 TORCH_VK_ELEMENTWISE(angle_stub, "angle_of(a)")
 TORCH_VK_ELEMENTWISE(conj_physical_stub, "math_conj(a)")
-TORCH_VK_ELEMENTWISE(reciprocal_stub, "quotient(as_T(1), a)")
 TORCH_VK_ELEMENTWISE(sqrt_stub, "square_root(a)")
 TORCH_VK_ELEMENTWISE(rsqrt_stub, "math_rsqrt(a)")
 TORCH_VK_ELEMENTWISE(exp_stub, "math_exp(a)")

@@ -63,4 +63,12 @@ bool try_casting_float64_bits(const at::Tensor& source, const at::Tensor& target
   return false;
 }
 
+bool try_reciprocal_of_float64_bits(const at::Tensor& source, const at::Tensor& target) {
+  if (source.scalar_type() != at::kDouble || target.scalar_type() != at::kDouble) {
+    return false;
+  }
+  convert_bits(source.view(at::kLong), target.view(at::kLong), "float64_reciprocal(uint64_t(a))");
+  return true;
+}
+
 }  // namespace torch_vk::ops

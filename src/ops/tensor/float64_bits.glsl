@@ -1,4 +1,4 @@
-// Conversions of float64's bits, rounded to even as the CPU's are.
+// Conversions of float64's bits, and its reciprocal, rounded to even as the CPU's are.
 
 const uint64_t FLOAT64_ONE = 1ul << 52;
 
@@ -38,6 +38,28 @@ uint float32_from_float64(uint64_t bits) {
   uint64_t significand = (bits & (FLOAT64_ONE - 1)) | FLOAT64_ONE;
   uint rounded = uint(shift_right_rounded(significand, min(29 + max(1 - field, 0), 63)));
   return sign_bit | ((uint(max(field - 1, 0)) << 23) + rounded);
+}
+
+uint64_t float64_reciprocal(uint64_t bits) {
+  const uint64_t INFINITE = 0x7fful << 52;
+  uint64_t size = bits & ~(1ul << 63), sign_bit = bits - size;
+  if (size > INFINITE) return bits;
+  if (size == INFINITE) return sign_bit;
+  if (size <= FLOAT64_ONE >> 2) return sign_bit | INFINITE;
+
+  int exponent = max(int(size >> 52), 1) - 1075;
+  uint64_t divisor = size < FLOAT64_ONE ? size : (size & (FLOAT64_ONE - 1)) | FLOAT64_ONE;
+  for (; divisor < FLOAT64_ONE; divisor <<= 1) --exponent;
+  // Long division of 2^108. The lowest bit then records whether anything is left.
+  uint64_t whole = 0, rest = FLOAT64_ONE;
+  for (int place = 0; place < 57; ++place) {
+    bool fits = rest >= divisor;
+    whole = 2 * whole + uint64_t(fits);
+    rest = 2 * (fits ? rest - divisor : rest);
+  }
+  whole |= uint64_t(rest != 0);
+  if (exponent >= 970) return sign_bit | shift_right_rounded(whole, exponent - 966);  // denormal
+  return float64_from_parts(whole, -108 - exponent, sign_bit != 0);
 }
 
 // Truncates. What does not fit has no defined result on the CPU either.

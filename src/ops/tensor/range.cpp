@@ -3,9 +3,12 @@
 #include <ATen/native/RangeUtils.h>
 #include <ATen/native/Resize.h>
 #include <ATen/ops/linspace.h>
+#include <ATen/ops/logspace.h>
 #include <ATen/ops/pow.h>
 
+#include "backend/current_device.h"
 #include "backend/dtypes.h"
+#include "backend/fallback_policy.h"
 #include "generated/tensor.h"
 #include "ops/elementwise/elementwise.h"
 
@@ -59,6 +62,18 @@ at::Tensor wide_ramp(const at::Scalar& start, const at::Scalar& end, int64_t ste
   return at::linspace_out(ramp, checked_cast(start, dtype), checked_cast(end, dtype), steps);
 }
 
+/// The CPU's float64 ramp rounds otherwise than its integer ones, so it cannot stand in for ours.
+bool lacks_doubles_for(const at::Tensor& out) {
+  return at::isIntegralType(out.scalar_type(), /*includeBool=*/true) &&
+         !current_device().capabilities().float64;
+}
+
+at::Tensor& take_from_host(const char* name, const at::Tensor& values, at::Tensor& out) {
+  count_fallback(name, FallbackReason::NoFloat64);
+  resize_range(out, values.numel());
+  return out.copy_(values.view(out.sizes()));
+}
+
 }  // namespace
 
 at::Tensor& arange_start_out(const at::Scalar& start, const at::Scalar& end, const at::Scalar& step,
@@ -85,11 +100,19 @@ at::Tensor& linspace_out(const at::Scalar& start, const at::Scalar& end, int64_t
   if (out.is_floating_point() || out.is_complex()) {
     return fill_ramp(start, end, steps, out);
   }
+  if (lacks_doubles_for(out)) {
+    return take_from_host("aten::linspace.out", at::linspace(start, end, steps, out.scalar_type()),
+                          out);
+  }
   return out.copy_(wide_ramp(start, end, steps, out));
 }
 
 at::Tensor& logspace_out(const at::Scalar& start, const at::Scalar& end, int64_t steps, double base,
                          at::Tensor& out) {
+  if (lacks_doubles_for(out)) {
+    return take_from_host("aten::logspace.out",
+                          at::logspace(start, end, steps, base, out.scalar_type()), out);
+  }
   const at::Tensor exponents = wide_ramp(start, end, steps, out);
   return out.copy_(at::pow(base, exponents));
 }
