@@ -19,6 +19,7 @@ TRAIN = ["-m", "torch_vk", "run", ROOT / "examples" / "mps" / "lstm_forecast.py"
 
 def run(*command, folder, check=True):
     outside = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    outside["VULKAN_SDK"] = sys.prefix  # for a machine without a loader of its own
     result = subprocess.run(command, cwd=folder, env=outside, capture_output=True, text=True)
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result
@@ -48,8 +49,8 @@ def test_source_and_wheel_install_in_a_clean_environment(tmp_path):
 
 def test_cpp_program_trains(tmp_path):
     prefixes = f"{torch.utils.cmake_prefix_path};{torch_vk.cmake_prefix_path}"
-    # conda's PyTorch needs conda's C++ runtime.
-    settings = [f"-DCMAKE_PREFIX_PATH={prefixes}", f"-DCMAKE_EXE_LINKER_FLAGS=-L{sys.prefix}/lib"]
+    libraries = f"-L{sys.prefix}/lib -Wl,-rpath,{sys.prefix}/lib"  # which conda's PyTorch needs
+    settings = [f"-DCMAKE_PREFIX_PATH={prefixes}", f"-DCMAKE_EXE_LINKER_FLAGS={libraries}"]
     run("cmake", ROOT / "examples" / "cpp", *settings, folder=tmp_path)
     run("cmake", "--build", ".", folder=tmp_path)
     last = run("./train", folder=tmp_path).stdout.splitlines()[-1]
