@@ -6,6 +6,7 @@
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
+#include <algorithm>
 #include <set>
 #include <span>
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
@@ -35,7 +36,7 @@ c10::IValue map_nested(const c10::IValue& value, const Change& change) {
 
 /// A group that was made for the accelerator alone has its Gloo under that device only.
 void offer_backend_to_host(c10d::ProcessGroup& group) {
-  if (!group.hasBackendForDeviceType(c10::kCPU)) {
+  if (std::ranges::none_of(group.getDeviceTypes(), &c10::Device::is_cpu)) {
     group.setBackend(c10::kCPU, c10d::ProcessGroup::GLOO, group.getBackend(c10::kPrivateUse1));
   }
 }
