@@ -66,6 +66,7 @@ if(TORCH_VK_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB TEST_SOURCES CONFIGURE_DEPENDS tests/gpu/*.cpp)
   add_executable(gpu_tests EXCLUDE_FROM_ALL ${TEST_SOURCES})
+  target_include_directories(gpu_tests SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
   target_link_libraries(gpu_tests PRIVATE torch_vk_gpu GTest::gtest_main)
   # GoogleTest may need the C++ runtime that it was installed with, if the compiler's is older.
   target_link_directories(gpu_tests PRIVATE $<TARGET_FILE_DIR:GTest::gtest>)

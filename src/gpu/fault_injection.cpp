@@ -58,6 +58,8 @@ void inject_failure(std::string_view function, int32_t result, int64_t calls) {
       ENTRY(vkCreateSemaphore),
       ENTRY(vkCreateShaderModule),
       ENTRY(vkEndCommandBuffer),
+      ENTRY(vkGetPhysicalDeviceFeatures),
+      ENTRY(vkGetPhysicalDeviceProperties),
       ENTRY(vkGetQueryPoolResults),
       ENTRY(vkGetSemaphoreCounterValue),
       ENTRY(vkMapMemory),

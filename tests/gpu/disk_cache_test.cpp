@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <fstream>
@@ -88,6 +89,20 @@ TEST_F(DiskCacheTest, FullDiskLeavesNothingBehind) {
   setrlimit(RLIMIT_FSIZE, &usual);
   std::signal(SIGXFSZ, handler);
   EXPECT_TRUE(fs::is_empty(directory_));
+}
+
+TEST_F(DiskCacheTest, ReadOnlyCacheServesWhatItHasAndKeepsIt) {
+  constexpr uid_t kNobody = 65534;
+  const uid_t user = geteuid();
+  ASSERT_EQ(seteuid(user == 0 ? kNobody : user), 0);  // root may write anywhere
+  cache_.store("old", code_);
+  fs::permissions(directory_, fs::perms::owner_write, fs::perm_options::remove);
+  cache_.store("new", code_);
+  cache_.trim(0);
+  EXPECT_EQ(cache_.load("old"), code_);
+  EXPECT_EQ(cache_.load("new"), std::nullopt);
+  fs::permissions(directory_, fs::perms::owner_all);
+  ASSERT_EQ(seteuid(user), 0);
 }
 
 TEST_F(DiskCacheTest, TrimmingDropsTheOldestAndSparesOtherFiles) {
