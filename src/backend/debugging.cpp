@@ -4,9 +4,10 @@
 
 #include <array>
 #include <atomic>
-#include <cstdlib>
 #include <map>
 #include <mutex>
+
+#include "gpu/environment.h"
 
 namespace torch_vk {
 namespace {
@@ -44,10 +45,7 @@ bool is_intact(gpu::Device& device, gpu::Address guard) noexcept {
 }  // namespace
 
 bool is_debugging() {
-  static const bool debugging = [] {
-    const char* setting = std::getenv("TORCH_VK_DEBUG");
-    return setting != nullptr && std::string_view(setting) == "1";
-  }();
+  static const bool debugging = gpu::environment("TORCH_VK_DEBUG") == "1";
   return debugging;
 }
 

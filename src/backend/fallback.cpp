@@ -10,25 +10,10 @@
 #include "backend/fallback_policy.h"
 #include "backend/generator.h"
 #include "backend/host_mirror.h"
+#include "backend/map_tensors.h"
 
 namespace torch_vk {
 namespace {
-
-/// A tensor, or a list of tensors, with `change` applied to each; anything else as it is.
-template <typename Change>
-c10::IValue map_tensors(const c10::IValue& value, const Change& change) {
-  if (value.isTensor()) {
-    return value.toTensor().defined() ? c10::IValue(change(value.toTensor())) : value;
-  }
-  if (!value.isTensorList() && !value.isOptionalTensorList()) {
-    return value;
-  }
-  const c10::impl::GenericList list = value.toList().copy();
-  for (size_t i = 0; i < list.size(); ++i) {
-    list.set(i, map_tensors(list.get(i), change));
-  }
-  return list;
-}
 
 template <typename Visit>
 void for_each_tensor(const c10::IValue& value, const Visit& visit) {

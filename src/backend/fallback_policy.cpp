@@ -2,9 +2,10 @@
 
 #include <c10/util/Exception.h>
 
-#include <cstdlib>
 #include <mutex>
 #include <set>
+
+#include "gpu/environment.h"
 
 namespace torch_vk {
 namespace {
@@ -13,21 +14,16 @@ std::mutex counts_mutex;
 std::map<std::pair<std::string, FallbackReason>, int64_t> counts;
 std::set<std::string> notices_given;
 
-std::string_view environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 struct Policy {
   std::string_view name;
   const char* setting;
 };
 
 Policy current_policy() {
-  const std::string_view chosen = environment("TORCH_VK_FALLBACK");
+  const std::string_view chosen = gpu::environment("TORCH_VK_FALLBACK");
   if (chosen.empty()) {
-    const bool strict = environment("TORCH_VK_ALIAS_MPS") == "1" &&
-                        environment("PYTORCH_ENABLE_MPS_FALLBACK") == "0";
+    const bool strict = gpu::environment("TORCH_VK_ALIAS_MPS") == "1" &&
+                        gpu::environment("PYTORCH_ENABLE_MPS_FALLBACK") == "0";
     return {strict ? "error" : "warn", "PYTORCH_ENABLE_MPS_FALLBACK=0"};
   }
   TORCH_CHECK_VALUE(chosen == "warn" || chosen == "error" || chosen == "silent",

@@ -11,6 +11,8 @@
 #include <sstream>
 #include <tuple>
 
+#include "gpu/environment.h"
+
 namespace torch_vk::gpu {
 namespace {
 
@@ -40,7 +42,7 @@ fs::path DiskCache::default_directory() {
   if (const char* chosen = std::getenv("TORCH_VK_CACHE_DIR")) {
     return chosen;
   }
-  if (const char* caches = std::getenv("XDG_CACHE_HOME"); caches != nullptr && *caches != '\0') {
+  if (const std::string_view caches = environment("XDG_CACHE_HOME"); !caches.empty()) {
     return fs::path(caches) / "torch-vk";
   }
   const char* home = std::getenv("HOME");

@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "gpu/environment.h"
 #include "gpu/error.h"
 
 VULKAN_HPP_DEFAULT_DISPATCH_LOADER_DYNAMIC_STORAGE
@@ -67,7 +68,7 @@ void configure_moltenvk() {
 void open_loader() {
   std::vector<std::string> folders(kFolders.begin(), kFolders.end());
   for (const char* variable : {"VULKAN_SDK", "CONDA_PREFIX", "HOMEBREW_PREFIX"}) {
-    if (const char* prefix = std::getenv(variable); prefix != nullptr && *prefix != '\0') {
+    if (const std::string_view prefix = environment(variable); !prefix.empty()) {
       folders.push_back(std::string(prefix) + "/lib/");
     }
   }
@@ -90,11 +91,6 @@ bool loader_offers(std::string_view extension) {
   });
 }
 
-bool validation_requested() {
-  const char* value = std::getenv("TORCH_VK_VALIDATE");
-  return value != nullptr && std::string_view(value) == "1";
-}
-
 }  // namespace
 
 vk::Instance create_instance() {
@@ -107,7 +103,7 @@ vk::Instance create_instance() {
     extensions.push_back(vk::KHRPortabilityEnumerationExtensionName);
     flags = vk::InstanceCreateFlagBits::eEnumeratePortabilityKHR;
   }
-  const bool validate = validation_requested();
+  const bool validate = environment("TORCH_VK_VALIDATE") == "1";
   if (validate) {
     layers.push_back("VK_LAYER_KHRONOS_validation");
     extensions.push_back(vk::EXTDebugUtilsExtensionName);

@@ -1,9 +1,9 @@
 #include "gpu/profile.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <string>
 
+#include "gpu/environment.h"
 #include "gpu/error.h"
 
 namespace torch_vk::gpu {
@@ -33,8 +33,7 @@ void limit_to_floor(Capabilities& device) {
 }  // namespace
 
 void apply_profile(Capabilities& capabilities) {
-  const char* setting = std::getenv("TORCH_VK_PROFILE");
-  const std::string profile = setting != nullptr ? setting : "";
+  const std::string profile(environment("TORCH_VK_PROFILE"));
   if (profile == "apple") {
     limit_to_apple(capabilities);
   } else if (profile == "floor") {

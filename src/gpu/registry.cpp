@@ -76,6 +76,7 @@ Device& device(int index) {
       throw Error("the Vulkan driver failed to open " + chosen.capabilities().name + ": " +
                   error.what());
     }
+    // Registered after the driver was loaded, so it runs before the driver's own clean-up.
     std::atexit(drain_devices);
   }
   return *open_devices[index];

@@ -13,26 +13,11 @@
 
 #include "backend/current_device.h"
 #include "backend/fault.h"
+#include "backend/map_tensors.h"
 #include "ops/distributed/staged_work.h"
 
 namespace torch_vk::ops {
 namespace {
-
-/// `change` applied to the tensors in lists of any depth.
-template <typename Change>
-c10::IValue map_nested(const c10::IValue& value, const Change& change) {
-  if (value.isTensor()) {
-    return value.toTensor().defined() ? c10::IValue(change(value.toTensor())) : value;
-  }
-  if (!value.isList()) {
-    return value;
-  }
-  const c10::impl::GenericList list = value.toList().copy();
-  for (size_t i = 0; i < list.size(); ++i) {
-    list.set(i, map_nested(list.get(i), change));
-  }
-  return list;
-}
 
 /// A group that was made for the accelerator alone has its Gloo under that device only.
 void offer_backend_to_host(c10d::ProcessGroup& group) {
@@ -55,7 +40,7 @@ void run_staged(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     // The schemas do not mark what is written.
     const bool is_read = !name.starts_with("output") && !schema.name().starts_with("c10d::recv");
     const bool is_written = !name.starts_with("input") && schema.name() != "c10d::send";
-    value = map_nested(value, [&](const at::Tensor& tensor) {
+    value = map_tensors(value, [&](const at::Tensor& tensor) {
       if (!tensor.is_privateuseone()) {
         return tensor;
       }
@@ -75,7 +60,7 @@ void run_staged(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
           c10::make_intrusive<StagedWork>(result.toCustomClass<c10d::Work>(), staging));
     } else {
       result =
-          map_nested(result, [&](const at::Tensor& host) { return staging->original_of(host); });
+          map_tensors(result, [&](const at::Tensor& host) { return staging->original_of(host); });
     }
   }
 }
