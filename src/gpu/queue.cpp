@@ -1,11 +1,7 @@
 #include "gpu/queue.h"
 
-#include <algorithm>
-#include <chrono>
 #include <cstring>
 #include <utility>
-
-#include "gpu/error.h"
 
 namespace torch_vk::gpu {
 namespace {
@@ -21,58 +17,15 @@ constexpr uint64_t kMaxCost = uint64_t{1} << 30;
 
 constexpr uint64_t kArgumentRingBytes = uint64_t{1} << 20;
 constexpr uint64_t kRingAlignment = 64;
-// Waking from sleep costs more than most short waits last.
-constexpr std::chrono::microseconds kSpinTime{200};
-constexpr std::chrono::nanoseconds kSleepTime = std::chrono::milliseconds(50);
-
-void place_barrier(vk::CommandBuffer commands, bool for_host) {
-  using Stage = vk::PipelineStageFlagBits;
-  using Use = vk::AccessFlagBits;
-  const vk::PipelineStageFlags stages = Stage::eComputeShader | Stage::eTransfer;
-  const vk::AccessFlags writes = Use::eShaderWrite | Use::eTransferWrite;
-  const vk::AccessFlags all = writes | Use::eShaderRead | Use::eTransferRead;
-  const vk::MemoryBarrier barrier{.srcAccessMask = writes,
-                                  .dstAccessMask = for_host ? all | Use::eHostRead : all};
-  commands.pipelineBarrier(stages, for_host ? stages | Stage::eHost : stages, {}, barrier, {}, {});
-}
 
 }  // namespace
 
-void Queue::check_alive() const {
-  if (const vk::Result failure = failure_; failure != vk::Result::eSuccess) [[unlikely]] {
-    throw Error("The \"vk\" device " + context_.adapter.capabilities().name + " is lost (" +
-                vk::to_string(failure) +
-                "), and its tensors with it. The CPU still works: save what it holds, and restart "
-                "the process.");
-  }
-}
-
-template <typename Call>
-void Queue::or_lose_device(const Call& call) {
-  check_alive();
-  try {
-    call();
-  } catch (const vk::SystemError& error) {
-    failure_ = static_cast<vk::Result>(error.code().value());
-    check_alive();
-  }
-}
-
 Queue::Queue(const Context& context)
     : context_(context),
-      queue_(context.device.getQueue(context.adapter.queue_family(), 0)),
+      timeline_(context),
       arguments_{Buffer(context, kArgumentRingBytes, BufferUse::Arguments)},
-      uploads_{Buffer(context, Ring::kSegments * kMaxStagedBytes, BufferUse::Transfers)} {
-  const vk::SemaphoreTypeCreateInfo timeline{.semaphoreType = vk::SemaphoreType::eTimeline};
-  timeline_ = context.device.createSemaphore({.pNext = &timeline});
-  const vk::CommandPool pool = context.device.createCommandPool({
-      .flags = vk::CommandPoolCreateFlagBits::eResetCommandBuffer,
-      .queueFamilyIndex = context.adapter.queue_family(),
-  });
-  std::ranges::copy(context.device.allocateCommandBuffers(
-                        {.commandPool = pool, .commandBufferCount = kMaxBatchesInFlight}),
-                    batches_.begin());
-}
+      uploads_{Buffer(context, Ring::kSegments * kMaxStagedBytes, BufferUse::Transfers)},
+      submitter_(context, timeline_) {}
 
 void Queue::dispatch(const Dispatch& work) {
   if (work.groups == 0) {
@@ -85,15 +38,10 @@ void Queue::dispatch(const Dispatch& work) {
     spilled = put(arguments_, work.arguments).device_address();
     pushed = std::as_bytes(std::span(&spilled, 1));
   }
-  const vk::CommandBuffer commands = begin_command(work.accesses);
-  if (std::exchange(bound_, work.kernel.pipeline) != work.kernel.pipeline) {
-    commands.bindPipeline(vk::PipelineBindPoint::eCompute, bound_);
-  }
-  commands.pushConstants(work.kernel.layout, vk::ShaderStageFlagBits::eCompute, 0,
-                         static_cast<uint32_t>(pushed.size()), pushed.data());
-  const uint64_t rows = (work.groups + kMaxGroupsPerAxis - 1) / kMaxGroupsPerAxis;
-  commands.dispatch(static_cast<uint32_t>((work.groups + rows - 1) / rows),
-                    static_cast<uint32_t>(rows), 1);
+  Batch& batch = begin_command(work.accesses);
+  batch.arguments.insert(batch.arguments.end(), pushed.begin(), pushed.end());
+  batch.commands.emplace_back(
+      Batch::Run{work.kernel, work.groups, static_cast<uint32_t>(pushed.size())});
 
   uint64_t cost = work.operations / kOperationsPerByte;
   for (const Access& access : work.accesses) {
@@ -118,18 +66,16 @@ void Queue::stage(std::span<const std::byte> source, const Endpoint& target) {
 void Queue::record_copy(const Location& source, const Location& target, uint64_t bytes,
                         std::span<const Access> accesses) {
   constexpr uint64_t kBusSlowdown = 16;
-  begin_command(accesses).copyBuffer(source.buffer->handle(), target.buffer->handle(),
-                                     vk::BufferCopy{source.offset, target.offset, bytes});
+  begin_command(accesses).commands.emplace_back(Batch::Copy{
+      source.buffer->handle(), target.buffer->handle(), {source.offset, target.offset, bytes}});
   end_command(bytes * kBusSlowdown);
 }
 
 void Queue::write_timestamp(vk::QueryPool pool, uint32_t query) {
   const std::scoped_lock lock(mutex_);
-  const vk::CommandBuffer commands = begin_command({});
-  commands.resetQueryPool(pool, query, 1);
-  commands.writeTimestamp(vk::PipelineStageFlagBits::eBottomOfPipe, pool, query);
+  begin_command({}).commands.emplace_back(Batch::Stamp{pool, query});
   if (submit_after_stamp_) {
-    submit();
+    submit_later();
   }
 }
 
@@ -137,7 +83,7 @@ Location Queue::put(Ring& ring, std::span<const std::byte> bytes) {
   const uint64_t segment_bytes = ring.buffer.size() / Ring::kSegments;
   if (ring.used + bytes.size() > segment_bytes) {
     const size_t next = (ring.segment + 1) % Ring::kSegments;
-    if (ring.last_use[next] > submitted_) {
+    if (ring.last_use[next] > submitter_.closed()) {
       submit();
     }
     wait(ring.last_use[next]);
@@ -147,26 +93,19 @@ Location Queue::put(Ring& ring, std::span<const std::byte> bytes) {
   const Location location{&ring.buffer, ring.segment * segment_bytes + ring.used};
   std::memcpy(location.mapping(), bytes.data(), bytes.size());
   ring.used += (bytes.size() + kRingAlignment - 1) / kRingAlignment * kRingAlignment;
-  ring.last_use[ring.segment] = submitted_ + 1;
+  ring.last_use[ring.segment] = submitter_.closed() + 1;
   return location;
 }
 
-vk::CommandBuffer Queue::begin_command(std::span<const Access> accesses) {
-  check_alive();
-  if (!recording_) {
-    const Position batch = submitted_ + 1;
-    if (batch > kMaxBatchesInFlight) {
-      wait(batch - kMaxBatchesInFlight);
-    }
-    const vk::CommandBuffer commands = batches_[batch % kMaxBatchesInFlight];
-    or_lose_device(
-        [&] { commands.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit}); });
-    recording_ = commands;
+Batch& Queue::begin_command(std::span<const Access> accesses) {
+  timeline_.check_alive();
+  if (batch_ == nullptr) {
+    batch_ = &submitter_.open();
   }
   if (hazards_.admit(accesses)) {
-    place_barrier(recording_, /*for_host=*/false);
+    batch_->commands.emplace_back(Batch::Barrier{});
   }
-  return recording_;
+  return *batch_;
 }
 
 void Queue::end_command(uint64_t cost, bool timed) {
@@ -174,89 +113,51 @@ void Queue::end_command(uint64_t cost, bool timed) {
   cost_ += cost;
   const bool full = commands_ >= kMaxCommands || cost_ >= kMaxCost;
   const bool worthwhile = commands_ % kEarlyCommands == 0 || cost_ >= kEarlyCost;
-  if (full || (worthwhile && (submitted_ == 0 || reached(submitted_ - 1)))) {
+  const Position closed = submitter_.closed();
+  if (full || (worthwhile && (closed == 0 || reached(closed - 1)))) {
     // Not for ever: a recorder other than the profiler sends no stamps.
     if (!timed || std::exchange(submit_after_stamp_, true)) {
-      submit();
+      submit_later();
     }
   }
 }
 
-void Queue::submit() {
-  check_alive();
-  if (!recording_) {
-    return;
+void Queue::close_batch() {
+  timeline_.check_alive();
+  if (std::exchange(batch_, nullptr) != nullptr) {
+    commands_ = 0;
+    cost_ = 0;
+    submit_after_stamp_ = false;
+    hazards_.clear();
+    submitter_.close();
   }
-  const vk::CommandBuffer commands = std::exchange(recording_, nullptr);
-  bound_ = nullptr;
-  commands_ = 0;
-  cost_ = 0;
-  submit_after_stamp_ = false;
-  hazards_.clear();
-  place_barrier(commands, /*for_host=*/true);
+}
 
-  const Position batch = submitted_ + 1;
-  const vk::TimelineSemaphoreSubmitInfo signal{.signalSemaphoreValueCount = 1,
-                                               .pSignalSemaphoreValues = &batch};
-  or_lose_device([&] {
-    commands.end();
-    queue_.submit(vk::SubmitInfo{
-        .pNext = &signal,
-        .commandBufferCount = 1,
-        .pCommandBuffers = &commands,
-        .signalSemaphoreCount = 1,
-        .pSignalSemaphores = &timeline_,
-    });
-  });
-  submitted_ = batch;
+void Queue::submit() {
+  close_batch();
+  submitter_.send();
+}
+
+void Queue::submit_later() {
+  close_batch();
+  submitter_.send_later();
 }
 
 Position Queue::flush() {
   const std::scoped_lock lock(mutex_);
   submit();
-  return submitted_;
+  return submitter_.closed();
 }
 
 Position Queue::end() {
   const std::scoped_lock lock(mutex_);
-  return recording_ ? submitted_ + 1 : submitted_;
-}
-
-bool Queue::reached(Position position) {
-  if (position <= completed_) {
-    return true;
-  }
-  // A racing thread may store an older value, which only costs another query.
-  Position now = 0;
-  or_lose_device([&] { now = context_.device.getSemaphoreCounterValue(timeline_); });
-  completed_ = now;
-  return position <= now;
-}
-
-void Queue::wait(Position position, WaitHook hook) {
-  using Clock = std::chrono::steady_clock;
-  const bool spin = !context_.adapter.capabilities().software;  // it needs the cores itself
-  const Clock::time_point start = Clock::now();
-  while (!reached(position)) {
-    if (spin && Clock::now() - start < kSpinTime) {
-      continue;
-    }
-    vk::Result result = vk::Result::eSuccess;
-    or_lose_device([&] {
-      result = context_.device.waitSemaphores(
-          {.semaphoreCount = 1, .pSemaphores = &timeline_, .pValues = &position},
-          kSleepTime.count());
-    });
-    if (result == vk::Result::eTimeout && hook != nullptr) {
-      hook();
-    }
-  }
+  return submitter_.closed() + (batch_ != nullptr ? 1 : 0);
 }
 
 void Queue::while_idle(const std::function<void()>& action) {
   const std::scoped_lock lock(mutex_);
   submit();
-  or_lose_device([&] { queue_.waitIdle(); });
+  submitter_.wait_until_idle();
   action();
 }
 

@@ -1,20 +1,16 @@
 #pragma once
 
 #include <array>
-#include <atomic>
 #include <functional>
 #include <mutex>
 
 #include "gpu/buffer.h"
 #include "gpu/dispatch.h"
 #include "gpu/hazard_tracker.h"
+#include "gpu/submitter.h"
+#include "gpu/timeline.h"
 
 namespace torch_vk::gpu {
-
-struct Kernel {
-  vk::Pipeline pipeline;
-  vk::PipelineLayout layout;
-};
 
 /// One side of a copy: where it is for Vulkan, and the address that hazards know it by.
 struct Endpoint {
@@ -22,8 +18,8 @@ struct Endpoint {
   uint64_t address;
 };
 
-/// The device's one ordered stream of work. Commands gather in batches, and batch N signals
-/// position N. Thread-safe.
+/// The device's one ordered stream of work. It gathers commands in batches, and places the
+/// barriers between them. Thread-safe.
 class Queue {
  public:
   /// The most that one stage() takes.
@@ -41,9 +37,9 @@ class Queue {
   Position flush();
   /// The position that flush() would return.
   Position end();
-  bool reached(Position position);
+  bool reached(Position position) { return timeline_.reached(position); }
   /// The position must have been submitted.
-  void wait(Position position, WaitHook hook = nullptr);
+  void wait(Position position, WaitHook hook = nullptr) { timeline_.wait(position, hook); }
   /// Runs `action` with the device idle and nothing being submitted.
   void while_idle(const std::function<void()>& action);
 
@@ -56,33 +52,25 @@ class Queue {
     size_t segment = 0;
     uint64_t used = 0;
   };
-  static constexpr size_t kMaxBatchesInFlight = 32;
 
-  void check_alive() const;
-  /// A failure here may have cost recorded work, so that no later result could be trusted.
-  template <typename Call>
-  void or_lose_device(const Call& call);
   Location put(Ring& ring, std::span<const std::byte> bytes);
-  vk::CommandBuffer begin_command(std::span<const Access> accesses);
+  Batch& begin_command(std::span<const Access> accesses);
   void end_command(uint64_t cost, bool timed = false);
   void record_copy(const Location& source, const Location& target, uint64_t bytes,
                    std::span<const Access> accesses);
+  void close_batch();
   void submit();
+  void submit_later();
 
   const Context& context_;
-  vk::Queue queue_;
-  vk::Semaphore timeline_;
-  std::array<vk::CommandBuffer, kMaxBatchesInFlight> batches_;
+  Timeline timeline_;
+
+  std::mutex mutex_;  // guards all below
   Ring arguments_;
   Ring uploads_;
-  std::atomic<Position> completed_ = 0;
-  std::atomic<vk::Result> failure_ = vk::Result::eSuccess;
-
-  std::mutex mutex_;
+  Submitter submitter_;
   HazardTracker hazards_;
-  Position submitted_ = 0;
-  vk::CommandBuffer recording_;
-  vk::Pipeline bound_;
+  Batch* batch_ = nullptr;
   uint32_t commands_ = 0;
   uint64_t cost_ = 0;
   bool submit_after_stamp_ = false;

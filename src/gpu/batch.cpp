@@ -1,0 +1,62 @@
+#include "gpu/batch.h"
+
+#include <utility>
+
+#include "gpu/dispatch.h"
+
+namespace torch_vk::gpu {
+namespace {
+
+void place_barrier(vk::CommandBuffer commands, bool for_host) {
+  using Stage = vk::PipelineStageFlagBits;
+  using Use = vk::AccessFlagBits;
+  const vk::PipelineStageFlags stages = Stage::eComputeShader | Stage::eTransfer;
+  const vk::AccessFlags writes = Use::eShaderWrite | Use::eTransferWrite;
+  const vk::AccessFlags all = writes | Use::eShaderRead | Use::eTransferRead;
+  const vk::MemoryBarrier barrier{.srcAccessMask = writes,
+                                  .dstAccessMask = for_host ? all | Use::eHostRead : all};
+  commands.pipelineBarrier(stages, for_host ? stages | Stage::eHost : stages, {}, barrier, {}, {});
+}
+
+struct Recorder {
+  vk::CommandBuffer buffer;
+  const std::byte* arguments;
+  vk::Pipeline bound;
+
+  void operator()(Batch::Barrier /*barrier*/) const { place_barrier(buffer, /*for_host=*/false); }
+
+  void operator()(const Batch::Run& run) {
+    if (std::exchange(bound, run.kernel.pipeline) != run.kernel.pipeline) {
+      buffer.bindPipeline(vk::PipelineBindPoint::eCompute, bound);
+    }
+    buffer.pushConstants(run.kernel.layout, vk::ShaderStageFlagBits::eCompute, 0,
+                         run.argument_bytes, arguments);
+    arguments += run.argument_bytes;
+    const uint64_t rows = (run.groups + kMaxGroupsPerAxis - 1) / kMaxGroupsPerAxis;
+    buffer.dispatch(static_cast<uint32_t>((run.groups + rows - 1) / rows),
+                    static_cast<uint32_t>(rows), 1);
+  }
+
+  void operator()(const Batch::Copy& copy) const {
+    buffer.copyBuffer(copy.source, copy.target, copy.range);
+  }
+
+  void operator()(const Batch::Stamp& stamp) const {
+    buffer.resetQueryPool(stamp.pool, stamp.query, 1);
+    buffer.writeTimestamp(vk::PipelineStageFlagBits::eBottomOfPipe, stamp.pool, stamp.query);
+  }
+};
+
+}  // namespace
+
+void Batch::record(vk::CommandBuffer buffer) const {
+  buffer.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
+  Recorder recorder{buffer, arguments.data(), {}};
+  for (const auto& command : commands) {
+    std::visit(recorder, command);
+  }
+  place_barrier(buffer, /*for_host=*/true);
+  buffer.end();
+}
+
+}  // namespace torch_vk::gpu

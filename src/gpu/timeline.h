@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+
+#include "gpu/buffer.h"
+#include "gpu/dispatch.h"
+
+namespace torch_vk::gpu {
+
+/// Polls for a moment, since waking from sleep costs more than most short waits last.
+template <typename Condition>
+bool spin_until(const Capabilities& capabilities, const Condition& holds) {
+  using Clock = std::chrono::steady_clock;
+  // A software driver needs the cores itself.
+  const auto end = Clock::now() + std::chrono::microseconds(capabilities.software ? 0 : 200);
+  while (!holds()) {
+    if (Clock::now() >= end) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/// How far the device has come, and whether it is lost. Thread-safe.
+class Timeline {
+ public:
+  explicit Timeline(const Context& context);
+
+  vk::Semaphore semaphore() const { return semaphore_; }
+  bool reached(Position position);
+  void wait(Position position, WaitHook hook = nullptr);
+
+  void check_alive() const;
+
+  /// A failure of this call may have cost recorded work, so no later result could be trusted.
+  template <typename Call>
+  void or_lose_device(const Call& call) {
+    check_alive();
+    try {
+      call();
+    } catch (const vk::SystemError& error) {
+      failure_ = static_cast<vk::Result>(error.code().value());
+      check_alive();
+    }
+  }
+
+ private:
+  const Context& context_;
+  vk::Semaphore semaphore_;
+  std::atomic<Position> completed_ = 0;
+  std::atomic<vk::Result> failure_ = vk::Result::eSuccess;
+};
+
+}  // namespace torch_vk::gpu
