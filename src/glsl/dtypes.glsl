@@ -11,6 +11,12 @@
 #define DECLARE_REFERENCE(Name, Stored, bytes) \
   layout(buffer_reference, scalar, buffer_reference_align = bytes) buffer Name { Stored v[]; };
 
+// 16 bytes that nothing writes during the launch. A barrier need not wait for such a load.
+layout(buffer_reference, scalar, buffer_reference_align = 16) restrict readonly buffer ConstantBits {
+  uvec4 v[];
+};
+#define load_constant_bits(address, offset, bytes) ELEMENT(ConstantBits, address, offset, bytes)
+
 #define DECLARE_DTYPE(X, bytes, Stored, Stored4, Value, Value4, decode, decode4, encode, encode4) \
   DECLARE_REFERENCE(One_##X, Stored, bytes)                                                       \
   DECLARE_REFERENCE(Four_##X, Stored4, 4 * bytes)                                                 \

@@ -18,7 +18,10 @@
 
 #define OWN_ROWS 1
 #define THREAD (gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvocationID)
-#define own_column(f) ((own_lane() * OWN_FOURS + (f)) * 4)
+// Scores are staged SPAN columns at a time, since less shared memory lets more workgroups run.
+#define SPAN (2 * SIDE)
+#define SPAN_FOURS (SPAN / 4 / LANES)
+#define own_column(f) ((f) / SPAN_FOURS * SPAN + (own_lane() * SPAN_FOURS + (f) % SPAN_FOURS) * 4)
 #define FIRST_LINE (gl_SubgroupID * SIDE)
 #define Sum Matrix(float, gl_MatrixUseAccumulator)
 #define HEAD_BLOCKS (HEAD / SIDE)
@@ -34,12 +37,13 @@ void meet() {
 #define TILE_PITCH (PACKETS_IN_LINE + 1)
 #define WEIGHT_PITCH (TILE / 8 + 1)
 shared uvec4 tiles[2 * TILE * TILE_PITCH];
-shared uvec4 weight_lines[ROWS * WEIGHT_PITCH];
 
 // A gap after each half of a line does the same, for matrices and for the lanes of a row.
-#define STAGING_PITCH (TILE / 4 + 2)
-#define staged(line, column) ((line) * STAGING_PITCH + (column) / 4 + (column) / (TILE / 2))
-shared vec4 staging[ROWS * STAGING_PITCH];
+#define STAGING_PITCH (SPAN / 4 + 2)
+#define staged(line, column) ((line) * STAGING_PITCH + (column) / 4 + (column) / SIDE)
+shared uvec4 staging[ROWS * STAGING_PITCH];
+// The weights of a whole tile take no more room than a span of scores.
+#define weights_at(line, column) (staged(FIRST_LINE, 0) + (line) * WEIGHT_PITCH + (column) / 8)
 
 #define LINES_AT_ONCE (GROUP_SIZE / PACKETS_IN_LINE)
 #define packet_line(p) (THREAD_DIV(PACKETS_IN_LINE) + (p) * LINES_AT_ONCE)
@@ -49,7 +53,7 @@ uvec4 load_packet(Rows rows, int p) {
   int column = THREAD_MOD(PACKETS_IN_LINE) * 8;
   uvec4 packet = uvec4(0);
   if (contains(rows, packet_line(p), column)) {
-    packet = ELEMENT(Four_u32, rows.address, offset_in(rows, packet_line(p), column), 2);
+    packet = load_constant_bits(rows.address, offset_in(rows, packet_line(p), column), 2);
   }
   return packet;
 }
@@ -95,19 +99,26 @@ Scores multiply(const int pair) {
     coopMatLoad(streamed, tiles, tile_block(pair, j, k), TILE_PITCH, BY_COLUMNS);
     products[j] = coopMatMulAdd(held[pair * HEAD_BLOCKS + k], streamed, products[j]);
   }
-  meet();
-  UNROLLED(j, TILE_BLOCKS) {
-    coopMatStore(products[j], staging, staged(FIRST_LINE, j * SIDE), STAGING_PITCH, BY_ROWS);
-  }
-  meet();
   Scores scores;
-  UNROLLED(f, OWN_FOURS) scores[0][f] = staging[staged(own_row(0), uint(own_column(f)))];
+  UNROLLED(span, TILE / SPAN) {
+    meet();
+    UNROLLED(j, 2) {
+      coopMatStore(products[2 * span + j], staging, staged(FIRST_LINE, j * SIDE), STAGING_PITCH,
+                   BY_ROWS);
+    }
+    meet();
+    UNROLLED(f, SPAN_FOURS) {
+      scores[0][span * SPAN_FOURS + f] =
+          uintBitsToFloat(staging[staged(own_row(0), uint(own_column(f)))]);
+    }
+  }
   return scores;
 }
 
 uvec2 pack_four(vec4 four) {
 #ifdef DTYPE_bf16
-  // Adds half a unit of the last place as a float: as an integer, it could carry out of a NaN.
+  // A conversion may truncate. This adds half a unit of the last place, and as a float: as an
+  // integer, it could carry out of a NaN.
   vec4 powers = uintBitsToFloat(floatBitsToUint(four) & 0xff800000u);
   uvec4 bits = floatBitsToUint(fma(powers, vec4(1.0 / 256), four));
   return (bits.xz >> 16) | (bits.yw & 0xffff0000u);
@@ -119,14 +130,13 @@ uvec2 pack_four(vec4 four) {
 void accumulate(const int sum, Scores weights, const int pair) {
   meet();
   UNROLLED(p, OWN_FOURS / 2) {
-    weight_lines[own_row(0) * WEIGHT_PITCH + own_lane() * (OWN_FOURS / 2) + p] =
+    staging[weights_at(uint(own_row(0)) % SIDE, uint(own_column(2 * p)))] =
         uvec4(pack_four(weights[0][2 * p]), pack_four(weights[0][2 * p + 1]));
   }
   meet();
   UNROLLED(k, TILE_BLOCKS) {
     Matrix(Element, gl_MatrixUseA) block;
-    coopMatLoad(block, weight_lines, FIRST_LINE * WEIGHT_PITCH + k * SIDE / 8, WEIGHT_PITCH,
-                BY_ROWS);
+    coopMatLoad(block, staging, weights_at(0, k * SIDE), WEIGHT_PITCH, BY_ROWS);
     UNROLLED(j, HEAD_BLOCKS) {
       Matrix(Element, gl_MatrixUseB) streamed;
       coopMatLoad(streamed, tiles, tile_block(pair, k, j), TILE_PITCH, BY_ROWS);
@@ -140,10 +150,11 @@ void clear_sums() { UNROLLED(j, 2 * HEAD_BLOCKS) sums[j] = Sum(0); }
 // The lanes of a row share out its line of one matrix.
 #define BLOCK_FOURS (SIDE / 4 / LANES)
 #define block_four(f) (own_lane() + (f) * LANES)
+#define staged_four(f) staging[own_row(0) * STAGING_PITCH + block_four(f)]
 
 void rescale(const int sum, PerRow factors) {
   meet();
-  UNROLLED(f, BLOCK_FOURS) staging[own_row(0) * STAGING_PITCH + block_four(f)] = vec4(factors[0]);
+  UNROLLED(f, BLOCK_FOURS) staged_four(f) = uvec4(floatBitsToUint(factors[0]));
   meet();
   Sum spread;
   coopMatLoad(spread, staging, FIRST_LINE * STAGING_PITCH, STAGING_PITCH, BY_ROWS);
@@ -158,7 +169,7 @@ void emit(const int sum, Rows target, PerRow factors) {
     meet();
     UNROLLED(f, BLOCK_FOURS) {
       store_four(target, own_row(0), j * SIDE + block_four(f) * 4,
-                 staging[own_row(0) * STAGING_PITCH + block_four(f)] * factors[0]);
+                 uintBitsToFloat(staged_four(f)) * factors[0]);
     }
   }
 }

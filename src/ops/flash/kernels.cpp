@@ -22,7 +22,7 @@ constexpr int64_t kLargestHeadForTwoSums = 64;
 
 int64_t cooperative_bytes(const Tiling& tiling, int64_t tile) {
   const int64_t streamed = 2 * tile * (tiling.head + 8) * 2;
-  const int64_t scores_and_weights = tiling.rows * (tile + 8) * (4 + 2);
+  const int64_t scores_and_weights = tiling.rows * (2 * tiling.side + 8) * 4;
   return streamed + scores_and_weights + 4 * (tiling.group_size + 2 * tile);
 }
 

@@ -3,8 +3,9 @@
 
 #define Packet mat2x4
 #define Scalar float
-#define a_load_packet(i) Packet(load4_a_at(i), load4_a_at(i + 4))
-#define b_load_packet(i) Packet(load4_b_at(i), load4_b_at(i + 4))
+#define load_four(x, i) resolve_##x(uintBitsToFloat(load_constant_bits(args.x, i, 4)))
+#define a_load_packet(i) Packet(load_four(a, i), load_four(a, i + 4))
+#define b_load_packet(i) Packet(load_four(b, i), load_four(b, i + 4))
 #define a_load_element(i) load_a_at(i)
 #define b_load_element(i) load_b_at(i)
 #define set_element(packet, e, value) packet[e / 4][e % 4] = value
@@ -32,47 +33,24 @@ void decompose(Packet packet, out uvec4 high, out uvec4 low) {
   }
 }
 
-#define DECLARE_PUT(put, tile, along_k, pitch)                                    \
-  void put(int line, int slot, Packet packet) {                                   \
-    uvec4 high, low;                                                              \
-    decompose(packet, high, low);                                                 \
-    tile[line * pitch + slot] = high;                                             \
-    tile[line * pitch + slot + int(tile_index(along_k, pitch, 0, TILE_K))] = low; \
+#define DECLARE_PUT(put, start, along_k, pitch)                                            \
+  void put(int line, int slot, Packet packet) {                                            \
+    uvec4 high, low;                                                                       \
+    decompose(packet, high, low);                                                          \
+    tiles[start + line * pitch + slot] = high;                                             \
+    tiles[start + line * pitch + slot + int(tile_index(along_k, pitch, 0, TILE_K))] = low; \
   }
-DECLARE_PUT(a_put, a_tile, A_ALONG_K, A_PITCH)
-DECLARE_PUT(b_put, b_tile, B_ALONG_K, B_PITCH)
-
-#define STEPS (TILE_K / SIDE)
+DECLARE_PUT(a_put, A_START, A_ALONG_K, A_PITCH)
+DECLARE_PUT(b_put, B_START, B_ALONG_K, B_PITCH)
 
 // Matrix hardware may round its sums towards zero, which over a long k would cost more than the
-// decomposition does. So it sums one tile at a time, and ordinary additions do the rest.
-void multiply_tiles() {
-  Matrix(Element, gl_MatrixUseB) b_high[STEPS * BLOCKS_N];
-  Matrix(Element, gl_MatrixUseB) b_low[STEPS * BLOCKS_N];
-  [[unroll]] for (int n = 0; n < STEPS * BLOCKS_N; ++n) {
-    LOAD_B(b_high[n], n % BLOCKS_N, n / BLOCKS_N * SIDE);
-    LOAD_B(b_low[n], n % BLOCKS_N, n / BLOCKS_N * SIDE + TILE_K);
-  }
-  [[unroll]] for (int i = 0; i < BLOCKS_M; ++i) {
-    Matrix(float, gl_MatrixUseAccumulator) fresh[BLOCKS_N];
-    [[unroll]] for (int j = 0; j < BLOCKS_N; ++j) {
-      fresh[j] = Matrix(float, gl_MatrixUseAccumulator)(0);
-    }
-    [[unroll]] for (int s = 0; s < STEPS; ++s) {
-      Matrix(Element, gl_MatrixUseA) a_high;
-      Matrix(Element, gl_MatrixUseA) a_low;
-      LOAD_A(a_high, i, s * SIDE);
-      LOAD_A(a_low, i, s * SIDE + TILE_K);
-      [[unroll]] for (int j = 0; j < BLOCKS_N; ++j) {
-        fresh[j] = coopMatMulAdd(a_high, b_low[s * BLOCKS_N + j], fresh[j]);
-        fresh[j] = coopMatMulAdd(a_low, b_high[s * BLOCKS_N + j], fresh[j]);
-        fresh[j] = coopMatMulAdd(a_high, b_high[s * BLOCKS_N + j], fresh[j]);
-      }
-    }
-    [[unroll]] for (int j = 0; j < BLOCKS_N; ++j) {
-      sums[i * BLOCKS_N + j] = sums[i * BLOCKS_N + j] + fresh[j];
-    }
-  }
+// decomposition does. So it sums one step at a time, and ordinary additions do the rest.
+Sum with_product(Sum sum, const int step, const int i, const int j) {
+  Sum fresh = Sum(0);
+  fresh = coopMatMulAdd(A_BLOCK(step, 0, i), B_BLOCK(step, 1, j), fresh);
+  fresh = coopMatMulAdd(A_BLOCK(step, 1, i), B_BLOCK(step, 0, j), fresh);
+  fresh = coopMatMulAdd(A_BLOCK(step, 0, i), B_BLOCK(step, 0, j), fresh);
+  return sum + fresh;
 }
 
 bool is_finite(float x) { return (floatBitsToUint(x) & 0x7f800000u) != 0x7f800000u; }

@@ -12,8 +12,8 @@
 // A thread's packets lie in different lines, at the same place in each.
 #define LINE(packet) (FIRST_LINE(THREAD_DIV(PACKETS_IN_LINE)) + (packet) * LINES_AT_ONCE)
 #define LINES_AT_ONCE (GROUP_SIZE / PACKETS_IN_LINE)
-#if DECOMPOSED && ALONG_K
-// A put() fills half a line. Lines that are 4 apart then use different banks.
+#if defined(SIDE) && PACKETS_IN_LINE == 4 && LINES_AT_ONCE % 8 == 0
+// A line fills half of the banks, and the fourth after it the other half.
 #define FIRST_LINE(n) ((n) & ~7 | ((n) & 1) << 2 | (n) >> 1 & 3)
 #else
 #define FIRST_LINE(n) (n)

@@ -75,6 +75,8 @@ void multiply_tiles() {
   }
 }
 
+void multiply_while_tiles_change() {}
+
 void emit_sums(Index batch, Index first_row, Index first_column) {
   const int down = RESULT_ALONG_ROWS;
   const int right = 1 - down;

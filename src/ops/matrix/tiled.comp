@@ -6,6 +6,7 @@
 
 #include "ops/matrix/epilogue.glsl"
 #include "ops/matrix/loaders.glsl"
+#include "ops/matrix/tile.glsl"
 #ifdef SIDE
 #include "ops/matrix/cooperative.glsl"
 #else
@@ -26,38 +27,32 @@
 #define VECTOR B_VECTOR
 #include "ops/matrix/fetch.glsl"
 
-// Tiles are taken column by column in bands of rows, so that those in flight share the cache.
-const Index BAND = 8;
+void fetch_tiles(Index k, Index end_k) {
+  a_fetch(k, end_k);
+  b_fetch(k, end_k);
+}
+
+void publish_tiles() {
+  a_publish();
+  b_publish();
+}
 
 void main() {
-  Index group = group_index();
-  Index tiles_m = (args.rows + TILE_M - 1) / TILE_M;
-  Index tiles_n = (args.columns + TILE_N - 1) / TILE_N;
-  Index slice = group / (tiles_m * tiles_n);
-  Index tile = group - slice * tiles_m * tiles_n;
-  Index chunk = slice / args.batches;
-  Index band_start = tile / (BAND * tiles_n) * BAND;
-  Index band_height = min(BAND, tiles_m - band_start);
-  Index in_band = tile - band_start * tiles_n;
-  Index first_row = (band_start + in_band % band_height) * TILE_M;
-  Index first_column = in_band / band_height * TILE_N;
-  Index first_k = chunk * args.chunk_depth;
-  Index end_k = min(first_k + args.chunk_depth, args.depth);
-
-  a_start(slice - chunk * args.batches, first_row);
-  b_start(slice - chunk * args.batches, first_column);
+  Tile tile = own_tile();
+  a_start(tile.batch, tile.first_row);
+  b_start(tile.batch, tile.first_column);
+  fetch_tiles(tile.first_k, tile.end_k);
   clear_sums();
-  a_fetch(first_k, end_k);
-  b_fetch(first_k, end_k);
-  for (Index k = first_k; k < end_k; k += TILE_K) {
-    a_publish();
-    b_publish();
+  publish_tiles();
+  // A turn both loads and publishes its packets: carried into the next, they would be copied.
+  [[dont_unroll]] for (Index k = tile.first_k; k < tile.end_k; k += TILE_K) {
     barrier();
     // The next tiles arrive while these are multiplied.
-    a_fetch(k + TILE_K, end_k);
-    b_fetch(k + TILE_K, end_k);
+    fetch_tiles(k + TILE_K, tile.end_k);
     multiply_tiles();
     barrier();
+    publish_tiles();
+    multiply_while_tiles_change();
   }
-  emit_sums(slice, first_row, first_column);
+  emit_sums(tile.slice, tile.first_row, tile.first_column);
 }

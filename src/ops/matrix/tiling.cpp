@@ -37,20 +37,22 @@ Tiling fit_tiles(const ProductShape& shape, int64_t unit, int64_t smallest, bool
   return tiling;
 }
 
-/// Every thread must get a packet of the narrowest tile. Beyond that, a software driver wants few
-/// loads, which it is slow to compile, and decomposed operands take twice the room.
-int64_t cooperative_depth(int64_t side, bool decomposed, const gpu::Capabilities& capabilities) {
-  return std::max((capabilities.software || decomposed ? 2 : 4) * side,
-                  16 * int64_t{capabilities.subgroup_size} / side);
+/// Every thread must get a packet of the narrowest tile. Beyond that, only small tiles go deep:
+/// shared memory limits how many workgroups run, and a software driver is slow to compile loads.
+int64_t cooperative_depth(int64_t units, int64_t side, bool decomposed,
+                          const gpu::Capabilities& capabilities) {
+  const bool deep = units <= 4 && !decomposed && !capabilities.software;
+  return std::max((deep ? 4 : 2) * side, 16 * int64_t{capabilities.subgroup_size} / side);
 }
 
-/// Whether there is room for two padded tiles of `units` sides, and as many float32 matrices.
+/// Whether there is room for two padded tiles of `units` sides. The strips of results need no more.
 bool fits_shared_memory(int64_t units, int64_t side, bool decomposed,
                         const gpu::Capabilities& capabilities) {
   const int64_t rows = units * side;
-  const int64_t depth = (decomposed ? 2 : 1) * cooperative_depth(side, decomposed, capabilities);
+  const int64_t depth =
+      (decomposed ? 2 : 1) * cooperative_depth(units, side, decomposed, capabilities);
   const int64_t tile_bytes = 2 * (rows * depth + 8 * std::max(rows, depth));
-  return 2 * tile_bytes + units * side * side * 4 <= capabilities.shared_memory_bytes;
+  return 2 * tile_bytes <= capabilities.shared_memory_bytes;
 }
 
 int64_t decomposed_side(const gpu::Capabilities& capabilities) {
@@ -75,11 +77,13 @@ Tiling cooperative_tiling(const ProductShape& shape, int64_t side, bool decompos
   Tiling tiling = fit_tiles(shape, side, 2 * side, allow_large, capabilities.compute_units);
   tiling.side = side;
   tiling.decomposed = decomposed;
-  tiling.tile_k = cooperative_depth(side, decomposed, capabilities);
-  if (std::max(tiling.tile_m, tiling.tile_n) < 8 * side) {
+  const int64_t units = std::max(tiling.tile_m, tiling.tile_n) / side;
+  tiling.tile_k = cooperative_depth(units, side, decomposed, capabilities);
+  if (units < 8 || !decomposed) {
     tiling.part_m = tiling.tile_m / 2;
     tiling.part_n = tiling.tile_n / 2;
   } else {
+    // Twice the operands leave registers for half the sums.
     tiling.part_m = tiling.tile_m == tiling.tile_n ? 4 * side : 2 * side;
     tiling.part_n = 2 * side;
   }
@@ -179,14 +183,13 @@ Tiling choose_tiling(const ProductShape& shape, at::ScalarType dtype, bool may_d
 
 Split choose_split(const ProductShape& shape, const Tiling& tiling,
                    const gpu::Capabilities& capabilities) {
-  const int64_t wanted = wanted_groups(capabilities, tiling.group_size);
+  // Large parts need so many registers that a unit holds half as many threads, and the matrix units
+  // finish 16-bit chunks so soon that more of them do not pay for their partial sums.
+  const bool half = tiling.side > 0 && (!tiling.decomposed || tiling.part_m > 2 * tiling.side);
+  const int64_t wanted = wanted_groups(capabilities, tiling.group_size) / (half ? 2 : 1);
   const int64_t tiles = tiling.tiles(shape);
-  if (!tiling.decomposed) {
-    return split_into(wanted / tiles, shape.depth, tiling.tile_k);
-  }
-  // The largest tile needs so many registers that a unit holds half as many threads.
-  const bool largest = tiling.part_m > 2 * tiling.side;
-  return balanced_split(shape.depth, tiling.tile_k, tiles, largest ? wanted / 2 : wanted);
+  return tiling.decomposed ? balanced_split(shape.depth, tiling.tile_k, tiles, wanted)
+                           : split_into(wanted / tiles, shape.depth, tiling.tile_k);
 }
 
 Split choose_split(int64_t depth, int64_t step, int64_t groups,
