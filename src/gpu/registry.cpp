@@ -52,6 +52,18 @@ const Adapter& adapter(int index) {
   return adapters[index];
 }
 
+/// Queued work must reach the driver before exit() destroys any of the driver's static objects,
+/// some of which are younger than our atexit() handler. Only a thread's own objects go earlier.
+bool drain_when_this_thread_ends() {
+  struct Drainer {
+    ~Drainer() { drain_devices(); }
+  };
+  thread_local const Drainer drainer;
+  return true;
+}
+
+[[maybe_unused]] const bool kDrainsAtExit = drain_when_this_thread_ends();
+
 }  // namespace
 
 int device_count() noexcept { return static_cast<int>(discovery().adapters.size()); }
@@ -76,7 +88,7 @@ Device& device(int index) {
       throw Error("the Vulkan driver failed to open " + chosen.capabilities().name + ": " +
                   error.what());
     }
-    // Registered after the driver was loaded, so it runs before the driver's own clean-up.
+    // For an exit from another thread than the one that loaded this library.
     std::atexit(drain_devices);
   }
   return *open_devices[index];

@@ -69,6 +69,19 @@ def test_data_loader_workers(run_python, start):
     """)
 
 
+def test_exit_with_work_queued_while_python_ends(run_python):
+    run_python("""
+        class Late:
+            tensor = torch.ones(3, device="vk")
+
+            def __del__(self):
+                for _ in range(100):
+                    self.tensor.add_(1)
+
+        late = Late()
+    """)
+
+
 def test_exit_with_work_queued(run_python):
     result = run_python("""
         x = torch.ones(2**20, device="vk", requires_grad=True)
