@@ -14,7 +14,7 @@ if(NOT glslang_FOUND)
     URL_HASH SHA256=9c09b901149c729df745057dafa815278aaa101b84d2b6e14f16a42de52f97f2
     SYSTEM EXCLUDE_FROM_ALL)
   FetchContent_MakeAvailable(glslang)
-  install(FILES ${glslang_SOURCE_DIR}/LICENSE.txt DESTINATION torch_vk/lib RENAME glslang-LICENSE.txt)
+  install(FILES ${glslang_SOURCE_DIR}/LICENSE.txt DESTINATION torch_vk/lib/licences/glslang)
 endif()
 
 function(require_recent_headers result folder)

@@ -44,7 +44,9 @@ def test_source_and_wheel_install_in_a_clean_environment(tmp_path):
     python("-m", "pip", "install", *tmp_path.glob("*.whl"))
     assert "loss" in python(*TRAIN).stdout
     describe = "import importlib.metadata as m; print(*m.requires(n := 'torch-vk'), *m.files(n))"
-    assert {f"torch=={MINOR}.*", "torch_vk/py.typed"} <= {*python("-c", describe).stdout.split()}
+    described = python("-c", describe).stdout.split()
+    assert {f"torch=={MINOR}.*", "torch_vk/py.typed"} <= {*described}
+    assert any("licences/glslang/" in line for line in described)
 
 
 def test_cpp_program_trains(tmp_path):
