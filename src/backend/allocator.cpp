@@ -6,6 +6,7 @@
 
 #include "backend/current_device.h"
 #include "backend/debugging.h"
+#include "backend/guard_bytes.h"
 #include "backend/statistics.h"
 #include "backend/transfer.h"
 #include "gpu/error.h"
@@ -18,7 +19,7 @@ constexpr c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
 void free_pointer(void* pointer) {
   const auto address = reinterpret_cast<gpu::Address>(pointer);
   gpu::Device* device = gpu::opened_device(gpu::device_of(address));
-  if (device != nullptr && is_debugging()) {
+  if (device != nullptr && guards_allocations()) {
     free_guarded(*device, address);
   } else if (device != nullptr) {
     device->allocator().free(address);
@@ -37,9 +38,9 @@ class Allocator final : public c10::DeviceAllocator {
       return {nullptr, device};
     }
     try {
-      void* pointer =
-          reinterpret_cast<void*>(is_debugging() ? allocate_guarded(current_device(), bytes)
-                                                 : current_device().allocator().allocate(bytes));
+      void* pointer = reinterpret_cast<void*>(guards_allocations()
+                                                  ? allocate_guarded(current_device(), bytes)
+                                                  : current_device().allocator().allocate(bytes));
       return {pointer, pointer, free_pointer, device};
     } catch (const gpu::OutOfMemory& error) {
       C10_THROW_ERROR(OutOfMemoryError, c10::str(device, " is out of memory: ", error.what()));

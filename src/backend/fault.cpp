@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backend/debugging.h"
+#include "backend/guard_bytes.h"
 #include "backend/operator_scope.h"
 
 namespace torch_vk {
@@ -37,8 +38,8 @@ int64_t fault_site(const FaultKind& kind) {
 }
 
 void raise_pending_fault(gpu::Device& device) {
-  if (is_debugging()) {
-    raise_if_guards_were_damaged();
+  if (guards_allocations()) {
+    raise_if_guards_were_damaged(device);
   }
   const std::optional<gpu::Fault> fault = device.take_fault();
   if (!fault) {
@@ -48,9 +49,9 @@ void raise_pending_fault(gpu::Device& device) {
   const Site site = sites.at(fault->site - 1);
   std::string message =
       c10::str(site.operator_name, ": ", site.kind->message,
-               is_debugging() ? ""
-                              : " (found on the GPU, so the call may lie before this line; "
-                                "TORCH_VK_DEBUG=1 raises at the call)");
+               waits_after_launches() ? ""
+                                      : " (found on the GPU, so the call may lie before this line; "
+                                        "TORCH_VK_DEBUG=1 raises at the call)");
   c10::ReplaceAll(message, "{value}", std::to_string(fault->value));
   c10::ReplaceAll(message, "{limit}", std::to_string(fault->limit));
   TORCH_CHECK_INDEX(site.kind->raises != FaultKind::Raises::IndexError, message);

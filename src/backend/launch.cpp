@@ -294,7 +294,7 @@ void Launch::dispatch(int64_t groups, int64_t group_size, int64_t terms) {
                     static_cast<uint64_t>(groups),
                     static_cast<uint64_t>(2 * terms),
                     profiled.isActive()});
-  if (is_debugging()) [[unlikely]] {
+  if (waits_after_launches()) [[unlikely]] {
     synchronize(device_);
   }
 }

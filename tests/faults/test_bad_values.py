@@ -90,7 +90,8 @@ def test_debug_switch_raises_at_the_guilty_line(run_python):
     run_python(code, TORCH_VK_DEBUG=1)
 
 
-def test_debug_switch_notices_a_write_past_a_tensor(run_python):
+@pytest.mark.parametrize("mode", ["1", "guards"])
+def test_debug_switch_notices_a_write_past_a_tensor(run_python, mode):
     code = """
         values = torch.ones(4, device="vk")
         # Claims more memory than the tensor has, as a faulty kernel would.
@@ -101,4 +102,4 @@ def test_debug_switch_notices_a_write_past_a_tensor(run_python):
         with pytest.raises(RuntimeError, match="wrote outside a tensor of 16 bytes"):
             torch.vk.synchronize()
     """
-    run_python(code, TORCH_VK_DEBUG=1)
+    run_python(code, TORCH_VK_DEBUG=mode)

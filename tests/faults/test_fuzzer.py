@@ -16,7 +16,7 @@ def test_random_program_matches_the_cpu():
 
 
 def test_random_program_keeps_within_guard_bytes(run_python):
-    run_python("Fuzzer(seed=2).run(3000)", prelude=PRELUDE, TORCH_VK_DEBUG=1)
+    run_python("Fuzzer(seed=2).run(3000)", prelude=PRELUDE, TORCH_VK_DEBUG="guards")
 
 
 def test_fuzzer_notices_a_wrong_operator(run_python):
