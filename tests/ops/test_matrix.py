@@ -132,7 +132,9 @@ def test_negative_bit_on_matrix_hardware():
 @pytest.mark.parametrize("dtype", [torch.int8, torch.uint8])
 def test_int_mm_sums_in_32_bits(dtype):
     a, b = torch.randint(-128, 128, (2, 20, 600))
-    assert_matches_cpu(torch._int_mm, a.to(dtype), b.mT.to(torch.int8))
+    a, b = a.to(dtype), b.mT.to(torch.int8)
+    # Not against the CPU's own, which takes uint8 only in later versions.
+    torch.testing.assert_close(torch._int_mm(a.vk(), b.vk()).cpu(), a.int() @ b.int())
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.int8, torch.complex64])
