@@ -42,12 +42,14 @@ std::optional<Tiling> cooperative_tiling(at::ScalarType dtype, int64_t head,
                 .group_size = kSubgroups * subgroup};
   // Every thread must get a packet of a tile.
   tiling.head = std::max(head, 8 * tiling.group_size / tiling.tile);
-  const auto fits = [&](int64_t tile) {
-    return cooperative_bytes(tiling, tile) <= capabilities.shared_memory_bytes;
+  const auto side_by_side = [&](int64_t tile) {
+    return std::min<int64_t>(2, capabilities.shared_memory_bytes / cooperative_bytes(tiling, tile));
   };
-  // A software driver is slow to compile long tiles.
-  tiling.forward_tile = (fits(2 * tiling.tile) && !capabilities.software ? 2 : 1) * tiling.tile;
-  return fits(tiling.tile) ? std::optional(tiling) : std::nullopt;
+  // A second workgroup is worth more than long tiles, which a software driver is slow to compile.
+  const bool longer =
+      side_by_side(2 * tiling.tile) == side_by_side(tiling.tile) && !capabilities.software;
+  tiling.forward_tile = (longer ? 2 : 1) * tiling.tile;
+  return side_by_side(tiling.tile) > 0 ? std::optional(tiling) : std::nullopt;
 }
 
 Tiling fma_tiling(int64_t head, const gpu::Capabilities& capabilities) {

@@ -37,6 +37,13 @@ void publish_tiles() {
   b_publish();
 }
 
+// A barrier does not wait for packets of constant bits, so those can be asked for before it.
+#if defined(SIDE) && !DECOMPOSED && A_VECTOR && B_VECTOR
+const bool FETCH_EARLY = true;
+#else
+const bool FETCH_EARLY = false;
+#endif
+
 void main() {
   Tile tile = own_tile();
   a_start(tile.batch, tile.first_row);
@@ -44,14 +51,15 @@ void main() {
   fetch_tiles(tile.first_k, tile.end_k);
   clear_sums();
   publish_tiles();
-  // A turn both loads and publishes its packets: carried into the next, they would be copied.
+  if (FETCH_EARLY) fetch_tiles(tile.first_k + TILE_K, tile.end_k);
+  // The next tiles arrive while these are multiplied.
   [[dont_unroll]] for (Index k = tile.first_k; k < tile.end_k; k += TILE_K) {
     barrier();
-    // The next tiles arrive while these are multiplied.
-    fetch_tiles(k + TILE_K, tile.end_k);
+    if (!FETCH_EARLY) fetch_tiles(k + TILE_K, tile.end_k);
     multiply_tiles();
     barrier();
     publish_tiles();
+    if (FETCH_EARLY) fetch_tiles(k + 2 * TILE_K, tile.end_k);
     multiply_while_tiles_change();
   }
   emit_sums(tile.slice, tile.first_row, tile.first_column);
