@@ -61,6 +61,8 @@ def activate(device_module: ModuleType) -> None:
     use_device_clock()
     run_graphs_as_captured()
     _let_gloo_serve()
+    # Handing each backward pass to another thread and back costs a third of a small training step.
+    torch.autograd.set_multithreading_enabled(False)
     # Transformers would look for downloadable kernels, and refuse a device that has none.
     os.environ.setdefault("USE_HUB_KERNELS", "0")
     atexit.register(native.drain)

@@ -19,6 +19,20 @@ def test_threads_share_the_device():
             assert gradient.eq(40 * value).all()
 
 
+def test_backward_stays_in_the_importing_thread_unless_asked(run_python):
+    run_python("""
+        import threading
+        threads = []
+        x = torch.ones(2, device="vk", requires_grad=True)
+        x.register_hook(lambda _: threads.append(threading.get_ident()))
+        (2 * x).sum().backward()
+        torch.autograd.set_multithreading_enabled(True)
+        (3 * x).sum().backward()
+        assert threads[0] == threading.get_ident() != threads[1]
+        assert x.grad.tolist() == [5, 5]
+    """)
+
+
 def test_current_stream_belongs_to_the_thread():
     with torch.vk.stream(torch.vk.Stream()), ThreadPoolExecutor(1) as pool:
         assert pool.submit(torch.vk.current_stream).result() == torch.vk.default_stream()
