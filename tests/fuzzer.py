@@ -1,7 +1,8 @@
 """Runs a random program on "vk" and on the CPU, and compares them bit for bit.
 
 Values are small whole numbers, so every order of summation gives the same bits. Results are read
-only now and then, since a wait would hide a missing barrier. TORCH_VK_DEBUG=guards adds guard bytes.
+only now and then, since a wait would hide a missing barrier. TORCH_VK_DEBUG=guards adds guard
+bytes.
 """
 
 import argparse

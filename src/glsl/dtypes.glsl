@@ -86,6 +86,15 @@ DECLARE_DTYPE(f16, 2, uint16_t, u16vec4, float, vec4, DECODE_F16, DECODE4_F16, E
               ENCODE4_F16)
 #endif
 
+// By hand, since a driver may drop a conversion to float16 that is followed by one back.
+float nearest_float16(float value) {
+  uint bits = floatBitsToUint(value), size = bits & 0x7fffffffu, rounded;
+  if (size >= 0x477ff000u) rounded = max(size, 0x7f800000u);
+  else if (size >= 0x38800000u) rounded = (size + 0xfffu + ((size >> 13) & 1u)) & ~0x1fffu;
+  else rounded = floatBitsToUint(roundEven(abs(value) * 16777216.0) * (1 / 16777216.0));
+  return uintBitsToFloat((bits & 0x80000000u) | rounded);
+}
+
 // Rounds to even by hand: no rounding mode covers bfloat16.
 uint bfloat16_bits(float value) {
   uint bits = floatBitsToUint(value);
@@ -137,8 +146,7 @@ DECLARE_DTYPE(bf16, 2, uint16_t, u16vec4, float, vec4, DECODE_BF16, DECODE4_BF16
 #define narrow_i32(v)  int(v)
 #define narrow_u64(v)  uint64_t(v)
 #define narrow_i64(v)  int64_t(v)
-// Compilers drop a conversion to float16_t and back.
-#define narrow_f16(v)  DECODE_F16(float16_bits(float(v)))
+#define narrow_f16(v)  nearest_float16(float(v))
 #define narrow_bf16(v) uintBitsToFloat(bfloat16_bits(float(v)) << 16)
 #define narrow_f32(v)  float(v)
 #define narrow_f64(v)  double(v)

@@ -212,3 +212,9 @@ def test_bad_calls(call):
 def test_mixed_devices_raise(function):
     with pytest.raises(RuntimeError, match="device"):
         function(torch.ones(2, 2, device="vk"), torch.ones(2, 2))
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_operands_are_rounded_to_the_common_dtype(dtype):
+    wholes = torch.arange(-70_000, 70_000)
+    assert_matches_cpu(torch.eq, wholes, wholes.to(dtype), exact=True)

@@ -44,11 +44,13 @@ at::Tensor& fill_ramp(const at::Scalar& start, const at::Scalar& end, int64_t st
                       at::Tensor& out) {
   const c10::complex<double> step = (end.toComplexDouble() - start.toComplexDouble()) /
                                     std::max(static_cast<double>(steps - 1), 1.0);
-  // Each half counts from its own end, so that both ends are exact.
+  // Each half counts from its own end, so that both ends are exact. The tests of the step keep the
+  // product from being fused into the sum, which would miss the whole numbers on the way.
   return fill_sequence(out, steps,
-                       "index == 0 ? args.start"
-                       " : index < args.count / 2 ? args.start + args.step * Real(index)"
-                       " : args.end - args.step * Real(args.count - 1 - index)",
+                       "index == 0 ? args.start : index < args.count / 2"
+                       " ? args.start + (args.step == T(0) ? args.step : args.step * Real(index))"
+                       " : args.end - (args.step == T(0) ? args.step"
+                       " : args.step * Real(args.count - 1 - index))",
                        {{"start", start}, {"end", end}, {"step", step}});
 }
 
