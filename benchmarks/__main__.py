@@ -1,43 +1,17 @@
 """Times operators and training steps, and compares the first device with the second."""
 
 import argparse
-import importlib
 import json
 import math
-import multiprocessing
 import re
 import sys
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from pathlib import Path
 
 import torch
 
-from benchmarks.case import Measurement, measure
 from benchmarks.models import MODELS
-from benchmarks.operators import OPERATORS
-
-CASES = OPERATORS | MODELS
-
-
-def measure_all(device: str, names: list[str]) -> dict[str, Measurement]:
-    """Leaves out a case that fails, and says why."""
-    if device.startswith("vk"):
-        importlib.import_module("torch_vk")
-    results = {}
-    for name in names:
-        try:
-            results[name] = measure(CASES[name], device)
-            print(f"{device}: {name}: {results[name].seconds * 1e3:.3f} ms", flush=True)
-        except (AssertionError, RuntimeError) as error:
-            print(f"{device}: {name} failed: {error}", file=sys.stderr, flush=True)
-    return results
-
-
-def measure_apart(device: str, names: list[str]) -> dict[str, Measurement]:
-    """A process has one accelerator, so each device gets a process of its own."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(measure_all, device, names).result()
+from benchmarks.process import CASES, measure_apart
 
 
 def main() -> int:
