@@ -15,10 +15,12 @@ pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[1]
 MINOR = ".".join(torch.__version__.split(".")[:2])
 TRAIN = ["-m", "torch_vk", "run", ROOT / "examples" / "mps" / "lstm_forecast.py"]
+# PyPI's PyTorch loads the system's C++ library, which may be too old for conda's validation layer.
+DEVELOPERS_VARIABLES = {"PYTHONPATH", "TORCH_VK_VALIDATE"}
 
 
 def run(*command, folder, check=True):
-    outside = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    outside = {name: os.environ[name] for name in os.environ.keys() - DEVELOPERS_VARIABLES}
     outside["VULKAN_SDK"] = sys.prefix  # for a machine without a loader of its own
     result = subprocess.run(command, cwd=folder, env=outside, capture_output=True, text=True)
     assert not check or result.returncode == 0, result.stdout + result.stderr
