@@ -7,7 +7,7 @@ find_package(glslang 16 CONFIG QUIET)
 if(NOT glslang_FOUND)
   message(STATUS "Fetching glslang, since version 16 is not installed")
   foreach(part ENABLE_OPT ENABLE_HLSL ENABLE_GLSLANG_BINARIES GLSLANG_TESTS GLSLANG_ENABLE_INSTALL)
-    set(${part} OFF)
+    set(${part} OFF CACHE BOOL "A part of glslang that is not needed")
   endforeach()
   FetchContent_Declare(
     glslang URL https://github.com/KhronosGroup/glslang/archive/16.6.0.tar.gz
