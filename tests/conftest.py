@@ -4,6 +4,7 @@ import sys
 import textwrap
 import tomllib
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -89,11 +90,14 @@ def run_python():
 
 
 @pytest.fixture
-def command_line():
-    """Runs python -m torch_vk. Keywords set environment variables."""
-    return lambda *arguments, **variables: run_interpreter(
-        ["-m", "torch_vk", *arguments], variables
-    )
+def run_module():
+    """Runs python -m. Keywords set environment variables."""
+    return lambda *arguments, **variables: run_interpreter(["-m", *arguments], variables)
+
+
+@pytest.fixture
+def command_line(run_module):
+    return partial(run_module, "torch_vk")
 
 
 @pytest.fixture

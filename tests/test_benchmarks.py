@@ -1,8 +1,6 @@
 """The benchmark's command and report work. No time is judged."""
 
 import json
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -14,12 +12,11 @@ from benchmarks.case import Case, measure
 ROOT = Path(__file__).parent.parent
 
 
-def test_a_run_becomes_tables_and_a_chart(tmp_path):
+def test_a_run_becomes_tables_and_a_chart(run_module, monkeypatch, tmp_path):
+    monkeypatch.chdir(ROOT)
     results, chart = tmp_path / "run.json", tmp_path / "speed.png"
-    options = ["vk", "cpu", "--only", "tiny|perceptron", "--json", results]
-    subprocess.run(
-        [sys.executable, "-m", "benchmarks", *options], cwd=ROOT, check=True, timeout=900
-    )
+    done = run_module("benchmarks", "vk", "cpu", "--only", "tiny|perceptron", "--json", results)
+    assert done.returncode == 0, done.stderr
     run = json.loads(results.read_text())
     assert "| perceptron |" in report.table(run, of_models=True)
     assert "| 100 tiny elementwise operators |" in report.table(run, of_models=False)
