@@ -63,11 +63,17 @@ endif()
 include(cmake/Install.cmake)
 
 if(TORCH_VK_TESTS)
+  # A Vulkan layer that makes the driver's calls fail, so that the library needs no hook for that.
+  add_library(failure_layer SHARED EXCLUDE_FROM_ALL tests/layer/failures.cpp)
+  target_include_directories(failure_layer SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
+  set_target_properties(failure_layer PROPERTIES LIBRARY_OUTPUT_DIRECTORY layer SUFFIX .so)
+  configure_file(tests/layer/failures.json layer/failures.json COPYONLY)
+
   find_package(GTest REQUIRED)
   file(GLOB TEST_SOURCES CONFIGURE_DEPENDS tests/gpu/*.cpp)
   add_executable(gpu_tests EXCLUDE_FROM_ALL ${TEST_SOURCES})
   target_include_directories(gpu_tests SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
-  target_link_libraries(gpu_tests PRIVATE torch_vk_gpu GTest::gtest_main)
+  target_link_libraries(gpu_tests PRIVATE torch_vk_gpu failure_layer GTest::gtest_main)
   # GoogleTest may need the C++ runtime that it was installed with, if the compiler's is older.
   target_link_directories(gpu_tests PRIVATE $<TARGET_FILE_DIR:GTest::gtest>)
 endif()

@@ -65,6 +65,8 @@ def clean_run(request):
 
 
 def run_interpreter(arguments, variables):
+    search_path = os.pathsep.join([*filter(None, [os.environ.get("PYTHONPATH")]), str(TESTS)])
+    variables = {"PYTHONPATH": search_path} | variables
     result = subprocess.run(
         [sys.executable, *map(str, arguments)],
         env=os.environ | {name: str(value) for name, value in variables.items()},

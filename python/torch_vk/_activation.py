@@ -9,7 +9,7 @@ from types import ModuleType
 
 import torch
 
-from torch_vk import _mps
+from torch_vk import _faults, _mps, _storage
 from torch_vk._compile import run_graphs_as_captured
 from torch_vk._library import native
 from torch_vk._profiler import use_device_clock
@@ -61,6 +61,8 @@ def activate(device_module: ModuleType) -> None:
     use_device_clock()
     run_graphs_as_captured()
     _let_gloo_serve()
+    _faults.protect_optimizers()
+    _storage.swap_bytes_on_device()
     # Handing each backward pass to another thread and back costs a third of a small training step.
     torch.autograd.set_multithreading_enabled(False)
     # Transformers would look for downloadable kernels, and refuse a device that has none.

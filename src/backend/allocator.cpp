@@ -22,7 +22,7 @@ void free_pointer(void* pointer) {
   if (device != nullptr && guards_allocations()) {
     free_guarded(*device, address);
   } else if (device != nullptr) {
-    device->allocator().free(address);
+    device->free(address);
   }
 }
 
@@ -38,9 +38,9 @@ class Allocator final : public c10::DeviceAllocator {
       return {nullptr, device};
     }
     try {
-      void* pointer = reinterpret_cast<void*>(guards_allocations()
-                                                  ? allocate_guarded(current_device(), bytes)
-                                                  : current_device().allocator().allocate(bytes));
+      void* pointer =
+          reinterpret_cast<void*>(guards_allocations() ? allocate_guarded(current_device(), bytes)
+                                                       : current_device().allocate(bytes));
       return {pointer, pointer, free_pointer, device};
     } catch (const gpu::OutOfMemory& error) {
       C10_THROW_ERROR(OutOfMemoryError, c10::str(device, " is out of memory: ", error.what()));

@@ -6,7 +6,6 @@
 #include "backend/fallback_policy.h"
 #include "backend/generator.h"
 #include "backend/signature.h"
-#include "gpu/fault_injection.h"
 
 namespace torch_vk {
 namespace {
@@ -72,10 +71,6 @@ TORCH_LIBRARY(torch_vk, library) {
   library.def("manual_seed_all", &manual_seed_all);
   library.def("set_memory_fraction", &set_memory_fraction);
   library.def("fallbacks(bool with_float64=True) -> Dict(str, int)", &fallbacks);
-  library.def("inject_failure", [](const std::string& function, int64_t result, int64_t calls) {
-    gpu::capabilities(0);  // opens Vulkan
-    gpu::inject_failure(function, static_cast<int32_t>(result), calls);
-  });
   library.def("kernel_count", &compiled_kernel_count);
   library.def("validation_message_count",
               [] { return static_cast<int64_t>(gpu::validation_message_count()); });

@@ -11,6 +11,7 @@
 #include "backend/generator.h"
 #include "backend/host_mirror.h"
 #include "backend/map_tensors.h"
+#include "backend/transfer.h"
 
 namespace torch_vk {
 namespace {
@@ -112,6 +113,7 @@ class CpuCall {
     }
     return map_tensors(value, [&](const at::Tensor& tensor) {
       if (may_stay_on_host(declared, tensor)) {
+        await_transfers(tensor.storage().data(), gpu::Use::Read);
         return tensor;
       }
       TORCH_CHECK(tensor.device() == device(), schema_.name(),

@@ -1,16 +1,26 @@
 #include "backend/fault.h"
 
+#include <c10/core/AutogradState.h>
 #include <c10/util/Exception.h>
 #include <c10/util/StringUtil.h>
+#include <torch/library.h>
 
 #include <algorithm>
+#include <bit>
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
 #include <mutex>
 #include <string>
 #include <vector>
 
+#include "backend/backward_pass.h"
+#include "backend/current_device.h"
 #include "backend/debugging.h"
 #include "backend/guard_bytes.h"
 #include "backend/operator_scope.h"
+#include "gpu/fault_tracker.h"
+#include "gpu/registry.h"
 
 namespace torch_vk {
 namespace {
@@ -23,44 +33,123 @@ struct Site {
 };
 
 std::mutex sites_mutex;
-std::vector<Site> sites;  // site N is sites[N - 1], as 0 means that nothing went wrong
+std::vector<Site> sites;
+
+Site site_of(const gpu::Fault& fault) {
+  const std::scoped_lock lock(sites_mutex);
+  return sites.at(fault.site);
+}
+
+bool is_index_error(const gpu::Fault& fault) {
+  return site_of(fault).kind->raises == FaultKind::Raises::IndexError;
+}
+
+std::string describe(const gpu::Fault& fault) {
+  const Site site = site_of(fault);
+  std::string message = site.kind->message;
+  const auto number = std::bit_cast<float>(static_cast<uint32_t>(fault.value));
+  c10::ReplaceAll(message, "{value}", std::to_string(fault.value));
+  c10::ReplaceAll(message, "{limit}", std::to_string(fault.limit));
+  c10::ReplaceAll(message, "{number}", c10::str(number));
+  if (fault.others > 0) {
+    message += c10::str(" (and ", fault.others, " more in later calls)");
+  }
+  if (!waits_after_launches()) {
+    message +=
+        " (found on the GPU, so the call may lie before this line; TORCH_VK_DEBUG=1 raises at the "
+        "call)";
+  }
+  return c10::str(site.operator_name, ": ", message);
+}
+
+/// Empty in one of autograd's threads, which works for whoever called backward().
+gpu::ThreadToken calling_thread() {
+  if (in_backward_pass() && c10::AutogradState::get_tls_state().get_multithreading_enabled()) {
+    return {};
+  }
+  thread_local const std::shared_ptr<const void> life = std::make_shared<char>();
+  return life;
+}
+
+/// On the CPU the exception would have ended the program, so this one must not seem to succeed.
+void exit_if_faults_are_untold() {
+  gpu::drain_devices();
+  for (int index = 0; index < gpu::kMaxDevices; ++index) {
+    gpu::Device* device = gpu::opened_device(index);
+    const auto untold = device != nullptr ? device->faults().untold() : std::vector<gpu::Fault>();
+    if (!untold.empty()) {
+      std::fflush(nullptr);
+      std::cerr << "torch-vk: the program ended without reading the result of " << untold.size()
+                << " failed call(s) on vk:" << index << ". The first:\n"
+                << (is_index_error(untold[0]) ? "IndexError: " : "RuntimeError: ")
+                << describe(untold[0]) << '\n';
+      std::_Exit(EXIT_FAILURE);
+    }
+  }
+}
+
+void raise_for_reader(gpu::Device& device, const gpu::Access& read) {
+  if (!device.faults().is_watching()) {
+    return;
+  }
+  if (const auto fault = device.faults().tell_reader(read.begin, read.end, calling_thread())) {
+    raise_fault(*fault);
+  }
+}
+
+TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
+  library.def("exit_if_faults_are_untold", &exit_if_faults_are_untold);
+}
 
 }  // namespace
 
-int64_t fault_site(const FaultKind& kind) {
+gpu::Check check_for(const FaultKind& kind) {
+  [[maybe_unused]] static const int watches_exit = std::atexit(exit_if_faults_are_untold);
   const Site site{&kind, OperatorScope::running_operator()};
+  using Repeats = gpu::Check::Repeats;
+  Repeats repeats = Repeats::No;
+  if (in_backward_pass()) {
+    // An operator that serves as another's derivative takes that one's indices.
+    const bool is_derivative = std::string_view(site.operator_name).ends_with("_backward");
+    repeats = is_derivative ? Repeats::Surely : Repeats::Perhaps;
+  }
   const std::scoped_lock lock(sites_mutex);
-  const int64_t position = std::ranges::find(sites, site) - sites.begin();
-  if (position == std::ssize(sites)) {
+  const auto number = static_cast<uint32_t>(std::ranges::find(sites, site) - sites.begin());
+  if (number == sites.size()) {
     sites.push_back(site);
   }
-  return position + 1;
+  return {number, repeats, calling_thread()};
 }
 
-void raise_pending_fault(gpu::Device& device) {
-  if (guards_allocations()) {
-    raise_if_guards_were_damaged(device);
+void raise_fault(const gpu::Fault& fault) {
+  TORCH_CHECK_INDEX(!is_index_error(fault), describe(fault));
+  TORCH_CHECK(false, describe(fault));
+}
+
+void raise_if_failed(gpu::Address address, uint64_t bytes) {
+  gpu::Device& device = gpu::device(gpu::device_of(address));
+  device.await_checks(/*all=*/true);
+  raise_for_reader(device, {address, address + bytes, gpu::Use::Read});
+}
+
+void protect_state_from(const View& tensor) {
+  gpu::Device& device = current_device();
+  device.await_checks(/*all=*/false);
+  raise_for_reader(device, tensor.access(gpu::Use::Read));
+}
+
+void raise_untold_fault(gpu::Device& device, gpu::Position position) {
+  raise_if_guards_were_damaged(device);
+  device.faults().resolve(position);
+  if (const auto fault = device.faults().tell_owner(calling_thread(), position)) {
+    raise_fault(*fault);
   }
-  const std::optional<gpu::Fault> fault = device.take_fault();
-  if (!fault) {
-    return;
-  }
-  const std::scoped_lock lock(sites_mutex);
-  const Site site = sites.at(fault->site - 1);
-  std::string message =
-      c10::str(site.operator_name, ": ", site.kind->message,
-               waits_after_launches() ? ""
-                                      : " (found on the GPU, so the call may lie before this line; "
-                                        "TORCH_VK_DEBUG=1 raises at the call)");
-  c10::ReplaceAll(message, "{value}", std::to_string(fault->value));
-  c10::ReplaceAll(message, "{limit}", std::to_string(fault->limit));
-  TORCH_CHECK_INDEX(site.kind->raises != FaultKind::Raises::IndexError, message);
-  TORCH_CHECK(false, message);
 }
 
 void synchronize(gpu::Device& device) {
-  device.wait(device.flush());
-  raise_pending_fault(device);
+  const gpu::Position end = device.flush();
+  device.wait(end);
+  raise_untold_fault(device, end);
 }
 
 }  // namespace torch_vk

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "backend/view.h"
 #include "gpu/device.h"
 
 namespace torch_vk {
@@ -12,17 +13,30 @@ struct FaultKind {
   enum class Raises : uint8_t { IndexError, RuntimeError };
 
   Raises raises;
-  /// {value} and {limit} stand for the arguments of report_fault().
+  /// {value} and {limit} stand for the arguments of report_fault(), and {number} for that of
+  /// report_number().
   const char* message;
 };
 
-/// The number under which the running operator reports this kind of fault.
-int64_t fault_site(const FaultKind& kind);
+/// The running operator's check for this kind of fault.
+gpu::Check check_for(const FaultKind& kind);
 
-/// Throws the fault that finished work has reported, if any. Every wait ends with this.
-void raise_pending_fault(gpu::Device& device);
+/// Throws the CPU's exception.
+[[noreturn]] void raise_fault(const gpu::Fault& fault);
 
-/// Waits for all the device's work.
+/// Precedes every read by the host: throws if the bytes were computed from a failed operator.
+void raise_if_failed(gpu::Address address, uint64_t bytes);
+
+/// The same, on the current device, for what is about to go into a model's lasting state, which the
+/// CPU's exception would have kept it from. It waits for the last operator that can fail, and not
+/// for the tensor.
+void protect_state_from(const View& tensor);
+
+/// Throws the oldest fault up to a position that has been reached, of those that the calling
+/// thread caused and has not been told.
+void raise_untold_fault(gpu::Device& device, gpu::Position position);
+
+/// Waits for all the device's work, and then does that.
 void synchronize(gpu::Device& device);
 
 }  // namespace torch_vk

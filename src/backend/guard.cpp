@@ -4,6 +4,7 @@
 
 #include <array>
 #include <atomic>
+#include <utility>
 
 #include "backend/current_device.h"
 #include "backend/dtypes.h"
@@ -30,6 +31,16 @@ c10::DeviceIndex checked_index(c10::Device device) {
 
 c10::Stream stream_on(c10::Device device, c10::StreamId id) {
   return c10::Stream(c10::Stream::UNSAFE, vk_device(checked_index(device)), id);
+}
+
+/// A program that learns that work is done must also learn that it failed.
+bool query_position(gpu::Device& device, gpu::Position position) {
+  if (!device.reached(position)) {
+    device.flush();
+    return false;
+  }
+  raise_untold_fault(device, position);
+  return true;
 }
 
 class Guard final : public c10::impl::DeviceGuardImplInterface {
@@ -79,7 +90,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   }
   bool queryStream(const c10::Stream& stream) const override {
     gpu::Device& device = gpu::device(stream.device_index());
-    return device.reached(device.flush());
+    return query_position(device, device.flush());
   }
   void synchronizeStream(const c10::Stream& stream) const override {
     synchronizeDevice(stream.device_index());
@@ -114,20 +125,21 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
 
   bool queryEvent(void* handle) const override {
     const auto* event = static_cast<const Event*>(handle);
-    return event == nullptr || submitted(*event).reached(event->position);
+    return event == nullptr || query_position(gpu::device(event->device), event->position);
   }
 
   void synchronizeEvent(void* handle) const override {
     if (const auto* event = static_cast<const Event*>(handle)) {
-      gpu::Device& device = submitted(*event);
-      device.wait(event->position);
-      raise_pending_fault(device);
+      gpu::Device& device = gpu::device(event->device);
+      device.flush_and_wait(event->position);
+      raise_untold_fault(device, event->position);
     }
   }
 
   void block(void* handle, const c10::Stream& stream) const override {
-    if (handle != nullptr && static_cast<const Event*>(handle)->device != stream.device_index()) {
-      synchronizeEvent(handle);
+    const auto* event = static_cast<const Event*>(handle);
+    if (event != nullptr && event->device != stream.device_index()) {
+      gpu::device(event->device).flush_and_wait(event->position);
     }
   }
 
@@ -140,15 +152,6 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     synchronizeEvent(start_handle);
     synchronizeEvent(end_handle);
     return gpu::device(start->device).milliseconds_between(start->timer, end->timer);
-  }
-
- private:
-  static gpu::Device& submitted(const Event& event) {
-    gpu::Device& device = gpu::device(event.device);
-    if (!device.reached(event.position)) {
-      device.flush();
-    }
-    return device;
   }
 };
 

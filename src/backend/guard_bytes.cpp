@@ -9,6 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "backend/debugging.h"
+
 namespace torch_vk {
 namespace {
 
@@ -43,7 +45,7 @@ Guards& guards() {
 gpu::Address next_log_entry(gpu::Device& device, uint64_t tensor_bytes) {
   std::vector<GuardLog>& logs = guards().logs[&device];
   if (logs.empty() || logs.back().tensor_bytes.size() == GuardLog::kCapacity) {
-    logs.push_back({device.allocator().allocate(GuardLog::kCapacity * sizeof(GuardPair)), {}});
+    logs.push_back({device.allocate(GuardLog::kCapacity * sizeof(GuardPair)), {}});
   }
   GuardLog& log = logs.back();
   log.tensor_bytes.push_back(tensor_bytes);
@@ -54,7 +56,7 @@ gpu::Address next_log_entry(gpu::Device& device, uint64_t tensor_bytes) {
 
 gpu::Address allocate_guarded(gpu::Device& device, uint64_t bytes) {
   const uint64_t padded = std::max(bytes, bytes + 2 * kGuardSize);  // even if it wraps
-  const gpu::Address address = device.allocator().allocate(padded) + kGuardSize;
+  const gpu::Address address = device.allocate(padded) + kGuardSize;
   device.upload(kPattern.data(), address - kGuardSize, kGuardSize);
   device.upload(kPattern.data(), address + bytes, kGuardSize);
   const std::scoped_lock lock(guards().mutex);
@@ -74,16 +76,19 @@ void free_guarded(gpu::Device& device, gpu::Address address) noexcept {
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // Without memory or a device these guards go unchecked, and the program's next call raises.
   }
-  device.allocator().free(address - kGuardSize);
+  device.free(address - kGuardSize);
 }
 
 void raise_if_guards_were_damaged(gpu::Device& device) {
+  if (!guards_allocations()) {
+    return;
+  }
   std::unique_lock lock(guards().mutex);
   const std::vector<GuardLog> logs = std::exchange(guards().logs[&device], {});
   lock.unlock();
   const auto release = c10::make_scope_exit([&] {
     for (const GuardLog& log : logs) {
-      device.allocator().free(log.address);
+      device.free(log.address);
     }
   });
   for (const GuardLog& log : logs) {

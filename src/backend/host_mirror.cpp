@@ -31,7 +31,8 @@ void HostMirror::fetch(const at::Tensor& tensor, Span& span) const {
   const int64_t bytes = span.end - span.begin;
   gpu::Device& device = gpu::device(tensor.device().index());
   if (in_place_ && device.capabilities().maps_tensors) {
-    synchronize(device);
+    device.wait(device.flush());
+    raise_if_failed(start, bytes);
     c10::DataPtr data(device.host_address(start), at::kCPU);
     span.shared = data.get();
     span.host =

@@ -5,9 +5,11 @@
 #include <bit>
 #include <cstring>
 
+#include "backend/backward_pass.h"
 #include "backend/current_device.h"
 #include "backend/debugging.h"
 #include "backend/dtypes.h"
+#include "gpu/fault_tracker.h"
 
 namespace torch_vk {
 namespace {
@@ -95,35 +97,34 @@ Launch& Launch::append_code(Literal code) {
 }
 
 Launch& Launch::input(Literal name, const View& tensor, Describe describe) {
-  return add_tensor(name, tensor, describe, /*writes=*/false);
+  return add_tensor(name, tensor, describe, gpu::Use::Read);
 }
 
 Launch& Launch::output(Literal name, const View& tensor, Describe describe) {
-  return add_tensor(name, tensor, describe, /*writes=*/true);
+  return add_tensor(name, tensor, describe, gpu::Use::Update);
 }
 
-int64_t Launch::reach(const View& tensor, bool writes) {
+Launch& Launch::result(Literal name, const View& tensor, Describe describe) {
+  return add_tensor(name, tensor, describe, gpu::Use::Overwrite);
+}
+
+int64_t Launch::reach(const View& tensor, gpu::Use use, uint16_t task) {
   const int64_t numel = tensor.numel();
   if (numel == 0) {
     return 0;
   }
-  int64_t lowest = 0;
-  int64_t highest = 0;
-  for (int64_t dim = 0; dim < tensor.rank(); ++dim) {
-    const int64_t last = (tensor.sizes[dim] - 1) * tensor.strides[dim];
-    (last < 0 ? lowest : highest) += last;
-  }
-  large_ |= needs_64_bits(numel) || needs_64_bits(highest - lowest);
-  accesses_.push_back({tensor.address + lowest * tensor.element_size(),
-                       tensor.address + (highest + 1) * tensor.element_size(), writes});
+  gpu::Access& access = accesses_.emplace_back(tensor.access(use));
+  access.task = task;
+  const int64_t span = static_cast<int64_t>(access.end - access.begin) / tensor.element_size();
+  large_ |= needs_64_bits(numel) || needs_64_bits(span - 1);
   return static_cast<int64_t>(device_.kernel_address(tensor.address));
 }
 
-Launch& Launch::add_tensor(Literal name, const View& tensor, Describe describe, bool writes) {
+Launch& Launch::add_tensor(Literal name, const View& tensor, Describe describe, gpu::Use use) {
   if (!tensor.defined()) {
     return *this;
   }
-  values_.push_back(reach(tensor, writes));
+  values_.push_back(reach(tensor, use));
   Parameter parameter{.name = name.c_str(),
                       .kind = Kind::Buffer,
                       .dtype = tensor.dtype,
@@ -200,8 +201,8 @@ Launch& Launch::words(Literal name, at::IntArrayRef values) {
 }
 
 Launch& Launch::may_fault(const FaultKind& kind) {
-  return scalar("fault_word", device_.fault_address(), at::kUInt64)
-      .scalar("fault_site", fault_site(kind), at::kUInt32);
+  check_ = check_for(kind);
+  return define("MAY_FAULT", 1);
 }
 
 Launch::Bytes Launch::pack() const {
@@ -274,10 +275,20 @@ void Launch::run_groups(int64_t groups, int64_t group_size, Work work) {
     const int64_t count = next_wave(groups - first, wave);
     Launch(*this).index("first_group", first).dispatch(count, group_size, count * terms_per_group);
     first += count;
+    // The later dispatches add to what the first has written.
+    for (gpu::Access& access : accesses_) {
+      access.use = std::min(access.use, gpu::Use::Update);
+    }
   }
 }
 
 void Launch::dispatch(int64_t groups, int64_t group_size, int64_t terms) {
+  if (check_ || device_.faults().is_watching()) {
+    protect_gradients({accesses_.data(), accesses_.size()});
+  }
+  if (check_) {
+    scalar("fault_report", 0, at::kUInt64);  // last, for the queue to fill in
+  }
   const Bytes arguments = pack();
   define("GROUP_SIZE", group_size);
   define("LARGE_INDEX", static_cast<int64_t>(large_));
@@ -293,7 +304,8 @@ void Launch::dispatch(int64_t groups, int64_t group_size, int64_t terms) {
                     {accesses_.data(), accesses_.size()},
                     static_cast<uint64_t>(groups),
                     static_cast<uint64_t>(2 * terms),
-                    profiled.isActive()});
+                    profiled.isActive(),
+                    check_ ? &*check_ : nullptr});
   if (waits_after_launches()) [[unlikely]] {
     synchronize(device_);
   }

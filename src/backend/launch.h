@@ -47,6 +47,8 @@ class Launch {
   /// Undefined tensors are left out. An output may be read as well.
   Launch& input(Literal name, const View& tensor, Describe describe = Describe::Shape);
   Launch& output(Literal name, const View& tensor, Describe describe = Describe::Shape);
+  /// An output of which the kernel writes every element and reads none.
+  Launch& result(Literal name, const View& tensor, Describe describe = Describe::Shape);
   /// A T that has the accessors of a broadcast input.
   Launch& constant(Literal name, const at::Scalar& value);
 
@@ -61,7 +63,8 @@ class Launch {
   /// args.name[i], of type int64_t.
   Launch& words(Literal name, at::IntArrayRef values);
   /// Declares the use of a tensor that has no name, and gives the address to pass among words().
-  int64_t reach(const View& tensor, bool writes);
+  /// A fault passes only between the tensors of one task, and those of task 0 belong to all.
+  int64_t reach(const View& tensor, gpu::Use use, uint16_t task = 0);
   /// Lets the kernel call report_fault() of glsl/fault.glsl.
   Launch& may_fault(const FaultKind& kind);
 
@@ -78,7 +81,7 @@ class Launch {
  private:
   using Bytes = c10::SmallVector<std::byte, 512>;
 
-  Launch& add_tensor(Literal name, const View& tensor, Describe describe, bool writes);
+  Launch& add_tensor(Literal name, const View& tensor, Describe describe, gpu::Use use);
   Launch& add_value(Parameter::Kind kind, Literal name, const at::Scalar& value,
                     at::ScalarType dtype);
   void add_indices(at::IntArrayRef values);
@@ -90,6 +93,7 @@ class Launch {
   c10::SmallVector<Parameter, 48> signature_;
   c10::SmallVector<int64_t, 96> values_;
   c10::SmallVector<gpu::Access, 12> accesses_;
+  std::optional<gpu::Check> check_;
   bool large_ = false;
 };
 

@@ -7,6 +7,7 @@
 
 #include "backend/current_device.h"
 #include "backend/dtypes.h"
+#include "backend/transfer.h"
 
 namespace torch_vk {
 namespace {
@@ -29,6 +30,11 @@ void OperatorScope::inspect(const at::Tensor& tensor) {
               device_.value_or(device), " and ", device, "!");
   if (!device_ || !device_->is_privateuseone()) {
     device_ = device;
+  }
+  // The host itself reads a number or lengths that it holds.
+  if (device.is_cpu() && tensor.has_storage() &&
+      !tensor.unsafeGetTensorImpl()->is_wrapped_number()) {
+    await_transfers(tensor.storage().data(), gpu::Use::Read);
   }
   if (first_dtype_ == at::ScalarType::Undefined) {
     first_dtype_ = tensor.scalar_type();

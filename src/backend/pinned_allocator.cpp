@@ -1,5 +1,6 @@
 #include "backend/pinned_allocator.h"
 
+#include <ATen/Context.h>
 #include <ATen/core/CachingHostAllocator.h>
 
 #include "backend/current_device.h"
@@ -18,6 +19,8 @@ void free_pinned(void* pointer) {
 class PinnedAllocator final : public at::HostAllocator {
  public:
   c10::DataPtr allocate(size_t bytes) override {
+    // Until PyTorch has noted the device's first use, it takes no memory for pinned.
+    at::globalContext().lazyInitDevice(at::kPrivateUse1);
     try {
       void* pointer = current_device().allocate_pinned(bytes);
       return {pointer, pointer, free_pinned, c10::kCPU};

@@ -4,7 +4,6 @@
 #include <torch/csrc/profiler/stubs/base.h>
 
 #include "backend/current_device.h"
-#include "backend/fault.h"
 
 namespace torch_vk {
 namespace {
@@ -46,7 +45,7 @@ struct Stubs final : torch::profiler::impl::ProfilerStubs {
   }
 
   void onEachDevice(std::function<void(int)> action) const override { action(current_index()); }
-  void synchronize() const override { torch_vk::synchronize(current_device()); }
+  void synchronize() const override { current_device().wait(current_device().flush()); }
   bool enabled() const override { return true; }
   // These are for an external tool's timeline.
   void mark(const char* /*name*/) const override {}

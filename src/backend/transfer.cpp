@@ -3,12 +3,31 @@
 #include <vector>
 
 #include "backend/fault.h"
+#include "backend/guard_bytes.h"
+#include "backend/pinned_allocator.h"
 #include "gpu/registry.h"
 
 namespace torch_vk {
+namespace {
+
+/// A device keeps only its own copies in order.
+void await_other_device(const void* host, gpu::Address peer, gpu::Use use) {
+  if (pinning_device(host) != gpu::device_of(peer)) {
+    await_transfers(host, use);
+  }
+}
+
+}  // namespace
+
+void await_transfers(const void* host, gpu::Use use) {
+  if (const int index = pinning_device(host); index >= 0) {
+    gpu::device(index).await_pinned(use);
+  }
+}
 
 void upload(const void* source, gpu::Address target, uint64_t bytes, bool deferred) {
   if (bytes > 0) {
+    await_other_device(source, target, gpu::Use::Read);
     gpu::device(gpu::device_of(target)).upload(source, target, bytes, deferred);
   }
 }
@@ -17,10 +36,13 @@ void download(gpu::Address source, void* target, uint64_t bytes, bool deferred) 
   if (bytes == 0) {
     return;
   }
+  // Beforehand, even if deferred: nothing could stop a read of wrong bytes once the host has them.
+  raise_if_failed(source, bytes);
+  await_other_device(target, source, gpu::Use::Overwrite);
   gpu::Device& device = gpu::device(gpu::device_of(source));
   device.download(source, target, bytes, deferred);
   if (!deferred) {
-    raise_pending_fault(device);
+    raise_if_guards_were_damaged(device);
   }
 }
 

@@ -96,6 +96,25 @@ View View::around(int64_t first, int64_t last) const {
   return restride(parts, {parts[1] * parts[2], parts[2], 1});
 }
 
+gpu::Access View::access(gpu::Use use) const {
+  int64_t lowest = 0;
+  int64_t highest = 0;
+  int64_t distinct = 1;
+  for (int64_t dim = 0; dim < rank(); ++dim) {
+    if (sizes[dim] == 0) {
+      return {address, address, use};
+    }
+    const int64_t last = (sizes[dim] - 1) * strides[dim];
+    (last < 0 ? lowest : highest) += last;
+    distinct *= last != 0 ? sizes[dim] : 1;
+  }
+  if (use == gpu::Use::Overwrite && distinct != highest - lowest + 1) {
+    use = gpu::Use::Update;
+  }
+  const int64_t bytes = element_size();
+  return {address + lowest * bytes, address + (highest + 1) * bytes, use};
+}
+
 bool View::is_vectorizable(int64_t dim, int64_t width) const {
   if (at::isComplexType(dtype)) {
     return false;

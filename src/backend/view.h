@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "gpu/access.h"
 #include "gpu/address.h"
 
 namespace torch_vk {
@@ -42,6 +43,9 @@ struct View {
   View with_rank(int64_t target, int64_t dim = 0) const;
   /// Of a contiguous tensor: [all before `first`, `first` to `last` inclusive, all after `last`].
   View around(int64_t first, int64_t last) const;
+
+  /// The bytes from its lowest to its highest. With gaps between them, an Overwrite is an Update.
+  gpu::Access access(gpu::Use use) const;
 
   /// Whether each run of `width` elements along `dim` can be moved as one aligned vector.
   bool is_vectorizable(int64_t dim, int64_t width) const;

@@ -9,12 +9,12 @@ namespace {
 
 void place_barrier(vk::CommandBuffer commands, bool for_host) {
   using Stage = vk::PipelineStageFlagBits;
-  using Use = vk::AccessFlagBits;
+  using Flag = vk::AccessFlagBits;
   const vk::PipelineStageFlags stages = Stage::eComputeShader | Stage::eTransfer;
-  const vk::AccessFlags writes = Use::eShaderWrite | Use::eTransferWrite;
-  const vk::AccessFlags all = writes | Use::eShaderRead | Use::eTransferRead;
+  const vk::AccessFlags writes = Flag::eShaderWrite | Flag::eTransferWrite;
+  const vk::AccessFlags all = writes | Flag::eShaderRead | Flag::eTransferRead;
   const vk::MemoryBarrier barrier{.srcAccessMask = writes,
-                                  .dstAccessMask = for_host ? all | Use::eHostRead : all};
+                                  .dstAccessMask = for_host ? all | Flag::eHostRead : all};
   commands.pipelineBarrier(stages, for_host ? stages | Stage::eHost : stages, {}, barrier, {}, {});
 }
 

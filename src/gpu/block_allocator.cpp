@@ -83,6 +83,11 @@ void BlockAllocator::free(uint64_t address) {
   }
 }
 
+uint64_t BlockAllocator::size_of(uint64_t address) const {
+  const std::scoped_lock lock(mutex_);
+  return ranges_.at(address).bytes;
+}
+
 void BlockAllocator::merge_with_next(Ranges::iterator range) {
   const auto next = std::next(range);
   if (next == ranges_.end() || next->second.block != range->second.block || next->second.in_use ||

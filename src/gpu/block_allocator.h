@@ -52,6 +52,8 @@ class BlockAllocator {
   /// Throws OutOfMemory when releasing the unused blocks does not help either.
   uint64_t allocate(uint64_t bytes);
   void free(uint64_t address);
+  /// Of a live allocation, as it was rounded up.
+  uint64_t size_of(uint64_t address) const;
   void release_unused_blocks();
   /// Caps the total size of the blocks.
   void set_limit(uint64_t bytes);

@@ -20,13 +20,6 @@ constexpr uint32_t kTimersPerPool = 512;
 
 std::atomic<WaitHook> wait_hook = nullptr;
 
-/// The layout that glsl/fault.glsl writes, in one store so that racing threads do not mix.
-struct FaultRecord {
-  uint64_t site : 16;
-  uint64_t limit : 48;
-  int64_t value;
-};
-
 Endpoint host_endpoint(const Location& location) {
   return {location, reinterpret_cast<uint64_t>(location.mapping())};
 }
@@ -58,9 +51,7 @@ struct Device::Parts {
       : context{adapter, adapter.open()},
         queue(context),
         memory(context, queue, index),
-        pinned(context, queue),
-        faults(context, sizeof(FaultRecord), BufferUse::Reports) {
-    std::memset(faults.mapping(), 0, sizeof(FaultRecord));
+        pinned(context, queue) {
     const vk::PushConstantRange arguments{vk::ShaderStageFlagBits::eCompute, 0,
                                           adapter.capabilities().push_constant_bytes};
     layout = context.device.createPipelineLayout(
@@ -90,9 +81,11 @@ struct Device::Parts {
   DeviceMemory memory;
   PinnedMemory pinned;
   vk::PipelineLayout layout;
+  // Where the last deferred copies of pinned memory end.
+  std::atomic<Position> last_upload = 0;
+  std::atomic<Position> last_download = 0;
 
   std::mutex mutex;  // guards all below
-  Buffer faults;
   std::deque<Kernel> kernels;
   std::deque<Timer> timers;
   std::vector<Timer*> spare_timers;
@@ -104,6 +97,22 @@ Device::Device(const Adapter& adapter, int index)
     : capabilities_(adapter.capabilities()), parts_(std::make_unique<Parts>(adapter, index)) {}
 
 Device::~Device() = default;
+
+Address Device::allocate(uint64_t bytes) {
+  // Only launches send a batch out, so a program that just allocates and frees would log for ever.
+  constexpr size_t kMaxLoggedCommands = size_t{1} << 16;
+  if (faults().is_watching() && faults().logged_commands() > kMaxLoggedCommands) [[unlikely]] {
+    await_checks(/*all=*/true);
+  }
+  return allocator().allocate(bytes);
+}
+
+void Device::free(Address address) {
+  if (faults().is_watching()) {
+    faults().forget(address, address + allocator().size_of(address));
+  }
+  allocator().free(address);
+}
 
 BlockAllocator& Device::allocator() { return parts_->memory.allocator(); }
 
@@ -130,6 +139,13 @@ BlockAllocator& Device::pinned_allocator() {
   return parts_->pinned.allocator();
 }
 
+void Device::await_pinned(Use use) {
+  flush_and_wait(parts_->last_download);
+  if (use != Use::Read) {
+    flush_and_wait(parts_->last_upload);
+  }
+}
+
 const Kernel& Device::compile(const Program& program) try {
   const Spirv spirv = load_or_compile(program);
   const vk::Device device = parts_->context.device;
@@ -152,14 +168,20 @@ const Kernel& Device::compile(const Program& program) try {
 void Device::dispatch(const Dispatch& work) { parts_->queue.dispatch(work); }
 
 void Device::upload(const void* source, Address target, uint64_t bytes, bool deferred) {
-  if (const auto pinned = parts_->pinned.locate(source); pinned && deferred && bytes > 0) {
+  const std::optional<Location> pinned = parts_->pinned.locate(source);
+  if (pinned && deferred && bytes > 0) {
     parts_->queue.copy(host_endpoint(*pinned), parts_->endpoint(target), bytes);
+    advance(parts_->last_upload, end());
     return;
+  }
+  if (pinned) {
+    await_pinned(Use::Read);
   }
   // Queued work may still use the target for its last owner. A small upload is not worth a wait.
   if (capabilities_.maps_tensors && (bytes > Queue::kMaxStagedBytes || reached(end()))) {
     wait(flush());
     std::memmove(host_address(target), source, bytes);
+    faults().forget(target, target + bytes);
     return;
   }
   for (uint64_t done = 0; done < bytes; done += Queue::kMaxStagedBytes) {
@@ -179,7 +201,9 @@ void Device::download(Address source, void* target, uint64_t bytes, bool deferre
   if (pinned && bytes > 0) {
     parts_->queue.copy(parts_->endpoint(source), host_endpoint(*pinned), bytes);
     const Position end = flush();
-    if (!deferred) {
+    if (deferred) {
+      advance(parts_->last_download, end);
+    } else {
       wait(end);
     }
     return;
@@ -205,6 +229,13 @@ Position Device::end() { return parts_->queue.end(); }
 bool Device::reached(Position position) { return parts_->queue.reached(position); }
 
 void Device::wait(Position position) { parts_->queue.wait(position, wait_hook); }
+
+void Device::flush_and_wait(Position position) {
+  if (!reached(position)) {
+    flush();
+  }
+  wait(position);
+}
 
 void Device::set_wait_hook(WaitHook hook) { wait_hook = hook; }
 
@@ -236,27 +267,26 @@ double Device::milliseconds_between(const Timer* start, const Timer* end) const 
   const auto ticks = [this](const Timer* timer) {
     const auto flags = vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait;
     return parts_->context.device
-        .getQueryPoolResult<int64_t>(timer->pool, timer->query, 1, sizeof(int64_t), flags)
+        .getQueryPoolResult<uint64_t>(timer->pool, timer->query, 1, sizeof(uint64_t), flags)
         .value;
   };
-  return static_cast<double>(ticks(end) - ticks(start)) * capabilities_.nanoseconds_per_tick / 1e6;
+  // A short counter wraps, so the difference is a signed number of as many bits.
+  const Adapter& adapter = parts_->context.adapter;
+  const uint32_t unused_bits =
+      64 - adapter.physical().getQueueFamilyProperties()[adapter.queue_family()].timestampValidBits;
+  const int64_t passed =
+      static_cast<int64_t>((ticks(end) - ticks(start)) << unused_bits) >> unused_bits;
+  return static_cast<double>(passed) * capabilities_.nanoseconds_per_tick / 1e6;
 }
 
-uint64_t Device::fault_address() const { return parts_->faults.device_address(); }
+FaultTracker& Device::faults() { return parts_->queue.faults(); }
 
-std::optional<Fault> Device::take_fault() {
-  const std::scoped_lock lock(parts_->mutex);
-  FaultRecord record{};
-  std::memcpy(&record, parts_->faults.mapping(), sizeof record);
-  if (record.site == 0) {
-    return std::nullopt;
+void Device::await_checks(bool all) {
+  if (faults().is_watching()) {
+    flush_and_wait(faults().last_check(all));
+    // If one of those has failed, its repeats count too.
+    flush_and_wait(faults().last_check(all));
   }
-  // The kernel may still be running, and must not report again after the word is cleared.
-  parts_->queue.wait(flush());
-  std::memcpy(&record, parts_->faults.mapping(), sizeof record);
-  std::memset(parts_->faults.mapping(), 0, sizeof record);
-  return Fault{static_cast<uint32_t>(record.site), record.value,
-               static_cast<int64_t>(record.limit)};
 }
 
 }  // namespace torch_vk::gpu

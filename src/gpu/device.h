@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <memory>
-#include <optional>
 
 #include "gpu/address.h"
 #include "gpu/block_allocator.h"
@@ -12,13 +11,7 @@
 namespace torch_vk::gpu {
 
 class Adapter;
-
-/// What a kernel reported instead of touching memory; see glsl/fault.glsl.
-struct Fault {
-  uint32_t site;
-  int64_t value;
-  int64_t limit;
-};
+class FaultTracker;
 
 /// A reusable slot for the device's clock. It lives as long as its device.
 struct Timer;
@@ -31,7 +24,10 @@ class Device {
 
   const Capabilities& capabilities() const { return capabilities_; }
 
-  /// Hands out Addresses.
+  /// Throws OutOfMemory.
+  Address allocate(uint64_t bytes);
+  void free(Address address);
+  /// For its cache, limit and statistics.
   BlockAllocator& allocator();
   uint64_t free_memory() const;
   /// What a kernel dereferences to reach the address.
@@ -43,12 +39,15 @@ class Device {
   void free_pinned(void* pointer);
   bool is_pinned(const void* pointer) const;
   BlockAllocator& pinned_allocator();
+  /// Waits for the deferred copies that the host's read or write of pinned memory could overtake.
+  void await_pinned(Use use);
 
   const Kernel& compile(const Program& program);
   void dispatch(const Dispatch& work);
 
   /// With `deferred`, a copy of pinned memory returns before the host's side has been touched.
-  /// Otherwise, and for all other memory, the host's side is done with on return.
+  /// Otherwise, and for all other memory, the host's side is done with on return. Either way it
+  /// follows this device's earlier copies.
   void upload(const void* source, Address target, uint64_t bytes, bool deferred = false);
   void download(Address source, void* target, uint64_t bytes, bool deferred = false);
   /// The ranges must not overlap.
@@ -61,6 +60,8 @@ class Device {
   bool reached(Position position);
   /// The position must have been flushed.
   void wait(Position position);
+  /// The same for any position up to end(). It submits nothing if that has been reached.
+  void flush_and_wait(Position position);
   /// For wait() and the transfers of all devices.
   static void set_wait_hook(WaitHook hook);
 
@@ -70,10 +71,10 @@ class Device {
   /// Both stamps must have been reached.
   double milliseconds_between(const Timer* start, const Timer* end) const;
 
-  /// Where kernels report faults.
-  uint64_t fault_address() const;
-  /// The first fault since the last call, among the work that has been waited for.
-  std::optional<Fault> take_fault();
+  FaultTracker& faults();
+  /// Waits until faults() knows the outcome of the checks so far, and for no later work. Unless
+  /// `all`, it leaves out those that surely repeat checks which have passed.
+  void await_checks(bool all);
 
  private:
   struct Parts;

@@ -6,7 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "gpu/hazard_tracker.h"
+#include "gpu/access.h"
+#include "gpu/fault.h"
 
 namespace torch_vk::gpu {
 
@@ -42,6 +43,8 @@ struct Dispatch {
   uint64_t operations;
   /// Whether a timer's stamp follows. The two stay in one batch, so no idle time lies between them.
   bool timed = false;
+  /// With one, the queue makes the arguments' last 8 bytes the address to report a failure at.
+  const Check* check = nullptr;
 };
 
 /// A point on a queue's timeline.

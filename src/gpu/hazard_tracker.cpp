@@ -17,7 +17,7 @@ bool HazardTracker::admit(std::span<const Access> accesses) {
 
 bool HazardTracker::conflicts(const Access& access) const {
   return std::ranges::any_of(unsynchronised_, [&](const Access& earlier) {
-    return (access.writes || earlier.writes) &&
+    return (access.writes() || earlier.writes()) &&
            std::max(access.begin, earlier.begin) < std::min(access.end, earlier.end);
   });
 }

@@ -1,18 +1,12 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <span>
 #include <vector>
 
-namespace torch_vk::gpu {
+#include "gpu/access.h"
 
-/// The bytes [begin, end) that a command touches.
-struct Access {
-  uint64_t begin;
-  uint64_t end;
-  bool writes;
-};
+namespace torch_vk::gpu {
 
 /// Decides where barriers go: between two commands that touch the same bytes, one of them writing.
 class HazardTracker {

@@ -47,10 +47,10 @@ vk::Bool32 print_validation_message(vk::DebugUtilsMessageSeverityFlagBitsEXT /*s
   return vk::False;
 }
 
-void listen_to_validation(vk::Instance instance) {
+vk::UniqueDebugUtilsMessengerEXT listen_to_validation(vk::Instance instance) {
   using Severity = vk::DebugUtilsMessageSeverityFlagBitsEXT;
   using Type = vk::DebugUtilsMessageTypeFlagBitsEXT;
-  std::ignore = instance.createDebugUtilsMessengerEXT({
+  return instance.createDebugUtilsMessengerEXTUnique({
       .messageSeverity = Severity::eWarning | Severity::eError,
       .messageType = Type::eValidation | Type::ePerformance,
       .pfnUserCallback = print_validation_message,
@@ -93,7 +93,7 @@ bool loader_offers(std::string_view extension) {
 
 }  // namespace
 
-vk::Instance create_instance() {
+Instance create_instance() {
   configure_moltenvk();
   open_loader();
   vk::InstanceCreateFlags flags;
@@ -110,7 +110,8 @@ vk::Instance create_instance() {
   }
   const vk::ApplicationInfo application{.pEngineName = "torch-vk", .apiVersion = vk::ApiVersion13};
   try {
-    const vk::Instance instance = vk::createInstance({
+    Instance instance;
+    instance.handle = vk::createInstanceUnique({
         .flags = flags,
         .pApplicationInfo = &application,
         .enabledLayerCount = static_cast<uint32_t>(layers.size()),
@@ -118,11 +119,11 @@ vk::Instance create_instance() {
         .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
         .ppEnabledExtensionNames = extensions.data(),
     });
-    VULKAN_HPP_DEFAULT_DISPATCHER.init(instance);
+    VULKAN_HPP_DEFAULT_DISPATCHER.init(*instance.handle);
     if (validate) {
-      listen_to_validation(instance);
+      instance.validation = listen_to_validation(*instance.handle);
     }
-    if (!instance.enumeratePhysicalDevices().empty()) {
+    if (!instance.handle->enumeratePhysicalDevices().empty()) {
       return instance;
     }
   } catch (const vk::LayerNotPresentError&) {

@@ -1,6 +1,7 @@
 #include "gpu/queue.h"
 
 #include <cstring>
+#include <optional>
 #include <utility>
 
 namespace torch_vk::gpu {
@@ -18,11 +19,21 @@ constexpr uint64_t kMaxCost = uint64_t{1} << 30;
 constexpr uint64_t kArgumentRingBytes = uint64_t{1} << 20;
 constexpr uint64_t kRingAlignment = 64;
 
+// Checks are resolved whenever a batch opens, and a timed batch can be a little over full.
+constexpr size_t kReports = 2 * Submitter::kMaxBatchesInFlight * kMaxCommands;
+
+std::span<Report> zeroed_reports(const Buffer& buffer) {
+  std::memset(buffer.mapping(), 0, buffer.size());
+  return {reinterpret_cast<Report*>(buffer.mapping()), kReports};
+}
+
 }  // namespace
 
 Queue::Queue(const Context& context)
     : context_(context),
       timeline_(context),
+      reports_(context, kReports * sizeof(Report), BufferUse::Reports),
+      faults_(zeroed_reports(reports_)),
       arguments_{Buffer(context, kArgumentRingBytes, BufferUse::Arguments)},
       uploads_{Buffer(context, Ring::kSegments * kMaxStagedBytes, BufferUse::Transfers)},
       submitter_(context, timeline_) {}
@@ -33,15 +44,27 @@ void Queue::dispatch(const Dispatch& work) {
   }
   const std::scoped_lock lock(mutex_);
   std::span<const std::byte> pushed = work.arguments;
-  uint64_t spilled = 0;
+  std::optional<Location> spill;
+  uint64_t spill_address = 0;
   if (pushed.size() > context_.adapter.capabilities().push_constant_bytes) {
-    spilled = put(arguments_, work.arguments).device_address();
-    pushed = std::as_bytes(std::span(&spilled, 1));
+    spill = put(arguments_, work.arguments);
+    spill_address = spill->device_address();
+    pushed = std::as_bytes(std::span(&spill_address, 1));
   }
   Batch& batch = begin_command(work.accesses);
   batch.arguments.insert(batch.arguments.end(), pushed.begin(), pushed.end());
   batch.commands.emplace_back(
       Batch::Run{work.kernel, work.groups, static_cast<uint32_t>(pushed.size())});
+
+  if (work.check != nullptr) {
+    const size_t report = faults_.follow(work.accesses, *work.check, submitter_.closed() + 1);
+    const uint64_t address = reports_.device_address() + report * sizeof(Report);
+    std::byte* end = spill ? spill->mapping() + work.arguments.size()
+                           : batch.arguments.data() + batch.arguments.size();
+    std::memcpy(end - sizeof address, &address, sizeof address);
+  } else {
+    faults_.follow(work.accesses);
+  }
 
   uint64_t cost = work.operations / kOperationsPerByte;
   for (const Access& access : work.accesses) {
@@ -51,14 +74,14 @@ void Queue::dispatch(const Dispatch& work) {
 }
 
 void Queue::copy(const Endpoint& source, const Endpoint& target, uint64_t bytes) {
-  const std::array accesses{Access{source.address, source.address + bytes, false},
-                            Access{target.address, target.address + bytes, true}};
+  const std::array accesses{Access{source.address, source.address + bytes, Use::Read},
+                            Access{target.address, target.address + bytes, Use::Overwrite}};
   const std::scoped_lock lock(mutex_);
   record_copy(source.location, target.location, bytes, accesses);
 }
 
 void Queue::stage(std::span<const std::byte> source, const Endpoint& target) {
-  const std::array accesses{Access{target.address, target.address + source.size(), true}};
+  const std::array accesses{Access{target.address, target.address + source.size(), Use::Overwrite}};
   const std::scoped_lock lock(mutex_);
   record_copy(put(uploads_, source), target.location, source.size(), accesses);
 }
@@ -68,6 +91,7 @@ void Queue::record_copy(const Location& source, const Location& target, uint64_t
   constexpr uint64_t kBusSlowdown = 16;
   begin_command(accesses).commands.emplace_back(Batch::Copy{
       source.buffer->handle(), target.buffer->handle(), {source.offset, target.offset, bytes}});
+  faults_.follow(accesses);
   end_command(bytes * kBusSlowdown);
 }
 
@@ -101,6 +125,7 @@ Batch& Queue::begin_command(std::span<const Access> accesses) {
   timeline_.check_alive();
   if (batch_ == nullptr) {
     batch_ = &submitter_.open();
+    faults_.resolve(timeline_.completed());
   }
   if (hazards_.admit(accesses)) {
     batch_->commands.emplace_back(Batch::Barrier{});
@@ -152,6 +177,11 @@ Position Queue::flush() {
 Position Queue::end() {
   const std::scoped_lock lock(mutex_);
   return submitter_.closed() + (batch_ != nullptr ? 1 : 0);
+}
+
+void Queue::wait(Position position, WaitHook hook) {
+  timeline_.wait(position, hook);
+  faults_.resolve(timeline_.completed());
 }
 
 void Queue::while_idle(const std::function<void()>& action) {

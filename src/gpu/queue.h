@@ -6,6 +6,7 @@
 
 #include "gpu/buffer.h"
 #include "gpu/dispatch.h"
+#include "gpu/fault_tracker.h"
 #include "gpu/hazard_tracker.h"
 #include "gpu/submitter.h"
 #include "gpu/timeline.h"
@@ -27,6 +28,8 @@ class Queue {
 
   explicit Queue(const Context& context);
 
+  FaultTracker& faults() { return faults_; }
+
   void dispatch(const Dispatch& work);
   void copy(const Endpoint& source, const Endpoint& target, uint64_t bytes);
   /// Copies host bytes to the device without waiting. The caller may reuse them at once.
@@ -39,7 +42,7 @@ class Queue {
   Position end();
   bool reached(Position position) { return timeline_.reached(position); }
   /// The position must have been submitted.
-  void wait(Position position, WaitHook hook = nullptr) { timeline_.wait(position, hook); }
+  void wait(Position position, WaitHook hook = nullptr);
   /// Runs `action` with the device idle and nothing being submitted.
   void while_idle(const std::function<void()>& action);
 
@@ -64,6 +67,8 @@ class Queue {
 
   const Context& context_;
   Timeline timeline_;
+  Buffer reports_;
+  FaultTracker faults_;
 
   std::mutex mutex_;  // guards all below
   Ring arguments_;

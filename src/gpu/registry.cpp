@@ -5,8 +5,10 @@
 #include <array>
 #include <atomic>
 #include <cstdlib>
+#include <deque>
 #include <iostream>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,28 +22,57 @@ namespace {
 struct Discovery {
   std::vector<Adapter> adapters;
   std::string failure;
+  /// Without it the adapters give only their capabilities.
+  std::optional<Instance> instance;
 };
+
+/// A driver does not survive a fork, so one that was only asked about its devices is unloaded
+/// again: PyTorch counts devices even in a program that computes on the CPU.
+enum class Need : uint8_t { Capabilities, Driver };
+
+#ifdef __APPLE__
+constexpr bool kDriverUnloads = false;  // Metal stays attached to the process
+#else
+constexpr bool kDriverUnloads = true;
+#endif
 
 std::atomic<bool> forked{false};
 std::array<std::atomic<Device*>, kMaxDevices> open_devices{};
 
-Discovery discover() {
+Discovery discover(Need need) {
   try {
-    std::vector<Adapter> adapters = choose_adapters(create_instance());
-    pthread_atfork(nullptr, nullptr, [] { forked = true; });
-    return {std::move(adapters), {}};
+    Instance instance = create_instance();
+    Discovery found{choose_adapters(*instance.handle)};
+    if (need == Need::Driver || !kDriverUnloads) {
+      found.instance = std::move(instance);
+      pthread_atfork(nullptr, nullptr, [] { forked = true; });
+    }
+    return found;
   } catch (const std::exception& error) {
     return {{}, error.what()};
   }
 }
 
-const Discovery& discovery() {
-  static const auto* const found = new Discovery(discover());
-  return *found;
+const Discovery& discovery(Need need) {
+  // Never destroyed, since tensors may outlive static objects.
+  static std::atomic<const Discovery*> latest = nullptr;
+  static auto* const all = new std::deque<Discovery>;
+  static std::mutex discovering;
+  const auto is_enough = [need](const Discovery* found) {
+    return found != nullptr &&
+           (need == Need::Capabilities || found->instance || found->adapters.empty());
+  };
+  if (!is_enough(latest)) {
+    const std::scoped_lock lock(discovering);
+    if (!is_enough(latest)) {
+      latest = &all->emplace_back(discover(need));
+    }
+  }
+  return *latest;
 }
 
-const Adapter& adapter(int index) {
-  const auto& [adapters, failure] = discovery();
+const Adapter& adapter(int index, Need need) {
+  const auto& [adapters, failure, instance] = discovery(need);
   if (adapters.empty()) {
     throw Error("The \"vk\" device is not available: " + failure);
   }
@@ -66,9 +97,13 @@ bool drain_when_this_thread_ends() {
 
 }  // namespace
 
-int device_count() noexcept { return static_cast<int>(discovery().adapters.size()); }
+int device_count() noexcept {
+  return static_cast<int>(discovery(Need::Capabilities).adapters.size());
+}
 
-const Capabilities& capabilities(int index) { return adapter(index).capabilities(); }
+const Capabilities& capabilities(int index) {
+  return adapter(index, Need::Capabilities).capabilities();
+}
 
 Device& device(int index) {
   if (Device* open = opened_device(index)) {
@@ -78,7 +113,7 @@ Device& device(int index) {
     throw Error(
         "The \"vk\" device cannot be used in a forked process. Use the 'spawn' start method.");
   }
-  const Adapter& chosen = adapter(index);
+  const Adapter& chosen = adapter(index, Need::Driver);
   static std::mutex opening;
   const std::scoped_lock lock(opening);
   if (open_devices[index] == nullptr) {

@@ -19,7 +19,7 @@ Device& device(int index);
 /// The device if it is open and usable in this process, otherwise null.
 Device* opened_device(int index) noexcept;
 
-/// True in a child forked after Vulkan was opened: drivers do not survive a fork.
+/// True in a child forked after a device was opened: drivers do not survive a fork.
 bool in_forked_child() noexcept;
 
 /// Waits for all open devices, so that no driver thread is running when the process ends.

@@ -15,6 +15,8 @@ namespace torch_vk::gpu {
 /// Only one thread at a time may call these methods.
 class Submitter {
  public:
+  static constexpr size_t kMaxBatchesInFlight = 32;
+
   Submitter(const Context& context, Timeline& timeline);
   ~Submitter();
   Submitter(const Submitter&) = delete;
@@ -33,8 +35,6 @@ class Submitter {
   void wait_until_idle();
 
  private:
-  static constexpr size_t kMaxBatchesInFlight = 32;
-
   void serve();
 
   const Context& context_;

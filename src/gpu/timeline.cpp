@@ -13,10 +13,9 @@ bool Timeline::reached(Position position) {
   if (position <= completed_) {
     return true;
   }
-  // A racing thread may store an older value, which only costs another query.
   Position now = 0;
   or_lose_device([&] { now = context_.device.getSemaphoreCounterValue(semaphore_); });
-  completed_ = now;
+  advance(completed_, now);
   return position <= now;
 }
 

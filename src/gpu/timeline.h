@@ -24,12 +24,21 @@ bool spin_until(const Capabilities& capabilities, const Condition& holds) {
   return true;
 }
 
+/// Moves a position that threads share, and never backwards.
+inline void advance(std::atomic<Position>& shared, Position position) {
+  Position seen = shared;
+  while (seen < position && !shared.compare_exchange_weak(seen, position)) {
+  }
+}
+
 /// How far the device has come, and whether it is lost. Thread-safe.
 class Timeline {
  public:
   explicit Timeline(const Context& context);
 
   vk::Semaphore semaphore() const { return semaphore_; }
+  /// How far the device was last seen to have come.
+  Position completed() const { return completed_; }
   bool reached(Position position);
   void wait(Position position, WaitHook hook = nullptr);
 

@@ -65,6 +65,10 @@ def test_fork_before_use_leaves_the_device_to_both(run_python):
     run_python("""
         import os
         torch.manual_seed(1)
+        weight = torch.ones(2, requires_grad=True)
+        weight.sum().backward()
+        torch.optim.Adam([weight]).step()
+        assert torch.vk.is_available() and torch.vk.get_device_name()
         child = os.fork()
         assert torch.ones(2, device="vk").tolist() == [1, 1]
         assert child == 0 or os.wait()[1] == 0

@@ -62,3 +62,13 @@ def test_file_loads_without_this_package(run_python, tmp_path):
     torch.save(torch.nn.LayerNorm(2, device="vk").state_dict(), path)
     code = f"assert torch.load({path!r}, map_location='cpu')['weight'].tolist() == [1, 1]"
     run_python(code, prelude="import torch")
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.float16, torch.float64, torch.complex64])
+@pytest.mark.parametrize("length", [0, 5])
+def test_byteswap(dtype, length):
+    on_cpu = torch.arange(1, length + 1).to(dtype)
+    on_vk = on_cpu.to("vk")
+    for tensor in (on_cpu, on_vk):
+        tensor.untyped_storage().byteswap(dtype)
+    assert on_vk.untyped_storage().tolist() == on_cpu.untyped_storage().tolist()

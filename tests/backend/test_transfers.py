@@ -43,10 +43,50 @@ def test_freed_pinned_memory_outlives_its_copy():
         assert uploaded.cpu().eq(value).all()
 
 
-def test_non_blocking_copies_keep_their_order():
-    staging = torch.zeros(1000, pin_memory=True)
-    staging.copy_(torch.ones(1000, device="vk"), non_blocking=True)
-    assert staging.to("vk", non_blocking=True).cpu().eq(1).all()
+def keep_busy():
+    x = torch.ones(384, 384, device="vk")
+    for _ in range(4):
+        x = x @ x / 384
+
+
+USES = {
+    "deferred": lambda pinned: pinned.to("vk", non_blocking=True),
+    "blocking": lambda pinned: pinned.to("vk"),
+    "cast": lambda pinned: pinned.to("vk", torch.int32, non_blocking=True),
+    "strided": lambda pinned: pinned[::2].to("vk", non_blocking=True),
+    "broadcast": lambda pinned: torch.zeros(2, 4096, device="vk").copy_(pinned, True),
+    "number": lambda pinned: torch.ones(2, device="vk") * pinned[7],
+    "fill": lambda pinned: torch.zeros(2, device="vk").fill_(pinned[7]),
+    "index": lambda pinned: torch.arange(2, device="vk")[pinned],
+}
+
+
+@pytest.mark.parametrize("use", USES)
+def test_use_of_pinned_memory_follows_its_download(use):
+    ones = torch.ones(4096, dtype=torch.int64, device="vk")
+    for _ in range(2):  # The first round spends its time compiling.
+        pinned = torch.zeros(4096, dtype=torch.int64, pin_memory=True)
+        keep_busy()
+        pinned.copy_(ones, non_blocking=True)
+        assert USES[use](pinned).cpu().eq(1).all()
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.int32])
+@pytest.mark.parametrize("step", [1, 2])
+@pytest.mark.parametrize("non_blocking", [False, True])
+def test_download_follows_the_upload_of_its_target(dtype, step, non_blocking):
+    zeros = torch.zeros(4096, dtype=dtype, device="vk")
+    for _ in range(2):
+        pinned = torch.ones(4096, pin_memory=True)
+        keep_busy()
+        uploaded = pinned.to("vk", non_blocking=True)
+        pinned[::step].copy_(zeros[::step], non_blocking=non_blocking)
+        assert uploaded.cpu().eq(1).all()
+        assert pinned[::step].eq(0).all()
+
+
+def test_memory_is_pinned_before_the_device_is_used(run_python):
+    run_python("assert torch.empty(3, pin_memory=True).is_pinned()")
 
 
 def test_non_blocking_download_with_strides_and_a_cast():

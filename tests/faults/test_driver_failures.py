@@ -4,7 +4,8 @@ import pytest
 
 PRELUDE = """
 import pytest, torch, torch_vk
-inject = torch.ops.torch_vk.inject_failure
+from failure_layer import load_failure_layer
+inject = load_failure_layer()
 OUT_OF_HOST_MEMORY, OUT_OF_DEVICE_MEMORY, DEVICE_LOST, FOR_EVER = -1, -2, -4, 2**62
 
 def train(rows):

@@ -5,8 +5,8 @@
 #include <limits>
 #include <string>
 
+#include "../layer/failures.h"
 #include "gpu/error.h"
-#include "gpu/fault_injection.h"
 #include "gpu/instance.h"
 
 namespace torch_vk::gpu {
@@ -14,7 +14,8 @@ namespace {
 
 /// Why no adapter is chosen when `query` leaves its answer at zero.
 std::string refusal_without(const char* query) {
-  static const vk::Instance instance = create_instance();
+  const Instance opened = create_instance();
+  const vk::Instance instance = *opened.handle;
   std::string refusal;
   inject_failure(query, 0, std::numeric_limits<int64_t>::max());
   try {

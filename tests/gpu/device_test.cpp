@@ -7,8 +7,8 @@
 #include <thread>
 #include <vector>
 
+#include "../layer/failures.h"
 #include "gpu/error.h"
-#include "gpu/fault_injection.h"
 #include "gpu/registry.h"
 
 namespace torch_vk::gpu {
@@ -28,18 +28,18 @@ void count_up(const Kernel& kernel, uint64_t groups, uint32_t rounds) {
   std::vector<uint32_t> words(groups * 64);
   std::iota(words.begin(), words.end(), 0);
   const uint64_t bytes = words.size() * sizeof(uint32_t);
-  const Address address = gpu.allocator().allocate(2 * bytes);
+  const Address address = gpu.allocate(2 * bytes);
   gpu.upload(words.data(), address, bytes);
 
   const std::array arguments{gpu.kernel_address(address)};
-  const std::array accesses{Access{address, address + bytes, true}};
+  const std::array accesses{Access{address, address + bytes, Use::Update}};
   for (uint32_t round = 0; round < rounds; ++round) {
     gpu.dispatch({kernel, std::as_bytes(std::span(arguments)), accesses, groups, 0});
   }
   gpu.copy(address, address + bytes, bytes);
   std::vector<uint32_t> result(words.size());
   gpu.download(address + bytes, result.data(), bytes);
-  gpu.allocator().free(address);
+  gpu.free(address);
 
   std::iota(words.begin(), words.end(), rounds);
   EXPECT_EQ(result, words);

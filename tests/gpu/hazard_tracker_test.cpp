@@ -8,8 +8,8 @@
 namespace torch_vk::gpu {
 namespace {
 
-Access reads(uint64_t begin, uint64_t end) { return {begin, end, false}; }
-Access writes(uint64_t begin, uint64_t end) { return {begin, end, true}; }
+Access reads(uint64_t begin, uint64_t end) { return {begin, end, Use::Read}; }
+Access writes(uint64_t begin, uint64_t end) { return {begin, end, Use::Update}; }
 
 class HazardTrackerTest : public testing::Test {
  protected:
@@ -60,23 +60,24 @@ TEST_F(HazardTrackerTest, BoundsItsSearch) {
 }
 
 TEST_F(HazardTrackerTest, AgreesWithAModelOfEachByte) {
-  enum class Use : uint8_t { None, Read, Written };
+  enum class State : uint8_t { None, Read, Written };
   constexpr size_t kBytes = 128;
-  std::vector<Use> bytes(kBytes, Use::None);
+  std::vector<State> bytes(kBytes, State::None);
   std::mt19937 random(1);
   for (int command = 0; command < 5000; ++command) {
     const uint64_t begin = random() % (kBytes - 16);
-    const Access access{begin, begin + 1 + random() % 16, random() % 3 == 0};
+    const uint64_t end = begin + 1 + random() % 16;
+    const Access access = random() % 3 == 0 ? writes(begin, end) : reads(begin, end);
     bool hazard = false;
     for (uint64_t i = access.begin; i < access.end; ++i) {
-      hazard |= bytes[i] == Use::Written || (bytes[i] == Use::Read && access.writes);
+      hazard |= bytes[i] == State::Written || (bytes[i] == State::Read && access.writes());
     }
     ASSERT_EQ(needs_barrier({access}), hazard) << "command " << command;
     if (hazard) {
-      bytes.assign(kBytes, Use::None);
+      bytes.assign(kBytes, State::None);
     }
     for (uint64_t i = access.begin; i < access.end; ++i) {
-      bytes[i] = access.writes ? Use::Written : Use::Read;
+      bytes[i] = access.writes() ? State::Written : State::Read;
     }
   }
 }

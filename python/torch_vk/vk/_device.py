@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import torch
 from torch.types import Device
 
+from torch_vk._faults import watch_exit_of_child
 from torch_vk._library import native
 
 
@@ -72,6 +73,7 @@ def is_initialized() -> bool:
 def init() -> None:
     """Opens the current device, as its first use would, or raises with what to install."""
     native.init()
+    watch_exit_of_child()
     _announce_software_driver()
 
 
@@ -116,5 +118,5 @@ def get_device_name(device: Device = None) -> str:
 
 
 def synchronize(device: Device = None) -> None:
-    """Waits for all work on ``device``, and raises any error that its kernels found."""
+    """Waits for all work on ``device``, and raises a late error that this thread is still owed."""
     torch.accelerator.synchronize(existing_index_of(device))

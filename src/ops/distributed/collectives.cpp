@@ -12,7 +12,6 @@
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 
 #include "backend/current_device.h"
-#include "backend/fault.h"
 #include "backend/map_tensors.h"
 #include "ops/distributed/staged_work.h"
 
@@ -50,7 +49,7 @@ void run_staged(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
     });
   }
   for (const c10::DeviceIndex index : devices) {
-    synchronize(gpu::device(index));
+    gpu::device(index).await_pinned(gpu::Use::Read);
   }
 
   op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);

@@ -2,7 +2,7 @@
 
 #include "glsl/math.glsl"
 #include "glsl/operands.glsl"
-#ifdef HAS_fault_word
+#ifdef MAY_FAULT
 #include "glsl/fault.glsl"
 #endif
 #if !T_IS_INTEGER

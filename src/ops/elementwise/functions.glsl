@@ -118,7 +118,7 @@ T common_multiple(T a, T b) {
   return divisor == 0 ? T(0) : math_abs(T(Magnitude(math_abs(a)) / divisor) * b);
 }
 
-#ifdef HAS_fault_word
+#ifdef MAY_FAULT
 // GLSL leaves negative operands undefined, so this divides magnitudes.
 T truncated_quotient(T a, T b) {
   if (b == T(0)) {

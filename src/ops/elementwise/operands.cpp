@@ -41,7 +41,7 @@ View operand_view(const at::TensorIteratorBase& iter, int operand) {
 
 void bind_operands(Launch& launch, const at::TensorIteratorBase& iter) {
   for (int output = 0; output < iter.noutputs(); ++output) {
-    launch.output(kOutputs.at(output), operand_view(iter, output), Describe::Strides);
+    launch.result(kOutputs.at(output), operand_view(iter, output), Describe::Strides);
   }
   for (int input = 0; input < iter.ninputs(); ++input) {
     const int operand = iter.noutputs() + input;

@@ -125,6 +125,7 @@ at::Tensor& embedding_renorm_(at::Tensor& self, const at::Tensor& indices, doubl
   check_index_dtype(indices);
   const c10::List<OptionalTensor> chosen{indices.reshape({-1})};
   const at::Tensor rows = self.index(chosen).to(widened(self.scalar_type()));
+  protect_state_from(rows);
   const at::Tensor norms = at::linalg_vector_norm(rows, norm_type, 1, /*keepdim=*/true);
   const at::Tensor scales = norms.add(kEpsilon).reciprocal_().mul_(max_norm);
   scales.masked_fill_(norms.gt(max_norm).logical_not_(), 1);

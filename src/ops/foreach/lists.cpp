@@ -98,14 +98,15 @@ void run_over_rows(const Launch& kernel, const Columns& columns, RowWord word) {
       words[kExtra] = word ? word(launch, row) : 0;
       for (size_t i = 0; i < columns.size(); ++i) {
         if (const auto& [tensors, use] = columns[i]; !tensors.empty()) {
-          words[kAddresses + i] = launch.reach(tensors[row], use != Column::Use::Read);
+          words[kAddresses + i] =
+              launch.reach(tensors[row], use, static_cast<uint16_t>(1 + row - start));
         }
       }
     }
     launch.define("ROWS", kRowsPerLaunch)
         .define("CHUNK", kChunkElements)
         .define("ELEMENT_BYTES", first[0].element_size())
-        .define("READ_COLUMNS", columns_except(columns, Column::Use::Write))
+        .define("READ_COLUMNS", columns_except(columns, Column::Use::Overwrite))
         .define("WRITTEN_COLUMNS", columns_except(columns, Column::Use::Read))
         .words("table", table)
         .run_groups(groups);

@@ -11,7 +11,7 @@ namespace torch_vk::ops {
 
 /// One list of tensors, which a kernel sees as a, b, c, d or e by its place. It may be empty.
 struct Column {
-  enum class Use : uint8_t { Read, Write, Update };
+  using Use = gpu::Use;
 
   at::TensorList tensors;
   Use use = Use::Read;

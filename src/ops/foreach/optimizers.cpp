@@ -80,7 +80,7 @@ void take_step(const Step& step, std::array<at::TensorList, 3> states, Literal e
     counts.push_back(single(count, device, at::kFloat));
   }
   const auto count_address = [&](Launch& launch, size_t row) {
-    return counts.empty() ? 0 : launch.reach(counts.at(row), /*writes=*/false);
+    return counts.empty() ? 0 : launch.reach(counts.at(row), gpu::Use::Read);
   };
 
   const auto kernel_for = [&](const at::Tensor& weight) {

@@ -118,7 +118,7 @@ class PointwiseKernel final : public c10::OperatorKernel {
         results.push_back(allocate_strided_tensor(tensor.sizes(), tensor.strides(), dtype));
       }
     }
-    columns.back() = {results, Column::Use::Write};
+    columns.back() = {results, Column::Use::Overwrite};
     Launch kernel = list_kernel(dtype, in_place ? Literal("a") : Literal("e"), expression_);
     kernel.input("other", arguments.other, Describe::Address);
     run_over_rows(kernel, columns, [&](Launch& /*launch*/, size_t row) -> int64_t {

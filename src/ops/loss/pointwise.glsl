@@ -10,7 +10,7 @@ T huber_slope(T gap, T knee) { return gap < -knee ? -knee : (gap > knee ? knee :
 T smooth_l1(T gap, T knee) { return abs(gap) < knee ? gap * gap / 2 / knee : abs(gap) - knee / 2; }
 T smooth_l1_slope(T gap, T knee) { return gap <= -knee ? T(-1) : (gap >= knee ? T(1) : gap / knee); }
 
-#ifdef HAS_fault_word
+#ifdef MAY_FAULT
 #include "glsl/fault.glsl"
 
 T cross_entropy(T x, T y) {

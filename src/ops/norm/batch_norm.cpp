@@ -75,6 +75,9 @@ Results native_batch_norm(const at::Tensor& input, const OptionalTensor& weight,
   if (training) {
     check_has_elements(input);
   }
+  if (training && means.defined()) {
+    protect_state_from(input);
+  }
   const at::ScalarType dtype = parameter_dtype(input, {weight, bias, means, variances});
   const at::Tensor save_mean = allocate_tensor(training ? channels.count() : 0, dtype);
   const at::Tensor save_invstd = allocate_tensor(save_mean.sizes(), dtype);
@@ -238,6 +241,7 @@ std::tuple<at::Tensor, at::Tensor> batch_norm_update_stats(const at::Tensor& inp
                                                            double momentum) {
   const Channels channels(input);
   check_has_elements(input);
+  protect_state_from(input);
   const at::ScalarType dtype = parameter_dtype(
       input,
       {channels.vector("running_mean", running_mean), channels.vector("running_var", running_var)});

@@ -53,6 +53,7 @@ std::tuple<at::Tensor, at::Tensor> batch_norm_gather_stats_with_counts(
     const at::Tensor& /*input*/, const at::Tensor& mean, const at::Tensor& invstd,
     const OptionalTensor& running_mean, const OptionalTensor& running_var, double momentum,
     double eps, const at::Tensor& counts) {
+  protect_state_from(mean);
   const at::Tensor sizes = widen(counts).unsqueeze(1);
   const at::Tensor total = sizes.sum();
   const at::Tensor center = (mean * sizes).sum(0) / total;

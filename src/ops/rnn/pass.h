@@ -124,7 +124,8 @@ class RecurrentPass {
     std::array<int64_t, 2> addresses{};
     for (int64_t direction = 0; direction < layer_.directions; ++direction) {
       const View& view = view_of(direction);
-      addresses[direction] = view.defined() ? launch.reach(view, writes) : 0;
+      addresses[direction] =
+          view.defined() ? launch.reach(view, writes ? gpu::Use::Update : gpu::Use::Read) : 0;
     }
     launch.words(name, addresses);
   }

@@ -19,10 +19,11 @@ void run_shader(const std::string& name, const std::string& code, bool uses_doub
                             outputs);
   Launch launch("shader/user.comp", at::kHalf);
   View::Extents words(numbers);
-  for (const auto& [tensors, written] : {std::pair(inputs, false), std::pair(outputs, true)}) {
+  for (const auto& [tensors, use] :
+       {std::pair(inputs, gpu::Use::Read), std::pair(outputs, gpu::Use::Update)}) {
     for (const at::Tensor& tensor : tensors) {
       TORCH_CHECK(tensor.is_contiguous(), name, ": expected contiguous tensors");
-      words.append({launch.reach(tensor, written), tensor.numel()});
+      words.append({launch.reach(tensor, use), tensor.numel()});
     }
   }
   if (uses_doubles) {

@@ -35,13 +35,13 @@ void copy_parts(c10::ArrayRef<Part> parts, const at::Tensor& out, int64_t lines)
   std::array<int64_t, kPartsPerLaunch + 1> first_groups{};
   for (size_t i = 0; i < kPartsPerLaunch; ++i) {
     if (i < parts.size()) {
-      sources[i] = launch.reach(parts[i].view, /*writes=*/false);
+      sources[i] = launch.reach(parts[i].view, gpu::Use::Read);
       starts[i] = parts[i].start / word;
       runs[i] = parts[i].run / word;
     }
     first_groups[i + 1] = first_groups[i] + ceil_div(lines * runs[i], kWordsPerGroup);
   }
-  launch.words("target", launch.reach(target, /*writes=*/true))
+  launch.words("target", launch.reach(target, gpu::Use::Update))
       .words("sources", sources)
       .indices("starts", starts)
       .indices("runs", runs)

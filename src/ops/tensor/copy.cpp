@@ -70,7 +70,7 @@ bool try_transposing(const at::TensorIteratorBase& iter) {
   Launch("tensor/transpose.comp", source.dtype)
       .define("TILE", kTile)
       .input("source", source, Describe::Strides)
-      .output("target", target)
+      .result("target", target)
       .run_groups(ceil_div(target.sizes[0], kTile) * ceil_div(target.sizes[1], kTile) *
                   target.sizes[2]);
   return true;
@@ -120,6 +120,11 @@ void copy_between_devices(const at::Tensor& source, const at::Tensor& target, bo
   if (same_encoding(source, target) && same_dense_layout(target, source)) {
     move_bytes(source, target, non_blocking);
     return;
+  }
+  if (source.is_cpu()) {
+    await_transfers(source.const_data_ptr(), gpu::Use::Read);
+  } else if (target.is_cpu()) {
+    await_transfers(target.const_data_ptr(), gpu::Use::Update);
   }
   const at::Tensor& encoding = source.is_cpu() ? target : source;
   const at::Tensor arrived =

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "gpu/access.h"
+
+namespace torch_vk {
+
+/// Whether autograd's engine is running the calling code.
+bool in_backward_pass();
+
+/// Precedes each launch while a check is unresolved or has failed. On the CPU a failed batch never
+/// reaches backward(); here that pass raises, and leaves nothing of the batch in any `.grad`.
+void protect_gradients(std::span<const gpu::Access> accesses);
+
+}  // namespace torch_vk

@@ -1,0 +1,9 @@
+#pragma once
+
+#include <cstdint>
+
+/// The next `calls` calls of a Vulkan function return the VkResult `result`, or do nothing if it
+/// returns none. False if the layer does not know the function.
+extern "C" __attribute__((visibility("default"))) bool inject_failure(const char* function,
+                                                                      int32_t result,
+                                                                      int64_t calls);
