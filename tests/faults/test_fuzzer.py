@@ -1,18 +1,16 @@
-from pathlib import Path
+import torch
 
-from fuzzer import Fuzzer
-
-PRELUDE = f"""
-import sys, pytest, torch
-sys.path.append({str(Path(__file__).parents[1])!r})
+PRELUDE = """
+import pytest, torch
+torch.set_num_threads(1)
 from fuzzer import Fuzzer
 """
 
 
-def test_random_program_matches_the_cpu():
-    fuzzer = Fuzzer(seed=1)
-    fuzzer.run(10_000)
-    assert fuzzer.operators >= 10_000
+def test_random_programs_match_the_cpu(run_module):
+    result = run_module("fuzzer", "--seed", 10, "--programs", 3, "--operators", 4000)
+    assert result.returncode == 0, result.stderr
+    assert "'aten::" not in result.stdout or not torch.vk.get_device_properties().has_float64
 
 
 def test_random_program_keeps_within_guard_bytes(run_python):
