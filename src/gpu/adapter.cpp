@@ -89,6 +89,8 @@ void Adapter::read_limits() {
   capabilities_.compute_units = count_compute_units();
   capabilities_.subgroup_size = v11.subgroupSize;
   capabilities_.shared_memory_bytes = basics_.limits.maxComputeSharedMemorySize;
+  capabilities_.max_group_size = std::min(basics_.limits.maxComputeWorkGroupInvocations,
+                                          basics_.limits.maxComputeWorkGroupSize[0]);
   capabilities_.push_constant_bytes =
       std::min(basics_.limits.maxPushConstantsSize, kMaxPushConstantBytes);
 

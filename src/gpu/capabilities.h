@@ -19,6 +19,7 @@ struct Capabilities {
   uint32_t subgroup_size = 0;
   uint32_t shared_memory_bytes = 0;
   uint32_t push_constant_bytes = 0;
+  uint32_t max_group_size = 0;
   uint64_t max_buffer_bytes = 0;
   uint64_t memory_bytes = 0;
 

@@ -27,6 +27,7 @@ void limit_to_floor(Capabilities& device) {
   device.float16_rounds_to_even = false;
   device.float32_atomic_add = false;
   device.push_constant_bytes = 128;
+  device.max_group_size = 256;
   device.max_buffer_bytes = std::min(device.max_buffer_bytes, uint64_t{2} << 30);
 }
 

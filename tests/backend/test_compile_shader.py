@@ -79,3 +79,15 @@ def test_bad_arguments(library):
             library.scale(*arguments)
     with pytest.raises(ValueError, match="group_size"):
         library.scale(x, x, 1, group_size=2000)
+
+
+def test_groups_are_held_to_the_limit_of_the_device(run_python):
+    code = """
+        source = "kernel void count(IntOutput y) { store(y, thread_index(), int(thread_index())); }"
+        library, y = torch.vk.compile_shader(source), torch.zeros(512, dtype=torch.int32).vk()
+        with pytest.raises(ValueError, match="group_size must be from 1 to 256"):
+            library.count(y, group_size=512)
+        library.count(y, group_size=256)
+        assert y.tolist() == list(range(512))
+    """
+    run_python(code, TORCH_VK_PROFILE="floor")

@@ -13,7 +13,6 @@ from torch import Tensor
 from torch_vk._library import native
 
 DEFAULT_GROUP_SIZE = 256
-MAX_GROUP_SIZE = 1024
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 KERNEL = re.compile(r"\bkernel\s+void\s+(\w+)\s*\(([^)]*)\)")
 DTYPES = {
@@ -97,11 +96,8 @@ class Kernel:
             threads = next(
                 a for a, p in zip(arguments, self._parameters, strict=True) if p.group
             ).numel()
-        if threads < 0 or not 1 <= group_size <= MAX_GROUP_SIZE:
-            raise ValueError(
-                f"{self._name}: threads must not be negative, and group_size must be from 1 to "
-                f"{MAX_GROUP_SIZE}, but they are {threads} and {group_size}"
-            )
+        if threads < 0:
+            raise ValueError(f"{self._name}: threads must not be negative, but is {threads}")
 
         numbers, inputs, outputs = groups
         dense = [_dense(tensor) for tensor in outputs]

@@ -18,6 +18,10 @@ void run_shader(const std::string& name, const std::string& code, bool uses_doub
   const OperatorScope scope(Literal::interned(name).c_str(), {.same_device = true}, inputs,
                             outputs);
   Launch launch("shader/user.comp", at::kHalf);
+  const int64_t largest = launch.capabilities().max_group_size;
+  TORCH_CHECK_VALUE(group_size >= 1 && group_size <= largest, name,
+                    ": group_size must be from 1 to ", largest, " on this device, but is ",
+                    group_size);
   View::Extents words(numbers);
   for (const auto& [tensors, written] : {std::pair(inputs, false), std::pair(outputs, true)}) {
     for (const at::Tensor& tensor : tensors) {
