@@ -63,6 +63,8 @@ endif()
 include(cmake/Install.cmake)
 
 if(TORCH_VK_TESTS)
+  # The sources with hooks for tests, which a wheel leaves out.
+  set_source_files_properties(src/ops/matrix/tiling.cpp PROPERTIES COMPILE_DEFINITIONS TORCH_VK_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB TEST_SOURCES CONFIGURE_DEPENDS tests/gpu/*.cpp)
   add_executable(gpu_tests EXCLUDE_FROM_ALL ${TEST_SOURCES})

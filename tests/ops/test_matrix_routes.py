@@ -2,11 +2,13 @@
 
 from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 
 import pytest
 import torch
 import torch.nn.functional as F
 
+import torch_vk
 from parity import assert_matches_cpu, launches, run, sample, scattered
 
 DEVICE = torch.vk.get_device_properties()
@@ -25,6 +27,7 @@ def errors(function, *arguments, grad=False):
     """Of each result and gradient against float64, relative to its norm."""
     expected = run(function, [t.double() for t in arguments], "cpu", grad)
     actual = run(function, arguments, "vk", grad)
+    assert all(tensor.isfinite().all() for tensor in actual)  # max() would pass over a NaN.
     return [((a - e).norm() / e.norm()).item() for a, e in zip(actual, expected, strict=True)]
 
 
@@ -47,9 +50,15 @@ def matmul_precision(name):
 
 @pytest.fixture
 def decomposing(monkeypatch):
-    if not (DEVICE.has_bfloat16_matrices or (DEVICE.is_software and DEVICE.has_float16_matrices)):
+    """A build for tests can decompose into float16 on the software driver. A wheel cannot."""
+    if DEVICE.has_bfloat16_matrices:
+        return
+    hook, library = "TORCH_VK_TEST_FLOAT16_PARTS", Path(torch_vk.__path__[0], "lib/libtorch_vk.so")
+    if not (DEVICE.is_software and DEVICE.has_float16_matrices):
         pytest.skip("the device has no bfloat16 matrices")
-    monkeypatch.setenv("TORCH_VK_TEST_FLOAT16_PARTS", "1")
+    if hook.encode() not in library.read_bytes():
+        pytest.skip("the library was built without hooks for tests")
+    monkeypatch.setenv(hook, "1")
 
 
 # Errors of plain float32 lie below these bounds, and those of decomposed float32 between them.

@@ -62,12 +62,13 @@ bool fits_shared_memory(int64_t units_m, int64_t units_n, int64_t side, bool dec
 }
 
 int64_t decomposed_side(const gpu::Capabilities& capabilities) {
-  // For tests on the software driver, which has no bfloat16 matrices: float16 holds the parts of
-  // numbers near 1.
-  const bool stands_in =
-      capabilities.software && c10::utils::check_env("TORCH_VK_TEST_FLOAT16_PARTS") == true;
-  const int64_t side =
-      stands_in ? capabilities.float16_matrix_side : capabilities.bfloat16_matrix_side;
+  int64_t side = capabilities.bfloat16_matrix_side;
+#ifdef TORCH_VK_TESTS
+  // The software driver has no bfloat16 matrices, but float16 holds the parts of numbers near 1.
+  if (capabilities.software && c10::utils::check_env("TORCH_VK_TEST_FLOAT16_PARTS") == true) {
+    side = capabilities.float16_matrix_side;
+  }
+#endif
   return side > 0 && fits_shared_memory(4, 4, side, /*decomposed=*/true, capabilities) ? side : 0;
 }
 
