@@ -15,6 +15,7 @@ aten = torch.ops.aten
         {"kernel_size": 3},
         {"kernel_size": (2, 3), "stride": (3, 2), "padding": (0, 2)},
         {"kernel_size": (3, 2), "stride": 2, "padding": 3, "dilation": (2, 3)},
+        {"kernel_size": (3, 2), "stride": (6, 2), "padding": 4, "dilation": (4, 6)},
     ],
 )
 def test_unfold_and_fold(options):
@@ -43,6 +44,7 @@ def test_unfold_makes_a_copy():
         ((), (0, 1, 1)),
         ((), (0, 0, 1)),
         ((700,), (0, 9, 2)),
+        ((70_000,), (0, 69_990, 3)),
         ((3, 11, 4), (1, 2, 4)),
         ((0, 5), (-1, 2, 1)),
     ],

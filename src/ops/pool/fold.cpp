@@ -5,6 +5,9 @@
 #include <ATen/ops/constant_pad_nd.h>
 #include <torch/library.h>
 
+#include <algorithm>
+#include <array>
+
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
 #include "backend/launch.h"
@@ -39,14 +42,23 @@ struct Sliding {
     return shape;
   }
 
-  void fold(const at::Tensor& windows, const at::Tensor& result) const {
+  void fold(View windows, const at::Tensor& result) const {
+    std::array<int64_t, 2> long_step{};
+    std::array<int64_t, 2> short_step{};
+    for (int64_t axis = 0; axis < 2; ++axis) {
+      long_step.at(axis) = std::max(dilation[axis], stride[axis]);
+      short_step.at(axis) = std::min(dilation[axis], stride[axis]);
+      if (stride[axis] > dilation[axis]) {
+        windows = windows.transpose(2 + axis, 4 + axis);
+      }
+    }
     Launch("pool/fold.comp", result.scalar_type())
         .input("windows", windows)
         .output("result", result, Describe::Strides)
-        .indices("dilation", dilation)
         .indices("padding", padding)
-        .divisors("stride", stride)
-        .run_over(result);
+        .divisors("long_step", long_step)
+        .divisors("short_step", short_step)
+        .run_over(result, Work{windows.numel()});
   }
 };
 
