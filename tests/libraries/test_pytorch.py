@@ -1,6 +1,7 @@
 """PyTorch's own layers above the operators."""
 
 import copy
+from functools import partial
 
 import pytest
 import torch
@@ -70,15 +71,16 @@ class Block(nn.Module):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_compiled_model_matches_eager():
-    eager = Block().vk()
-    model = copy.deepcopy(eager)
+def test_compiled_model_matches_the_cpu():
+    reference = Block()
+    model = copy.deepcopy(reference).vk()
     compiled = torch.compile(model, fullgraph=True)
+    close = partial(torch.testing.assert_close, check_device=False)
     for batch in (3, 4):  # The second compiles for any size.
-        inputs = torch.randn(batch, 2, 8, 8, device="vk"), torch.randint(5, (batch,), device="vk")
-        losses = compiled(*inputs), eager(*inputs)
-        torch.testing.assert_close(*losses)
-        sum(losses).backward()
-    gradients = ([parameter.grad for parameter in m.parameters()] for m in (model, eager))
-    torch.testing.assert_close(*gradients, rtol=1e-4, atol=1e-4)
-    torch.testing.assert_close(model.state_dict(), eager.state_dict())
+        images, words = torch.randn(batch, 2, 8, 8), torch.randint(5, (batch,))
+        losses = compiled(images.vk(), words.vk()), reference(images, words)
+        close(*losses)
+        for loss in losses:
+            loss.backward()
+    close(*([parameter.grad for parameter in m.parameters()] for m in (model, reference)))
+    close(model.state_dict(), reference.state_dict())

@@ -1,6 +1,7 @@
 import pytest
 import timm
 import torch
+from torch.utils._pytree import tree_leaves
 from torchvision import models, ops
 
 from parity import assert_matches_cpu, assert_raises_like_cpu, scattered
@@ -111,4 +112,5 @@ def test_model_learns(name):
         optimizer.step()
     assert losses[-1] < losses[0]
     with torch.inference_mode():
-        assert len(model.eval()(images)) > 0
+        predictions = tree_leaves(model.eval()(images))
+    assert predictions and all(tensor.is_vk and tensor.isfinite().all() for tensor in predictions)
