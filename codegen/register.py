@@ -34,6 +34,7 @@ SOURCE = """\
 
 #include "backend/fallback.h"
 #include "backend/operator_scope.h"
+#include "backend/overlap.h"
 #include "backend/structured.h"
 
 namespace torch_vk {{

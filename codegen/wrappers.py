@@ -8,6 +8,7 @@ from torchgen.api.types import Binding, Expr
 from torchgen.context import native_function_manager
 from torchgen.model import DeviceCheckType, NativeFunction, NativeFunctionsGroup, SchemaKind
 
+from codegen import overlap
 from codegen.catalog import Operator
 
 INSPECTED_TYPES = {"Scalar", "ScalarType", "ScalarType?", "Device?"}
@@ -39,7 +40,10 @@ def wrapper(operator: Operator, function: NativeFunction) -> str:
     symint = operator.group is None and kernel is not None and kernel.supports_symint()
     with native_function_manager(function):
         arguments = native.arguments(function.func, symint=symint)
-        lines = [] if "view" in operator.gates else _gate(operator, function, arguments)
+        lines = []
+        if "view" not in operator.gates:
+            lines += _overlap_guard(operator, function, arguments)
+            lines += _gate(operator, function, arguments)
         if operator.group:
             lines += _structured_body(operator, operator.group, function, arguments)
         else:
@@ -61,6 +65,29 @@ def _names(arguments: Sequence[Binding]) -> str:
 
 def _return(values: Sequence[str]) -> str:
     return f"return {{{', '.join(values)}}};" if len(values) > 1 else f"return {''.join(values)};"
+
+
+def _overlap_guard(
+    operator: Operator, function: NativeFunction, arguments: Sequence[Binding]
+) -> list[str]:
+    """Starts the call over with a copy of any input that an output would overwrite."""
+    tensors = [a for a in function.func.schema_order_arguments() if a.type.is_tensor_like()]
+    # Operators that write lists check them themselves.
+    outputs = [a.name for a in tensors if a.is_write and a.type.is_list_like() is None]
+    if not outputs or str(function.func.name) in overlap.UNGUARDED:
+        return []
+    unshared = overlap.unshared_outputs(operator, function)
+    lines = [f"check_no_shared_elements({name});" for name in unshared]
+    for name in (argument.name for argument in tensors if not argument.is_write):
+        policy = overlap.policy(operator, function, name)
+        tests = (f"needs_snapshot({name}, {output}, OnOverlap::{policy})" for output in outputs)
+        values = (f"snapshot({name})" if a.name == name else a.name for a in arguments)
+        lines += [
+            f"if ({' || '.join(tests)}) [[unlikely]] {{",
+            f"  return {wrapper_name(function)}({', '.join(values)});",
+            "}",
+        ]
+    return lines
 
 
 def _gate(operator: Operator, function: NativeFunction, arguments: Sequence[Binding]) -> list[str]:

@@ -1,6 +1,7 @@
 # advanced.cpp
-- shared: [index.Tensor_out, _index_put_impl_, index_fill_.int_Scalar, index_fill_.int_Tensor,
-           index_copy.out, take, take.out, put_, flip, roll]
+- shared: [index.Tensor_out, index_fill_.int_Scalar, index_fill_.int_Tensor, index_copy.out, take,
+           take.out, put_, flip, roll]
+  own: [_index_put_impl_]
   gate: [complex]
 # along_dimension.cpp
 - shared: [gather.out, scatter.src_out, scatter.value_out, scatter.reduce_out,

@@ -4,6 +4,7 @@
 #include <ATen/native/TensorCompare.h>
 
 #include "backend/dtypes.h"
+#include "backend/overlap.h"
 #include "generated/elementwise.h"
 #include "ops/elementwise/elementwise.h"
 
@@ -12,6 +13,16 @@ namespace torch_vk::ops {
 at::Tensor& masked_fill_Scalar(at::Tensor& self, const at::Tensor& mask, const at::Scalar& value) {
   TORCH_CHECK(mask.scalar_type() == at::kBool,
               "masked_fill_ only supports boolean masks, but got mask with dtype ", mask.dtype());
+  // Where elements share memory, one that is not masked must not write its old value back.
+  if (has_shared_elements(self)) {
+    const at::Tensor chosen = mask.dim() == 0 ? mask.to(self.device()) : mask;
+    Launch("elementwise/masked_fill.comp", self.scalar_type())
+        .scalar("value", checked_cast(value, self.scalar_type()))
+        .input("mask", View(chosen).expand(self.sizes()), Describe::Strides)
+        .output("target", self, Describe::Strides)
+        .run_over(self);
+    return self;
+  }
   elementwise(iterate({self}, {self, mask}), self.scalar_type(), "is_nonzero(b) ? args.value : a",
               {{"value", checked_cast(value, self.scalar_type())}});
   return self;

@@ -162,9 +162,14 @@ at::Tensor _embedding_bag_dense_backward(const at::Tensor& grad, const at::Tenso
     check_shape("bag_size", bag_size, {grad.size(0)});
   }
   if (mode == kMax) {
-    const at::Tensor sums = grad.new_zeros({num_weights, grad.size(1)});
-    const at::Tensor shares = grad.masked_fill(bag_size.eq(0).unsqueeze(1), 0);
-    return num_weights > 0 ? sums.scatter_add_(0, maximum_indices.to(at::kLong), shares) : sums;
+    check_shape("maximum_indices", maximum_indices, grad.sizes());
+    check_index_dtype(maximum_indices);
+    at::Tensor sums = grad.new_zeros({num_weights, grad.size(1)});
+    if (num_weights > 0) {
+      index_along(sums, 0, maximum_indices, kIndexRuntimeError)
+          .scatter(grad.masked_fill(bag_size.eq(0).unsqueeze(1), 0), Combine::Add);
+    }
+    return sums;
   }
   const at::Tensor shares =
       shares_of(grad, offset2bag, weights, mode == kMean ? View(bag_size) : View());

@@ -2,12 +2,15 @@
 
 #include <ATen/native/IndexKernel.h>
 #include <ATen/native/TensorAdvancedIndexing.h>
+#include <ATen/ops/_index_put_impl_native.h>
 #include <ATen/ops/index_meta.h>
 
 #include <algorithm>
 
 #include "backend/allocator.h"
+#include "backend/overlap.h"
 #include "backend/structured.h"
+#include "generated/index.h"
 #include "ops/elementwise/elementwise.h"
 #include "ops/index/indexing.h"
 
@@ -54,12 +57,18 @@ void with_indexing(const at::TensorIteratorBase& iter, int table, at::IntArrayRe
     return;
   }
   int64_t span = 1;
+  View whole = iter.tensor(table);
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     span += (sizes[axis] - 1) * byte_strides[axis] / element_size;
+    whole.sizes.push_back(sizes[axis]);
+    whole.strides.push_back(byte_strides[axis] / element_size);
   }
   const at::Tensor offsets = fold_indices(iter, sizes, byte_strides);
   const at::IntArrayRef shape = iter.tensor(table).sizes();
-  use(Indexing{iter.tensor(table), View(offsets).expand(shape), {span, 1, false, kIndexError}},
+  use(Indexing{iter.tensor(table),
+               View(offsets).expand(shape),
+               {span, 1, false, kIndexError},
+               /*known_disjoint=*/!overlaps_itself(whole.sizes, whole.strides)},
       View(iter.tensor(1 - table)).expand(shape));
 }
 
@@ -117,6 +126,7 @@ void take(at::TensorIterator& iter, const at::TensorBase& input) {
 }
 
 void put(at::TensorIterator& iter, const at::TensorBase& self, bool accumulate) {
+  check_no_shared_elements(at::Tensor(self));
   const at::Tensor table = at::Tensor(self).contiguous();
   writer(accumulate)(flat_indexing(iter, table), operand(iter, 0));
   if (!self.is_contiguous()) {
@@ -127,7 +137,39 @@ void put(at::TensorIterator& iter, const at::TensorBase& self, bool accumulate) 
 /// PyTorch has already turned the output's strides around.
 void flip(at::TensorIterator& iter, bool /*quantized*/) { elementwise(iter, iter.dtype(), "a"); }
 
+bool is_one_mask(const c10::List<std::optional<at::Tensor>>& indices) {
+  int64_t given = 0;
+  int64_t masks = 0;
+  for (size_t i = 0; i < indices.size(); ++i) {
+    if (const auto index = indices.get(i); index && index->defined()) {
+      ++given;
+      masks += static_cast<int64_t>(index->scalar_type() == at::kBool ||
+                                    index->scalar_type() == at::kByte);
+    }
+  }
+  return given == 1 && masks == 1;
+}
+
 }  // namespace
+
+void copy_in_order(const at::TensorIteratorBase& iter) {
+  const View target = operand(iter, 0);
+  const at::Tensor zero = allocate_tensor({}, at::kLong).zero_();
+  Indexing{target, View(zero).expand(target.sizes), {1, 0, false, kIndexError}}.scatter(
+      operand(iter, 1));
+}
+
+at::Tensor& _index_put_impl_(at::Tensor& self, const c10::List<std::optional<at::Tensor>>& indices,
+                             const at::Tensor& values, bool accumulate, bool unsafe) {
+  // The CPU turns x[mask] = x[0] and x[x] = False into masked_fill_, which allows them.
+  const bool fills = !accumulate && values.numel() == 1 && is_one_mask(indices);
+  const bool copies_indices =
+      needs_snapshot(indices, self, fills ? OnOverlap::RefusePartial : OnOverlap::Refuse);
+  return at::native::_index_put_impl_(
+      self, copies_indices ? snapshot(indices) : indices,
+      safe_input(values, self, fills ? OnOverlap::Copy : OnOverlap::Refuse), accumulate, unsafe);
+}
+
 }  // namespace torch_vk::ops
 
 namespace at::native {

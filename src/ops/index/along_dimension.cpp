@@ -64,7 +64,7 @@ void scatter_reduce(const at::Tensor& self, int64_t dim, const at::Tensor& index
                     const at::Tensor& source, const ReductionType& reduction) {
   check_reducible(self, reduction);
   index_along(self, dim, index, kIndexRuntimeError)
-      .scatter(cropped(source, index), combine_for(reduction));
+      .scatter_atomically(cropped(source, index), combine_for(reduction));
 }
 
 void scatter_reduce_value(const at::Tensor& self, int64_t dim, const at::Tensor& index,
@@ -112,8 +112,6 @@ at::Tensor& index_select_out(const at::Tensor& self, int64_t dim, const at::Tens
   TORCH_CHECK(self.scalar_type() == out.scalar_type(),
               "index_select(): self and result must have the same scalar type");
   at::assert_no_internal_overlap(out);
-  at::assert_no_overlap(out, self);
-  at::assert_no_overlap(out, index);
   at::DimVector sizes(self.sizes());
   if (self.dim() > 0) {
     sizes[dim] = index.numel();
@@ -157,7 +155,7 @@ void index_reduce_out(const at::Tensor& self, int64_t dim, const at::Tensor& ind
     combine >= Combine::Max ? indexing.scatter(values)
                             : indexing.scatter_value(combine == Combine::Multiply ? 1 : 0);
   }
-  indexing.scatter(values, combine);
+  indexing.scatter_atomically(values, combine);
   if (reduction == ReductionType::MEAN) {
     divide_by_counts(out, dim, index, include_self);
   }

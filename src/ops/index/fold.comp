@@ -1,8 +1,9 @@
 // `order` sorts the places that values go to. The thread at the start of each run of equal places
 // combines its values one after another. So that no thread runs for long, a launch without the
-// table first combines each CHUNK of the order that has a single place.
+// table first combines each chunk of the order that has a single place.
 
 #include "ops/index/combine.glsl"
+#include "ops/sort/bisect.glsl"
 
 Index in_values = 0;
 
@@ -16,9 +17,19 @@ T ranked_value(Index rank) {
   return value_at(offset);
 }
 
-bool has_one_place(Index chunk) {
-  Index first = chunk * CHUNK;
-  return first + CHUNK <= args.count && place_at(first) == place_at(first + CHUNK - 1);
+// No load decides whether the loop goes on, so several can be in flight.
+T fold(T total, Index first, Index end) {
+  for (Index rank = first; rank < end; ++rank) total = combine(total, ranked_value(rank));
+  return total;
+}
+
+// By exponential search, since most runs are short.
+Index end_of_run(Index first, Index place) {
+  Index reach = 1;
+  while (first + reach < args.count && place_at(first + reach) == place) reach *= 2;
+  Index known = first + reach / 2 + 1;
+  BISECT(more, min(first + reach, args.count) - known, place_at(known + middle) == place)
+  return known + more;
 }
 
 void main() {
@@ -32,21 +43,21 @@ void main() {
   }
   if (task >= args.tasks) return;
   Index in_slice = thread_index() - task * chunks_size(1);
+  Index chunk = Index(1) << args.chunk_shift;
 
 #ifdef HAS_table
   Index place = place_at(task);
   if (place < 0 || (task > 0 && place_at(task - 1) == place)) return;
-  T total = load_table_at(in_table + place);
-  for (Index rank = task; rank < args.count && place_at(rank) == place;) {
-    bool whole = (rank & (CHUNK - 1)) == 0 && has_one_place(rank / CHUNK);
-    total = combine(total, whole ? load_chunks(rank / CHUNK, in_slice) : ranked_value(rank));
-    rank += whole ? CHUNK : 1;
+  Index end = end_of_run(task, place);
+  Index rank = min((task + chunk - 1) & -chunk, end);
+  T total = fold(load_table_at(in_table + place), task, rank);
+  for (; rank + chunk <= end; rank += chunk) {
+    total = combine(total, load_chunks(rank >> args.chunk_shift, in_slice));
   }
-  store_table_at(in_table + place, total);
+  store_table_at(in_table + place, fold(total, rank, end));
 #else
-  if (!has_one_place(task)) return;
-  T total = ranked_value(task * CHUNK);
-  for (int i = 1; i < CHUNK; ++i) total = combine(total, ranked_value(task * CHUNK + i));
-  store_chunks(task, in_slice, total);
+  Index first = task * chunk;
+  if (place_at(first) != place_at(first + chunk - 1)) return;
+  store_chunks(task, in_slice, fold(ranked_value(first), first + 1, first + chunk));
 #endif
 }

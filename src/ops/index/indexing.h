@@ -1,5 +1,7 @@
 #pragma once
 
+#include <ATen/TensorIterator.h>
+
 #include "backend/launch.h"
 
 namespace torch_vk::ops {
@@ -23,19 +25,22 @@ struct Indexing {
   View table;
   View index;
   IndexedAxis axis;
+  /// That no two elements of the table overlap, where the axis stands for several and hides this.
+  bool known_disjoint = false;
 
   void gather(const View& values) const;
-  /// Values that meet race each other, except under torch.use_deterministic_algorithms. There, and
-  /// where no atomic operation serves, they are sorted by their places and combined in order.
+  /// Repeats bit for bit. Where values meet, the last replaces the others.
   void scatter(const View& values, Combine combine = Combine::Replace,
                const at::Scalar& alpha = 1) const;
+  /// Faster, but floats that meet are combined in any order. It is scatter() where no atomic
+  /// operation serves, and under torch.use_deterministic_algorithms.
+  void scatter_atomically(const View& values, Combine combine) const;
   void scatter_value(const at::Scalar& value) const;
 
- private:
   /// With the axis as one more dimension, this spans all the memory that indices may reach.
   View whole_table() const;
-  Launch start(Literal action, bool writes_table) const;
-  void scatter_in_order(const View& values, Combine combine, const at::Scalar& alpha) const;
+  /// For a kernel that includes indexing.glsl.
+  Launch start(Literal source, at::ScalarType dtype) const;
 };
 
 /// Indexes `table` along `dim` with an index tensor of the table's rank, which sets the shape.
@@ -47,6 +52,9 @@ void add_slices(const at::Tensor& table, int64_t dim, const at::Tensor& index,
 
 /// How often a vector of indices names each of `size` positions, as int32 if that is enough.
 at::Tensor count_indices(const at::Tensor& index, int64_t size);
+
+/// Copies an iterator's input to an output that overlaps itself. The last write wins.
+void copy_in_order(const at::TensorIteratorBase& iter);
 
 void check_index_dtype(const at::Tensor& index);
 

@@ -17,10 +17,9 @@ namespace {
 constexpr FaultKind kBadRepeats{FaultKind::Raises::RuntimeError,
                                 "repeats must not be negative, and must add up to any output_size"};
 
-void check_output(const at::Tensor& out, at::ScalarType dtype, const at::Tensor& input) {
+void check_output(const at::Tensor& out, at::ScalarType dtype) {
   check_dtype(out, dtype);
   at::assert_no_internal_overlap(out);
-  at::assert_no_overlap(out, input);
 }
 
 at::Tensor running_counts(const at::Tensor& self) {
@@ -51,7 +50,7 @@ void check_mask(const at::Tensor& mask) {
 }  // namespace
 
 at::Tensor& nonzero_out(const at::Tensor& self, at::Tensor& out) {
-  check_output(out, at::kLong, self);
+  check_output(out, at::kLong);
   const at::Tensor counts = running_counts(self);
   const int64_t found = self.numel() > 0 ? counts[-1].item<int64_t>() : 0;
   at::native::resize_output(out, {found, self.dim()});
@@ -67,7 +66,7 @@ at::Tensor nonzero(const at::Tensor& self) {
 at::Tensor& nonzero_static_out(const at::Tensor& self, int64_t size, int64_t fill_value,
                                at::Tensor& out) {
   TORCH_CHECK(size >= 0, "nonzero_static: size must not be negative, but got ", size);
-  check_output(out, at::kLong, self);
+  check_output(out, at::kLong);
   at::native::resize_output(out, {size, self.dim()});
   write_coordinates(self, running_counts(self), out.fill_(fill_value));
   return out;
@@ -84,8 +83,7 @@ at::Tensor count_nonzero_dim_IntList(const at::Tensor& self, at::IntArrayRef dim
 
 at::Tensor& masked_select_out(const at::Tensor& self, const at::Tensor& mask, at::Tensor& out) {
   check_mask(mask);
-  check_output(out, self.scalar_type(), self);
-  at::assert_no_overlap(out, mask);
+  check_output(out, self.scalar_type());
   const auto [values, keep] = at::expand_outplace(self, mask);
   return index_select_out(values->reshape({-1}), 0, flat_positions(*keep), out);
 }
@@ -102,8 +100,7 @@ at::Tensor& masked_scatter_(at::Tensor& self, const at::Tensor& mask, const at::
   const at::Tensor positions = flat_positions(*at::expand_inplace(self, mask, "masked_scatter_"));
   TORCH_CHECK(positions.numel() <= source.numel(), "masked_scatter_: the mask selects ",
               positions.numel(), " elements, but the source has only ", source.numel());
-  const at::Tensor values = source.reshape({-1}).slice(0, 0, positions.numel());
-  return self.put_(positions, values.is_alias_of(self) ? values.clone() : values);
+  return self.put_(positions, source.reshape({-1}).slice(0, 0, positions.numel()));
 }
 
 at::Tensor repeat_interleave_Tensor(const at::Tensor& repeats, std::optional<int64_t> output_size) {

@@ -14,14 +14,10 @@ struct Scaling {
   at::Tensor addend;
   at::Scalar beta = 0;
   at::Scalar alpha = 1;
-  /// Whether the CPU calls BLAS, which reads neither operand if alpha is zero and so hides their
-  /// NaNs. It never does for 16-bit floats.
+  /// Whether, as in BLAS, neither operand is read if alpha is zero, which hides their NaNs. The
+  /// CPU shows them in 16-bit floats.
   bool like_blas = true;
 };
-
-bool may_overlap(const at::Tensor& out, const at::Tensor& input) {
-  return out.is_alias_of(input) && at::get_overlap_status(out, input) != at::MemOverlapStatus::No;
-}
 
 bool is_zero(const at::Scalar& value) { return value.toComplexDouble() == 0.0; }
 
@@ -46,16 +42,12 @@ void matrix_product(const char* name, const at::Tensor& left, const at::Tensor& 
   }
   at::assert_no_internal_overlap(out);
 
-  const bool adds = !is_zero(scaling.beta);
-  const bool clobbers = may_overlap(out, left) || may_overlap(out, right) ||
-                        (adds && !out.is_same(scaling.addend) && may_overlap(out, scaling.addend));
-  const at::Tensor result = clobbers ? allocate_tensor(out.sizes(), dtype) : out;
   Product product{
       .a = as_batch(left),
       .b = as_batch(right).transpose(1, 2),
-      .epilogue = {.result = as_batch(result), .beta = scaling.beta},
+      .epilogue = {.result = as_batch(out), .beta = scaling.beta},
       .may_decompose = dtype == at::kFloat && allows_decomposing(at::Float32Op::MATMUL)};
-  if (adds) {
+  if (!is_zero(scaling.beta)) {
     product.epilogue.addend = as_batch(View(scaling.addend).expand(out.sizes()));
   }
   if (is_zero(scaling.alpha) && scaling.like_blas && !at::isReducedFloatingType(dtype)) {
@@ -65,9 +57,6 @@ void matrix_product(const char* name, const at::Tensor& left, const at::Tensor& 
     product.epilogue.alpha = scaling.alpha;
   }
   multiply(product);
-  if (clobbers) {
-    out.copy_(result);
-  }
 }
 
 at::Tensor inner_product(const char* name, const at::Tensor& self, const at::Tensor& other) {
@@ -113,9 +102,7 @@ void _addmm_activation_out(const at::Tensor& self, const at::Tensor& mat1, const
 
 void baddbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
                  const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
-  constexpr int64_t kFewestTermsForBlas = 400;
-  const bool like_blas = batch1.size(1) * batch1.size(2) * batch2.size(2) >= kFewestTermsForBlas;
-  matrix_product("baddbmm", batch1, batch2, {self, beta, alpha, like_blas}, out);
+  matrix_product("baddbmm", batch1, batch2, {self, beta, alpha}, out);
 }
 
 void addmv_out(const at::Tensor& self, const at::Tensor& mat, const at::Tensor& vec,

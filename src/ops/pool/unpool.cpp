@@ -3,6 +3,7 @@
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
 #include "generated/pool.h"
+#include "ops/index/indexing.h"
 #include "ops/pool/window.h"
 
 namespace torch_vk::ops {
@@ -67,9 +68,11 @@ at::Tensor fractional_gradient(int64_t axes, const at::Tensor& grad_output, cons
   std::ranges::copy(output_size, shape.end() - axes);
   check_shape("grad_output", grad_output, shape);
   check_shape("indices", indices, shape);
+  check_dtype(grad_output, self.scalar_type());
+  check_dtype(indices, at::kLong);
   at::Tensor grad_input = allocate_tensor(self.sizes(), self.scalar_type()).zero_();
-  as_planes(grad_input, axes)
-      .scatter_add_(2, as_planes(indices, axes), as_planes(grad_output, axes));
+  index_along(as_planes(grad_input, axes), 2, as_planes(indices, axes), kIndexRuntimeError)
+      .scatter(as_planes(grad_output, axes), Combine::Add);
   return grad_input;
 }
 

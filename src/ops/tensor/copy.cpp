@@ -11,9 +11,11 @@
 #include "backend/current_device.h"
 #include "backend/dtypes.h"
 #include "backend/fallback_policy.h"
+#include "backend/overlap.h"
 #include "backend/transfer.h"
 #include "generated/tensor.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/index/indexing.h"
 #include "ops/tensor/float64_bits.h"
 
 namespace torch_vk::ops {
@@ -78,7 +80,9 @@ bool try_transposing(const at::TensorIteratorBase& iter) {
 
 void copy_with_kernel(const at::Tensor& source, const at::Tensor& target) {
   const at::TensorIterator iter = iterate({target}, {source});
-  if (!try_transposing(iter)) {
+  if (has_shared_elements(target)) {
+    copy_in_order(iter);
+  } else if (!try_transposing(iter)) {
     elementwise(iter, source.scalar_type(), "a");
   }
 }
@@ -151,7 +155,8 @@ at::Tensor _copy_from(const at::Tensor& self, const at::Tensor& dst, bool non_bl
     return dst;
   }
   if (source.device() == dst.device()) {
-    copy_within_device(source, dst);
+    copy_within_device(needs_snapshot(self, dst, OnOverlap::Pointwise) ? snapshot(source) : source,
+                       dst);
   } else if (source.is_cpu() || dst.is_cpu() || source.device().type() == dst.device().type()) {
     copy_between_devices(source, dst, non_blocking);
   } else {

@@ -8,6 +8,7 @@
 #include "backend/allocator.h"
 #include "backend/current_device.h"
 #include "backend/dtypes.h"
+#include "backend/overlap.h"
 #include "generated/tensor.h"
 #include "ops/elementwise/elementwise.h"
 
@@ -32,6 +33,12 @@ void keep_triangle(const at::Tensor& self, int64_t diagonal, const at::Tensor& o
   }
   const int64_t rows = out.size(-2);
   const int64_t columns = out.size(-1);
+  if (has_shared_elements(out)) {  // only in place
+    const at::Tensor kept = allocate_tensor({rows, columns}, at::kBool).fill_(true);
+    keep_triangle(kept, diagonal, kept, upper);
+    out.masked_fill_(kept.logical_not_(), 0);
+    return;
+  }
   const at::Tensor input = self.reshape({-1, rows, columns});
   const DenseOutput dense(out);
   const View target = View(dense.tensor()).restride(input.sizes(), {rows * columns, columns, 1});
