@@ -46,6 +46,7 @@ def test_bad_calls():
 @pytest.mark.parametrize("name", ["roi_pool", "ps_roi_pool", "ps_roi_align", "deform_conv2d"])
 def test_other_operators(name):
     rois, weight, offsets = regions(5), torch.randn(2, 4, 2, 2), torch.randn(2, 8, 8, 8)
+    rois[:, 1:] /= 5  # Onto the small images, or all results would be zero.
 
     def apply(images):
         others = [offsets, weight] if name == "deform_conv2d" else [rois]
