@@ -47,6 +47,7 @@ def test_layouts(kind, axes):
     ("kind", "options"),
     [
         ("max_pool", {"dilation": 2}),
+        ("max_pool", {"kernel_size": 2, "dilation": (2, 4, 3), "stride": (1, 2, 2)}),
         ("max_pool", {"kernel_size": 2, "stride": 3}),
         ("max_pool", {"kernel_size": (2, 3, 4), "stride": (1, 3, 2), "padding": (1, 0, 2)}),
         ("avg_pool", {"kernel_size": (2, 3, 4), "stride": (1, 3, 3), "padding": (1, 0, 2)}),

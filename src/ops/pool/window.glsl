@@ -1,6 +1,6 @@
 // Pooling windows; see window.h. Along one axis:
 //   inputs_of(axis, o)    the inputs that output o sees, padding left out
-//   outputs_of(axis, i)   the outputs whose windows reach over input i
+//   outputs_of(axis, i)   the outputs whose windows may see input i
 //   padded_size(axis, o)  the length of o's window with its padding
 
 #include "glsl/element.glsl"
@@ -39,10 +39,27 @@ Span inputs_of(int axis, Index o) {
   return Span(first, end, step);
 }
 
+Index gcd(Index a, Index b) {
+  while (b != 0) {
+    Index rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
 Span outputs_of(int axis, Index i) {
   Index padded = i + args.padding[axis], past = padded - args.extent[axis];
-  return Span(past < 0 ? 0 : divide(past, args.stride[axis]) + 1,
-              min(divide(padded, args.stride[axis]) + 1, args.pooled_size[axis]), 1);
+  Index end = min(divide(padded, args.stride[axis]) + 1, args.pooled_size[axis]);
+  Index stride = args.stride[axis].value, dilation = args.dilation[axis];
+  if (dilation <= stride) return Span(past < 0 ? 0 : divide(past, args.stride[axis]) + 1, end, 1);
+
+  // Most windows have a gap over the input, so go by their taps. These recur within a stride.
+  Index start = past < 0 ? padded % dilation : past + 1;
+  for (Index tap = 0; tap < stride && start <= padded; ++tap, start += dilation) {
+    if (start % stride == 0) return Span(start / stride, end, dilation / gcd(dilation, stride));
+  }
+  return Span(0, 0, 1);
 }
 
 Index padded_size(int axis, Index o) {
