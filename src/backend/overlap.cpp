@@ -56,7 +56,8 @@ class StrideSum {
     const int64_t first = std::max(low, -c10::div_floor_integer(most - target, stride));
     const int64_t last = std::min(high, c10::div_floor_integer(target - least, stride));
     for (int64_t times = first; times <= last; ++times) {
-      if (--tries_left < 0 || search(terms.subspan(1), target - times * stride, tries_left)) {
+      --tries_left;
+      if (tries_left < 0 || search(terms.subspan(1), target - times * stride, tries_left)) {
         return true;
       }
     }

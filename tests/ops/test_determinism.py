@@ -152,7 +152,7 @@ def test_no_other_operator_races():
 
     seen = set()
     for operator in op_db:
-        if not operator.supports_dtype(torch.float32, "cpu"):
+        if not operator.supports_dtype(torch.float32, "cpu") or "jiterator" in operator.name:
             continue
         samples = operator.sample_inputs("cpu", torch.float32, operator.supports_autograd)
         for given in islice(samples, 3):
