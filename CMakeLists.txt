@@ -69,6 +69,8 @@ if(TORCH_VK_TESTS)
   set_target_properties(failure_layer PROPERTIES LIBRARY_OUTPUT_DIRECTORY layer SUFFIX .so)
   configure_file(tests/layer/failures.json layer/failures.json COPYONLY)
 
+  # The sources with hooks for tests, which a wheel leaves out.
+  set_source_files_properties(src/ops/matrix/tiling.cpp PROPERTIES COMPILE_DEFINITIONS TORCH_VK_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB TEST_SOURCES CONFIGURE_DEPENDS tests/gpu/*.cpp)
   add_executable(gpu_tests EXCLUDE_FROM_ALL ${TEST_SOURCES})

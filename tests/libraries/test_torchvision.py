@@ -1,6 +1,7 @@
 import pytest
 import timm
 import torch
+from torch.utils._pytree import tree_leaves
 from torchvision import models, ops
 
 from parity import assert_matches_cpu, assert_raises_like_cpu, scattered
@@ -45,6 +46,7 @@ def test_bad_calls():
 @pytest.mark.parametrize("name", ["roi_pool", "ps_roi_pool", "ps_roi_align", "deform_conv2d"])
 def test_other_operators(name):
     rois, weight, offsets = regions(5), torch.randn(2, 4, 2, 2), torch.randn(2, 8, 8, 8)
+    rois[:, 1:] /= 5  # Onto the small images, or all results would be zero.
 
     def apply(images):
         others = [offsets, weight] if name == "deform_conv2d" else [rois]
@@ -111,4 +113,5 @@ def test_model_learns(name):
         optimizer.step()
     assert losses[-1] < losses[0]
     with torch.inference_mode():
-        assert len(model.eval()(images)) > 0
+        predictions = tree_leaves(model.eval()(images))
+    assert predictions and all(tensor.is_vk and tensor.isfinite().all() for tensor in predictions)
