@@ -57,22 +57,40 @@ FOR_COMPLEX(WIDEN_COMPLEX)
 #define is_nonzero(v) bool(v)
 #endif
 
+#if !T_IS_INTEGER
+
+// A power of four that moves a number of this size away from the ends of the range.
+Real range_scale(Real size) {
+  return size > 1e30 ? Real(1) / (1 << 30) : Real(size < 1e-30 ? 1 << 30 : 1);
+}
+
+// A GPU may multiply by the reciprocal, and that of a huge divisor underflows.
+Real real_div(Real a, Real b) {
+  Real scale = abs(b) > 1e30 ? 0.25 : 1;
+  return (a * scale) / (b * scale);
+}
+
+#endif
+
 #if T_IS_COMPLEX
 
 Real real_part(T z) { return z.x; }
 Real imaginary_part(T z) { return z.y; }
 Real squared_abs(T z) { return z.x * z.x + z.y * z.y; }
 T math_mul(T a, T b) { return T(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
+Real larger_part(T z) { return max(abs(z.x), abs(z.y)); }
 
 // Smith's method, which does not overflow on the way.
 T math_div(T a, T b) {
+  Real scale = range_scale(larger_part(b));
+  b *= scale;
   if (b.x == 0 && b.y == 0) return a / abs(b);
   if (abs(b.x) >= abs(b.y)) {
     Real ratio = b.y / b.x;
-    return T(a.x + a.y * ratio, a.y - a.x * ratio) / (b.x + b.y * ratio);
+    return T(a.x + a.y * ratio, a.y - a.x * ratio) / (b.x + b.y * ratio) * scale;
   }
   Real ratio = b.x / b.y;
-  return T(a.x * ratio + a.y, a.y * ratio - a.x) / (b.y + b.x * ratio);
+  return T(a.x * ratio + a.y, a.y * ratio - a.x) / (b.y + b.x * ratio) * scale;
 }
 
 #else
@@ -82,6 +100,10 @@ Real imaginary_part(T x) { return T(0); }
 Real squared_abs(T x) { return x * x; }
 T math_conj(T x) { return x; }
 T math_mul(T a, T b) { return a * b; }
-T math_div(T a, T b) { return a / b; }
+
+#if T_IS_FLOATING
+Real larger_part(T x) { return abs(x); }
+T math_div(T a, T b) { return real_div(a, b); }
+#endif
 
 #endif

@@ -22,10 +22,11 @@ Real keeping_zero(Real maybe_zero, Real factor) {
 
 T math_sqrt(T z) {
   if (isinf(z.y)) return T(T_INFINITY, z.y);
-  if (z == T(0)) return T(0, z.y);
-  bool huge = max(abs(z.x), abs(z.y)) > 1e30;
-  T scaled = huge ? z / 4 : z;
-  Real major = math_sqrt((abs(scaled.x) + math_abs(scaled)) / 2) * (huge ? 2 : 1);
+  Real scale = range_scale(larger_part(z));
+  T scaled = z * scale;
+  if (scaled == T(0)) return T(0, z.y);
+  Real root_of_scale = scale == 1 ? Real(1) : (scale < 1 ? Real(1) / (1 << 15) : Real(1 << 15));
+  Real major = math_sqrt((abs(scaled.x) + math_abs(scaled)) / 2) / root_of_scale;
   Real minor = abs(z.y) / (2 * major);
   return z.x < 0 ? T(minor, math_copysign(major, z.y)) : T(major, math_copysign(minor, z.y));
 }
@@ -50,10 +51,16 @@ T math_expm1(T z) {
   return T(math_expm1(z.x) * unit.x - 2 * half_sine * half_sine, math_exp(z.x) * unit.y);
 }
 
+// log |z|, also where |z| overflows.
+Real log_abs(T z) {
+  bool huge = larger_part(z) > 1e30;
+  return math_log(math_abs(huge ? z / 2 : z)) + (huge ? T_LN2 : Real(0));
+}
+
 T math_log(T z) {
-  Real size = math_abs(z), major = max(abs(z.x), abs(z.y)), minor = min(abs(z.x), abs(z.y));
-  bool near_one = size > 0.7 && size < 1.2;
-  return T(near_one ? math_log1p((major - 1) * (major + 1) + minor * minor) / 2 : math_log(size),
+  Real major = larger_part(z), minor = min(abs(z.x), abs(z.y));
+  bool near_one = squared_abs(z) > 0.5 && squared_abs(z) < 1.5;
+  return T(near_one ? math_log1p((major - 1) * (major + 1) + minor * minor) / 2 : log_abs(z),
            math_atan2(z.y, z.x));
 }
 
@@ -108,7 +115,7 @@ T math_tan(T z) { return over_i(math_tanh(times_i(z))); }
 
 // Where 1 + z is z, and the products below would overflow.
 bool is_far_out(T z) { return abs(z.x) > 1e17 || abs(z.y) > 1e17; }
-Real log_of_twice(T z) { return math_log(math_abs(z / 2)) + 2 * T_LN2; }
+Real log_of_twice(T z) { return log_abs(z) + T_LN2; }
 
 T math_asin(T z) {
   if (is_far_out(z)) return T(math_atan2(z.x, abs(z.y)), math_copysign(log_of_twice(z), z.y));

@@ -6,38 +6,6 @@
 
 #include "glsl/math.glsl"
 
-#if T_BITS == 64
-#define Bits uint64_t
-#define bits_of doubleBitsToUint64
-#define from_bits uint64BitsToDouble
-#else
-#define Bits uint
-#define bits_of floatBitsToUint
-#define from_bits uintBitsToFloat
-#endif
-#define FRACTION_BITS BY_WIDTH(23, 52)
-#define EXPONENT_BIAS BY_WIDTH(127, 1023)
-
-// A finite |x| is the result times 2^exponent.
-Bits significand_of(Real x, out int exponent) {
-  const Bits ONE = Bits(1) << FRACTION_BITS;
-  int field = int(bits_of(x) >> FRACTION_BITS) & (2 * EXPONENT_BIAS + 1);
-  exponent = max(field, 1) - EXPONENT_BIAS - FRACTION_BITS;
-  return (bits_of(x) & (ONE - 1)) | (field > 0 ? ONE : Bits(0));
-}
-
-Real math_frexp(Real x, out int exponent) {
-  Real whole = Real(significand_of(x, exponent));
-  if (whole == 0 || !math_isfinite(x)) {
-    exponent = 0;
-    return x;
-  }
-  int digits;
-  Real mantissa = frexp(whole, digits);
-  exponent += digits;
-  return math_copysign(mantissa, x);
-}
-
 Real math_fmod(Real x, Real y) {
   if (!math_isfinite(x) || isnan(y) || y == 0) return T_NAN;
   if (abs(x) < abs(y)) return x;
@@ -64,7 +32,8 @@ float rounded_div(float x, float y) {
   int dividend = int(significand_of(x, x_exponent)), divisor = int(significand_of(y, y_exponent));
   int shift = int(dividend < divisor);
   int field = x_exponent - y_exponent - shift + EXPONENT_BIAS;
-  if (!is_normal(x) || !is_normal(y) || field < 1 || field > 2 * EXPONENT_BIAS) return x / y;
+  bool ordinary = is_normal(x) && is_normal(y) && field >= 1 && field <= 2 * EXPONENT_BIAS;
+  if (!ordinary) return real_div(x, y);
   float inverse = 1 / float(divisor);
   int quotient = int(float(dividend << shift) * inverse * float(1 << 23));
   int rest = (dividend << (23 + shift)) - quotient * divisor;

@@ -8,21 +8,28 @@
 
 #if T_BITS == 64
 #define BY_WIDTH(for_float, for_double) for_double
-#define T_FROM_BITS(for_float, for_double) uint64BitsToDouble(for_double)
+#define Bits uint64_t
+#define bits_of doubleBitsToUint64
+#define from_bits uint64BitsToDouble
 bool math_signbit(Real x) { return doubleBitsToInt64(x) < 0; }
 #else
 #define BY_WIDTH(for_float, for_double) for_float
-#define T_FROM_BITS(for_float, for_double) uintBitsToFloat(for_float)
+#define Bits uint
+#define bits_of floatBitsToUint
+#define from_bits uintBitsToFloat
 bool math_signbit(Real x) { return floatBitsToInt(x) < 0; }
 #endif
+#define FRACTION_BITS BY_WIDTH(23, 52)
+#define EXPONENT_BIAS BY_WIDTH(127, 1023)
 
 // The lf suffix keeps all digits for doubles, and a float32 kernel must not mention doubles.
-#define T_INFINITY T_FROM_BITS(0x7f800000u, 0x7ff0000000000000ul)
-#define T_NAN T_FROM_BITS(0x7fc00000u, 0x7ff8000000000000ul)
+#define T_INFINITY from_bits(BY_WIDTH(0x7f800000u, 0x7ff0000000000000ul))
+#define T_NAN from_bits(BY_WIDTH(0x7fc00000u, 0x7ff8000000000000ul))
 #define T_PI BY_WIDTH(3.14159265, 3.141592653589793lf)
 #define T_LN2 BY_WIDTH(0.693147181, 0.6931471805599453lf)
 #define T_SQRT_HALF BY_WIDTH(0.707106781, 0.7071067811865476lf)
 #define T_INVERSE_SQRT_PI BY_WIDTH(0.564189584, 0.5641895835477563lf)
+#define T_EULER_GAMMA BY_WIDTH(0.577215665, 0.5772156649015329lf)
 #define T_EPSILON BY_WIDTH(1.1920929e-7, 2.220446049250313e-16lf)
 #define T_HIGHEST T_INFINITY
 #define T_LOWEST (-T_INFINITY)
@@ -32,6 +39,38 @@ bool math_isfinite(Real x) { return abs(x) < T_INFINITY; }
 Real math_copysign(Real size, Real like) { return math_signbit(like) ? -abs(size) : abs(size); }
 Real math_sqrt(Real x) { return x < 0 ? T_NAN : (x > 0 && x < T_INFINITY ? sqrt(x) : x); }
 Real math_rsqrt(Real x) { return 1 / math_sqrt(x); }
+
+// A finite |x| is the result times 2^exponent.
+Bits significand_of(Real x, out int exponent) {
+  const Bits ONE = Bits(1) << FRACTION_BITS;
+  int field = int(bits_of(x) >> FRACTION_BITS) & (2 * EXPONENT_BIAS + 1);
+  exponent = max(field, 1) - EXPONENT_BIAS - FRACTION_BITS;
+  return (bits_of(x) & (ONE - 1)) | (field > 0 ? ONE : Bits(0));
+}
+
+// GLSL's may misread a subnormal, even where comparisons tell it from zero.
+Real math_frexp(Real x, out int exponent) {
+  Real whole = Real(significand_of(x, exponent));
+  if (whole == 0 || !math_isfinite(x)) {
+    exponent = 0;
+    return x;
+  }
+  int digits;
+  Real mantissa = frexp(whole, digits);
+  exponent += digits;
+  return math_copysign(mantissa, x);
+}
+
+// floor(log2 |x|), limited so that 2 to this power and its reciprocal are normal numbers.
+int normal_exponent(Real x) {
+  int field = int(bits_of(abs(x)) >> FRACTION_BITS);
+  return clamp(field - EXPONENT_BIAS, 1 - EXPONENT_BIAS, EXPONENT_BIAS - 1);
+}
+
+// Zero below the normal numbers.
+Real power_of_two(int exponent) {
+  return from_bits(Bits(max(exponent + EXPONENT_BIAS, 0)) << FRACTION_BITS);
+}
 
 // The test keeps a compiler from regrouping a chain of these. `precise` would too, but in Metal it
 // turns off optimisation.
@@ -75,19 +114,19 @@ Real math_exp2(Real x) {
 
 Real math_expm1(Real x) { return abs(x) < 0.5 ? expm1_series(x) : math_exp(x) - 1; }
 
-// log(1 + x) as 2 atanh(x / (2 + x)), for 1 + x between the roots of 1/2 and 2.
+// log(1 + x) as 2 atanh(u / 2), for 1 + x between the roots of 1/2 and 2.
 Real log1p_series(Real x) {
-  Real s = x / (2 + x);
+  Real u = x / (1 + x / 2);  // not halved, which could make it subnormal
   Real sum = 0;
-  [[unroll]] for (int n = BY_WIDTH(9, 21); n >= 1; n -= 2) sum = fma(sum, s * s, Real(2) / n);
-  return s * sum;
+  [[unroll]] for (int n = BY_WIDTH(9, 21); n >= 1; n -= 2) sum = fma(sum, u * u / 4, Real(1) / n);
+  return u * sum;
 }
 
 // The logarithm in the base in which 2 has `of_two` and e has `of_e`; exact for powers of 2.
 Real scaled_log(Real x, Real of_two, Real of_e) {
   if (!(x > 0 && x < T_INFINITY)) return x == 0 ? -T_INFINITY : (x < 0 ? T_NAN : x);
   int exponent;
-  Real mantissa = frexp(x, exponent);
+  Real mantissa = math_frexp(x, exponent);
   if (mantissa < T_SQRT_HALF) {
     mantissa *= 2;
     exponent -= 1;
@@ -189,19 +228,17 @@ Real math_hypot(Real x, Real y) {
   if (isinf(x) || isinf(y)) return T_INFINITY;
   if (isnan(x) || isnan(y)) return T_NAN;
   // Scaling by a power of two is exact, and keeps the squares in range.
-  int exponent;
-  frexp(max(abs(x), abs(y)), exponent);
-  exponent = clamp(exponent, BY_WIDTH(-120, -1000), BY_WIDTH(120, 1000));
-  Real down = ldexp(Real(1), -exponent);
-  x *= down;
-  y *= down;
-  return math_sqrt(x * x + y * y) * ldexp(Real(1), exponent);
+  int exponent = normal_exponent(max(abs(x), abs(y)));
+  x *= power_of_two(-exponent);
+  y *= power_of_two(-exponent);
+  return math_sqrt(x * x + y * y) * power_of_two(exponent);
 }
 
 Real math_abs(Real x) { return abs(x); }
 
 #if T_IS_COMPLEX
 Real math_abs(T z) { return math_hypot(z.x, z.y); }
+bool math_isfinite(T z) { return math_isfinite(z.x) && math_isfinite(z.y); }
 bool math_isnan(T z) { return isnan(z.x) || isnan(z.y); }
 #endif
 

@@ -77,7 +77,7 @@ Real math_cos(Real x) {
 Real math_atan2(Real y, Real x) {
   if (isnan(x) || isnan(y)) return T_NAN;
   Real low = min(abs(x), abs(y)), high = max(abs(x), abs(y));
-  Real slope = high == 0 ? Real(0) : (low == high ? Real(1) : low / high);
+  Real slope = high == 0 ? Real(0) : (low == high ? Real(1) : real_div(low, high));
   // Halving the angle twice makes the series short.
   Real scale = 1;
   [[unroll]] for (int i = 0; i < 2; ++i) {

@@ -79,6 +79,15 @@ def test_incomplete_gamma(name, dtype, tolerance):
 
 
 @pytest.mark.parametrize(("dtype", "tolerance"), PRECISIONS)
+def test_upper_incomplete_gamma_of_small_shapes(dtype, tolerance):
+    shapes = torch.logspace(-30, -1, 200, dtype=dtype)[:, None]
+    limits = torch.logspace(-30, 1, 63, dtype=dtype)
+    actual = torch.special.gammaincc(shapes.to("vk"), limits.to("vk")).cpu().double()
+    expected = special.gammaincc(shapes.double(), limits.double())
+    torch.testing.assert_close(actual, expected, rtol=10 * tolerance, atol=0)
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), PRECISIONS)
 def test_zeta_and_polygamma(dtype, tolerance):
     q = torch.logspace(-2, 3, 200, dtype=dtype)
     for power in (1.01, 2, 7.5, 11):

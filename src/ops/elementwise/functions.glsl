@@ -20,7 +20,10 @@ Real finite_part(Real a, T for_nan, T for_highest, T for_lowest) {
 
 T quotient(T a, T b) { return math_div(a, b); }
 T square_root(T a) { return math_sqrt(a); }
-T sign_of(T a) { return a == T(0) ? T(0) : a / math_abs(a); }
+T sign_of(T a) {
+  T scaled = a * range_scale(larger_part(a));
+  return scaled == T(0) ? T(0) : scaled / math_abs(scaled);
+}
 Real angle_of(T a) { return math_atan2(a.y, a.x); }
 
 T made_finite(T a, T for_nan, T for_highest, T for_lowest) {
@@ -47,6 +50,10 @@ T floored_rest(T a, T b) {
 
 // Python's, which agrees with the remainder even where a / b rounds to a whole number.
 T floored_quotient(T a, T b) {
+  if (max(abs(a), abs(b)) < 1) {  // a subnormal remainder could be flushed
+    a *= T(1ul << 60);
+    b *= T(1ul << 60);
+  }
   if (b == 0) return a / b;
   T rest = math_fmod(a, b);
   T whole = roundEven(quotient(a - rest, b)) - T(rest != 0 && (rest < 0) != (b < 0));
@@ -89,7 +96,7 @@ T logit(T a, T margin) {
 
 T logit_gradient(T upstream, T a, T margin) {
   if (margin < 0 ? a < 0 || a > 1 : a < margin || a > 1 - margin) return margin < 0 ? T_NAN : T(0);
-  return a == 0 || a == 1 ? upstream * T_INFINITY : upstream / (a * (1 - a));
+  return upstream / (a * (1 - a));
 }
 
 #else  // integers

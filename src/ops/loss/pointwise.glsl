@@ -19,4 +19,7 @@ T cross_entropy(T x, T y) {
 }
 #endif
 
-T cross_entropy_slope(T x, T y) { return (x - y) / math_max((1 - x) * x, T(1e-12)); }
+// The CPU takes float32's 1e-12 in every dtype.
+T cross_entropy_slope(T x, T y) {
+  return (x - y) / math_max((1 - x) * x, BY_WIDTH(1e-12, 9.999999960041972e-13lf));
+}

@@ -3,14 +3,16 @@
 #include "glsl/trigonometry.glsl"
 
 #define Pair BY_WIDTH(vec2, dvec2)
-#define EULER_GAMMA BY_WIDTH(0.577215665, 0.5772156649015329lf)
 
 Pair complex_product(Pair a, Pair b) { return Pair(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
 Pair complex_inverse(Pair z) { return Pair(z.x, -z.y) / dot(z, z); }
 
+// Half of a tiny x could be flushed to zero.
+T log_of_half(T x) { return math_log(x) - T_LN2; }
+
 // The series of I (sign 1) or J (sign -1), and in `weighted` that of the matching K or Y.
 T bessel_series(int order, T x, T sign, out T weighted) {
-  T term = order == 0 ? T(1) : x / 2, weight = order - 2 * EULER_GAMMA, sum = term;
+  T term = order == 0 ? T(1) : x / 2, weight = order - 2 * T_EULER_GAMMA, sum = term;
   weighted = weight * term;
   for (int k = 1; abs(term) > T_EPSILON / 16 * abs(sum); ++k) {
     term *= sign * x * x / (4 * k * (k + order));
@@ -55,7 +57,7 @@ T bessel_y(int order, T x) {
   if (x <= 0) return x == 0 ? -T_INFINITY : T_NAN;
   if (x > 2) return hankel(order, x).y;
   T weighted, j = bessel_series(order, x, -1, weighted);
-  return (2 * math_log(x / 2) * j - weighted - 2 * order / x) / T_PI;
+  return (2 * log_of_half(x) * j - weighted - 2 * order / x) / T_PI;
 }
 
 // I(x) e^-|x|
@@ -79,9 +81,9 @@ T bessel_i(int order, T x) {
 // K(x) e^x
 T scaled_bessel_k(int order, T x) {
   if (x <= 0) return x == 0 ? T_INFINITY : T_NAN;
-  if (x > 2) return bessel_k_factor(order, Pair(x, 0)).x * math_sqrt(T_PI / 2 / x);
+  if (x > 2) return bessel_k_factor(order, Pair(x, 0)).x * sqrt(T_PI / 2) / math_sqrt(x);
   T weighted, i = bessel_series(order, x, 1, weighted);
-  T common_part = weighted / 2 - math_log(x / 2) * i;
+  T common_part = weighted / 2 - log_of_half(x) * i;
   return (order == 0 ? common_part : 1 / x - common_part) * math_exp(x);
 }
 

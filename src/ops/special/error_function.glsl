@@ -25,7 +25,7 @@ T math_erfc(T x) {
 
 T log_normal_cdf(T x) {
   T scaled = x * T_SQRT_HALF, tail = erfcx(abs(scaled)) / 2;
-  return x < 0 ? math_log(tail) - x * x / 2 : math_log1p(-tail * exp_of_square(scaled, -1));
+  return x < 0 ? math_log(tail) - scaled * scaled : math_log1p(-tail * exp_of_square(scaled, -1));
 }
 
 // `tail` is 1 - |y|, which the caller may know more precisely than y.

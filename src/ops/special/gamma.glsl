@@ -123,15 +123,30 @@ T incomplete_gamma_near_mean(T a, T x, bool upper) {
   return math_erfc(side * eta * sqrt(a / 2)) / 2 + side * rest;
 }
 
+// The share above x where it is too small to be found as the rest of the share below.
+T upper_gamma_of_small(T a, T x) {
+  // Taylor's series of log gamma(1 + a), whose coefficients are zeta(k) / k.
+  T series = T_PI * T_PI * T_PI * T_PI / 360 - a * BY_WIDTH(0.207385551, 0.207385551028674lf);
+  series = T_PI * T_PI / 12 - a * (BY_WIDTH(0.400685634, 0.4006856343865314lf) - a * series);
+  T log_lead = a * (math_log(x) + T_EULER_GAMMA - a * series);
+  T term = 1, sum = 0;
+  for (int n = 1; n <= BY_WIDTH(11, 19); ++n) {
+    term *= -x / n;
+    sum += term / (a + n);
+  }
+  return -math_expm1(log_lead) - math_exp(log_lead) * a * sum;
+}
+
 // The share of the gamma integral below x, or above it.
 T incomplete_gamma(T a, T x, bool upper) {
   if (a < 0 || x < 0 || (a == 0 && !(x > 0)) || (isinf(a) && isinf(x))) return T_NAN;
   if (a == 0 || isinf(x)) return T(!upper);
   if (x == 0 || isinf(a)) return T(upper);
   if (a > BY_WIDTH(500, 1e5) && abs(x - a) < 0.3 * a) return incomplete_gamma_near_mean(a, x, upper);
+  bool sums_upper = x > a + 1;
+  if (upper && !sums_upper && a < BY_WIDTH(0.05, 0.002)) return upper_gamma_of_small(a, x);
 
   T weight = poisson_weight(a, x), term = 1, sum = 1;
-  bool sums_upper = x > a + 1;
   if (sums_upper) {  // Legendre's continued fraction, as the series of its convergents' differences
     T previous = x + 1 - a, ratio = 0;
     for (T n = 1; abs(term) > T_EPSILON / 4 * sum; n += 1) {
