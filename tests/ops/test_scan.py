@@ -60,3 +60,56 @@ def test_complex_scans(dtype):
 def test_bad_calls():
     assert_raises_like_cpu(lambda x: x.logcumsumexp(1), sample(3))
     assert_raises_like_cpu(lambda x: torch.cummax(x, 0, out=(x.double(), x.long())), sample(3))
+
+
+# Up to three levels of chunks, and rows that are strided.
+LONG_SHAPES = [(60, 3), (4000, 2), (100_000, 1), (300_000, 1)]
+
+
+def steps_of(scan, values):
+    return scan(values.to("vk"), 0).cpu().double().diff(dim=0)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("shape", LONG_SHAPES)
+def test_running_sum_moves_only_with_its_elements(shape, dtype):
+    sizes = torch.rand(shape) ** 20 * (torch.rand(shape) < 0.5)
+    for values in (sizes, -sizes, sizes * sample(*shape).sign()):
+        values = values.to(dtype)
+        steps = steps_of(torch.cumsum, values)
+        assert ((steps == 0) | (steps.sign() == values[1:].sign())).all()
+        assert_matches_cpu(lambda x: x.cumsum(0), values)
+
+
+@pytest.mark.parametrize("shape", LONG_SHAPES)
+def test_running_product_moves_only_with_its_factors(shape):
+    changes = 1e-4 * torch.rand(shape) ** 20 * (torch.rand(shape) < 0.5)
+    factors = 1 + changes * sample(*shape).sign()
+    steps = steps_of(torch.cumprod, factors)
+    assert ((steps == 0) | (steps.sign() == (factors[1:] - 1).sign())).all()
+    assert_matches_cpu(lambda x: x.cumprod(0), factors.double())
+
+
+@pytest.mark.parametrize("shape", LONG_SHAPES[:3])
+def test_logcumsumexp_never_falls(shape):
+    values = (20 * torch.rand(shape).log()).masked_fill(torch.rand(shape) < 0.3, -math.inf)
+    values[0] = 0
+    steps = steps_of(torch.logcumsumexp, values)
+    assert (steps >= 0).all()
+    assert (steps[values[1:].isinf()] == 0).all()
+
+
+def test_scans_come_back_from_beyond_the_range():
+    terms, factors = torch.zeros(200), torch.ones(200)
+    terms[[0, 70, 71, 72, 73, 150]] = torch.tensor([-1.0, 1, 1, 1, -1, -1]) * 2.0**127
+    factors[[0, 1, 70, 71, 72, 73, 150]] = torch.tensor(
+        [-100.0, -100, 100, 100, 100, 100, -120]
+    ).exp2()
+    assert_matches_cpu(lambda x, y: [x.cumsum(0), y.cumprod(0)], terms, factors, exact=True)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_product_stays_zero_before_huge_factors(dtype):
+    factors = torch.full((5000,), 6e4, dtype=dtype)
+    factors[1] = 0
+    assert_matches_cpu(lambda x: x.cumprod(0), factors, exact=True)

@@ -41,10 +41,9 @@ Limits limits_of(at::ScalarType dtype) {
 void multinomial_with_replacement(at::Tensor& result, const at::Tensor& self, int64_t /*count*/,
                                   std::optional<at::Generator> generator) {
   const at::ScalarType dtype = at::toOpMathType(self.scalar_type());
-  const at::Tensor sums = self.cumsum(-1, dtype).contiguous();
-  // A parallel sum may wobble in its last bit, which must not give a weight of 0 a chance.
-  elementwise(iterate({sums}, {sums, self}), dtype, "b == 0 ? T(0) : (b > 0 ? a : T_NAN)");
-  const at::Tensor bounds = std::get<0>(sums.cummax(-1));
+  at::Tensor bounds = self.new_empty(self.sizes(), dtype);
+  elementwise(iterate({bounds}, {self}), dtype, "a >= 0 ? a : T_NAN");
+  bounds.cumsum_(-1);
 
   const at::Tensor targets = result.new_empty(result.sizes(), dtype);
   const auto iter = iterate({targets}, {bounds.narrow(-1, -1, 1)});

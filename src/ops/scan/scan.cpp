@@ -11,43 +11,59 @@ namespace torch_vk::ops {
 namespace {
 
 constexpr int64_t kChunk = 64;
+/// No kind's total is larger.
+constexpr int64_t kTotalWords = 4;
 
-/// Contiguous and of rank 3. Only extremes have positions, and inputs stand for their own.
-struct Series {
-  View values;
-  View positions;
-};
-
-/// Scans the middle dimension. A thread takes a chunk, starting from the scanned totals of the
-/// chunks before it, so that no workgroup ever waits for another.
-/// `kind` is one of the SCAN_ names of scan.comp.
-void scan(Literal kind, const Series& source, const Series& target) {
-  const auto run = [&](const Series& carried, const Series& written, bool only_totals) {
-    Launch("scan/scan.comp", target.values.dtype)
-        .define(kind, 1)
-        .define("CHUNK", kChunk)
-        .define("ONLY_TOTALS", static_cast<int64_t>(only_totals))
-        .input("source", source.values)
-        .input("source_positions", source.positions, Describe::Address)
-        .input("carried", carried.values, Describe::Strides)
-        .input("carried_positions", carried.positions, Describe::Address)
-        .output("target", written.values, Describe::Strides)
-        .output("target_positions", written.positions, Describe::Address)
-        .run_over(written.values.narrow(1, 0, ceil_div(source.values.sizes[1], kChunk)));
+/// Scans the middle of three dimensions, with no workgroup waiting for another. `kind` is one of
+/// the SCAN_ names of combiners.glsl, and `positions` has the layout of `target` if it is defined.
+///
+/// The totals of the chunks make up a first level, the totals of its chunks a second, and so on.
+/// An element's result is ... + (before[1] + (before[0] + its chunk so far)), where each `before`
+/// sums what precedes it within a chunk of that level. At a chunk's end the innermost sum is the
+/// very number that the next chunk starts from. So, as in a serial loop, rounding never moves the
+/// sum against the sign of an element, and a zero does not move it at all.
+void scan(Literal kind, const View& source, const View& target, const View& positions) {
+  const int64_t length = source.sizes[1];
+  const auto start = [&](int64_t count) {
+    Launch launch("scan/scan.comp", target.dtype);
+    launch.define(kind, 1).define("CHUNK", kChunk).index("count", count).index("zero", 0);
+    return launch;
   };
-  View::Extents sizes = source.values.sizes;
-  sizes[1] = ceil_div(sizes[1], kChunk);
-  if (sizes[1] <= 1) {
-    run({}, target, /*only_totals=*/false);
-    return;
+  const auto chunks = [&](int64_t count) { return target.narrow(1, 0, ceil_div(count, kChunk)); };
+
+  // The levels lie side by side, and the total of the last one follows them.
+  at::DimVector starts{0};
+  for (int64_t count = length; count > kChunk;) {
+    count = ceil_div(count, kChunk);
+    starts.push_back(starts.back() + count);
   }
-  const at::Tensor values = allocate_tensor(sizes, widened(target.values.dtype));
-  const at::Tensor positions =
-      target.positions.defined() ? allocate_tensor(sizes, at::kLong) : at::Tensor();
-  const Series totals{values, positions};
-  run({}, totals, /*only_totals=*/true);
-  scan(kind, totals, totals);
-  run(totals, target, /*only_totals=*/false);
+  const int64_t levels = std::ssize(starts) - 1;
+  at::Tensor totals;
+  if (levels > 0) {
+    totals = allocate_tensor({source.sizes[0], starts.back() + 1, source.sizes[2], kTotalWords},
+                             at::kLong);
+    start(length)
+        .input("source", source, Describe::Strides)
+        .output("totals", totals, Describe::Strides)
+        .index("next_start", 0)
+        .run_over(chunks(length));
+  }
+  for (int64_t level = 0; level < levels; ++level) {
+    const int64_t count = starts[level + 1] - starts[level];
+    start(count)
+        .output("totals", totals, Describe::Strides)
+        .index("start", starts[level])
+        .index("next_start", starts[level + 1])
+        .run_over(chunks(count));
+  }
+  start(length)
+      .define("LEVELS", levels)
+      .indices("starts", starts)
+      .input("source", source, Describe::Strides)
+      .input("totals", totals, Describe::Strides)
+      .output("target", target, Describe::Strides)
+      .output("positions", positions, Describe::Address)
+      .run_over(chunks(length));
 }
 
 /// `indices` is contiguous or undefined.
@@ -56,8 +72,7 @@ void scan_along(Literal kind, const at::Tensor& self, int64_t dim, const at::Ten
   dim = c10::maybe_wrap_dim(dim, self.dim());
   const at::Tensor source = self.contiguous();
   const DenseOutput target(values);
-  scan(kind, {View(source).around(dim, dim), {}},
-       {View(target.tensor()).around(dim, dim), indices});
+  scan(kind, View(source).around(dim, dim), View(target.tensor()).around(dim, dim), indices);
   target.write_back();
 }
 
@@ -68,7 +83,9 @@ void accumulate(Literal kind, const at::Tensor& result, const at::Tensor& self, 
 }
 
 void cumsum(const at::Tensor& result, const at::Tensor& self, int64_t dim) {
-  accumulate("SCAN_SUM", result, self, dim);
+  // The CPU sums float32 in float64, which does not overflow.
+  const bool wide = c10::toRealValueType(result.scalar_type()) == at::kFloat;
+  accumulate(wide ? Literal("SCAN_WIDE_SUM") : Literal("SCAN_SUM"), result, self, dim);
 }
 
 void cumprod(const at::Tensor& result, const at::Tensor& self, int64_t dim) {
@@ -79,6 +96,9 @@ void logcumsumexp(at::Tensor& result, const at::Tensor& self, int64_t dim) {
   check_dtype(result, self.scalar_type());
   at::native::resize_output(result, self.sizes());
   scan_along("SCAN_LOGSUMEXP", self, dim, result);
+  if (!result.is_complex()) {  // exp and log are not monotonic in their last bit
+    scan_along("SCAN_MAX", result, dim, result);
+  }
 }
 
 void track_extreme(Literal kind, const at::Tensor& self, const at::Tensor& values,

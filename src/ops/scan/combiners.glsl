@@ -1,0 +1,114 @@
+// Each kind of scan has a type Total, total_of(value, position), value_of() and combine(), to which
+// NOTHING makes no difference at all.
+
+#include "glsl/math.glsl"
+
+#if T_IS_INTEGER
+#define sealed(x) (x)
+#else
+#include "glsl/complex_math.glsl"
+
+// The same number. No compiler knows that, so none can regroup the sums or products around it.
+Real sealed(Real x) { return from_bits(bits_of(x) ^ Bits(args.zero)); }
+#if T_IS_COMPLEX
+T sealed(T z) { return T(sealed(z.x), sealed(z.y)); }
+#endif
+#endif
+
+#if defined(SCAN_SUM)
+#define Total T
+#define NOTHING T(0)
+#define total_of(value, position) value
+#define value_of(total) total
+Total combine(Total a, Total b) { return sealed(a + b); }
+
+#elif defined(SCAN_WIDE_SUM)
+// The same sum twice, so that one which overflows on the way can come back.
+struct Total {
+  T value;
+  T shrunk;
+};
+#define NOTHING Total(T(0), T(0))
+#define SHRINKAGE 40
+#define total_of(value, position) Total(value, value * power_of_two(-SHRINKAGE))
+T value_of(Total total) {
+  return math_isfinite(total.value) ? total.value : total.shrunk * power_of_two(SHRINKAGE);
+}
+Total combine(Total a, Total b) {
+  return Total(sealed(a.value + b.value), sealed(a.shrunk + b.shrunk));
+}
+
+#elif defined(SCAN_PRODUCT) && T_IS_INTEGER
+#define Total T
+#define NOTHING T(1)
+#define total_of(value, position) value
+#define value_of(total) total
+Total combine(Total a, Total b) { return a * b; }
+
+#elif defined(SCAN_PRODUCT)
+// The exponent is kept apart, since a chunk's product may be out of range where the whole is not.
+struct Total {
+  T mantissa;
+  int exponent;
+};
+#define NOTHING Total(as_T(1), 0)
+#define total_of(value, position) normalized(value, 0)
+Total normalized(T value, int exponent) {
+  const int LIMIT = 1 << 29;
+  int shift = normal_exponent(larger_part(value));
+  return Total(sealed(value * power_of_two(-shift)), clamp(exponent + shift, -LIMIT, LIMIT));
+}
+T value_of(Total total) {
+#if T_IS_COMPLEX
+  return T(math_ldexp(total.mantissa.x, total.exponent),
+           math_ldexp(total.mantissa.y, total.exponent));
+#else
+  return math_ldexp(total.mantissa, total.exponent);
+#endif
+}
+Total combine(Total a, Total b) {
+  return normalized(math_mul(a.mantissa, b.mantissa), a.exponent + b.exponent);
+}
+
+#elif defined(SCAN_MAX) || defined(SCAN_MIN)
+struct Total {
+  T value;
+  int64_t position;
+};
+#define total_of(value, position) Total(value, position)
+#define value_of(total) total.value
+// The last of equals wins, and NaN beats every number.
+#ifdef SCAN_MAX
+#define NOTHING Total(T_LOWEST, 0)
+Total combine(Total a, Total b) { return b.value >= a.value || math_isnan(b.value) ? b : a; }
+#else
+#define NOTHING Total(T_HIGHEST, 0)
+Total combine(Total a, Total b) { return b.value <= a.value || math_isnan(b.value) ? b : a; }
+#endif
+
+#elif defined(SCAN_LOGSUMEXP)
+// The sum is e^value (1 + excess), where `value` is the largest element.
+struct Total {
+  T value;
+  T excess;
+};
+#define NOTHING Total(as_T(-T_INFINITY), T(0))
+#define total_of(value, position) Total(value, T(0))
+T value_of(Total total) { return total.value + math_log1p(total.excess); }
+Total combine(Total a, Total b) {
+  if (math_isnan(a.value) || math_isnan(b.value)) return Total(T(T_NAN), T(0));
+  if (real_part(b.value) == -T_INFINITY) return a;
+  if (real_part(a.value) == -T_INFINITY) return b;
+  if (real_part(a.value) == T_INFINITY && real_part(b.value) == T_INFINITY) {
+    return Total(math_log(math_exp(a.value) + math_exp(b.value)), T(0));
+  }
+  bool rising = real_part(a.value) < real_part(b.value);
+  Total larger = rising ? b : a, smaller = rising ? a : b;
+  T ratio = math_exp(smaller.value - larger.value);
+  larger.excess = sealed(larger.excess + sealed(math_mul(as_T(1) + smaller.excess, ratio)));
+#if T_IS_COMPLEX
+  larger = Total(value_of(larger), T(0));  // the angle then makes the CPU's turns
+#endif
+  return larger;
+}
+#endif
