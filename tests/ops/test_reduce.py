@@ -97,3 +97,33 @@ def test_sums_repeat_bit_for_bit():
 )
 def test_bad_calls(call):
     assert_raises_like_cpu(call, sample(3))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("shape", [(2, 1), (300, 3), (70_000, 1)])
+def test_spread_of_huge_and_tiny_values(shape, dtype):
+    def compute(x):
+        return [x.var(0), torch.std_mean(x, 0), torch.var_mean(x, 0, correction=0)]
+
+    for size in (1e-36, 1e-25, 1e-18, 1e18, 1e25, 5e37):
+        assert_matches_cpu(compute, (sample(*shape, dtype=dtype) + 1) * size)
+
+
+def test_spread_of_values_of_all_sizes():
+    rows = [[3e38, -3e38, 0], [1e-30, 1e30, 1], [0, 0, 1e-30], [0, 0, 0], [1e20, 2e20, 3e20]]
+    for row in torch.tensor(rows):
+        assert_matches_cpu(lambda x: [x.std(), x.var(), (x / 4 * (1 + 1j)).var()], row)
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_spread_of_infinity_is_nan(dtype):
+    assert_matches_cpu(lambda x: [x.std(), x.var()], torch.tensor([1, torch.inf, 1], dtype=dtype))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_norms_of_values_whose_squares_are_subnormal(dtype):
+    def compute(x):
+        weights = torch._weight_norm(x, torch.ones_like(x[:, :1]))
+        return [x.norm(dim=1), torch._foreach_norm([x]), torch.pdist(x), weights]
+
+    assert_matches_cpu(compute, sample(3, 50, dtype=dtype) * torch.finfo(dtype).tiny ** 0.5 / 2)

@@ -23,7 +23,7 @@ Reduction norm_of(double p) {
     return {Reducer::Sum, "abs(a - b)"};
   }
   if (p == 2) {
-    return {Reducer::Sum, "(a - b) * (a - b)", "math_sqrt(total)"};
+    return {Reducer::Squares, "a - b", "root_of(total)"};
   }
   if (std::isinf(p)) {
     return {Reducer::Max, "abs(a - b)"};

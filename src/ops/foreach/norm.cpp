@@ -2,6 +2,7 @@
 
 #include <ATen/OpMathType.h>
 #include <ATen/ops/_foreach_norm_native.h>
+#include <ATen/ops/linalg_vector_norm.h>
 
 #include "backend/allocator.h"
 #include "generated/foreach.h"
@@ -20,15 +21,15 @@ std::vector<at::Tensor> _foreach_norm_Scalar(at::TensorList self, const at::Scal
   for (const at::Tensor& tensor : self) {
     most_chunks = std::max(most_chunks, count_chunks(tensor));
   }
-  // A row of sums for each tensor. Rows are short: a sum stands for thousands of elements.
+  // A row of norms for each tensor. Rows are short: a norm stands for thousands of elements.
   const at::ScalarType type = self[0].scalar_type();
-  const at::Tensor sums =
+  const at::Tensor of_chunks =
       allocate_tensor({std::ssize(self), most_chunks}, at::toOpMathType(type)).zero_();
   Launch kernel("foreach/squares.comp", type);
-  kernel.output("sums", sums, Describe::Strides);
+  kernel.output("norms", of_chunks, Describe::Strides);
   run_over_rows(kernel, columns,
                 [](Launch& /*launch*/, size_t row) { return static_cast<int64_t>(row); });
-  const at::Tensor norms = sums.sum(1).sqrt_().to(type);
+  const at::Tensor norms = at::linalg_vector_norm(of_chunks, 2, 1).to(type);
 
   std::vector<at::Tensor> results;
   results.reserve(self.size());

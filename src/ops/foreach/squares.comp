@@ -1,16 +1,17 @@
-// The sum of the squares of each chunk.
+// The Euclidean norm of each chunk.
 
+#include "glsl/squares.glsl"
 #include "ops/foreach/rows.glsl"
 
-shared T totals[GROUP_SIZE];
+shared Squares totals[GROUP_SIZE];
 
 void main() {
   find_chunk();
   int thread = int(gl_LocalInvocationID.x);
-  T total = 0;
+  Squares total = Squares(0);
   FOR_PACKETS(first) {
     T4 packet = load_packet(0, first);
-    total += dot(packet, packet);
+    [[unroll]] for (int lane = 0; lane < 4; ++lane) total += squares_of(packet[lane]);
   }
   for (int reach = GROUP_SIZE / 2; reach > 0; reach /= 2) {
     totals[thread] = total;
@@ -18,5 +19,5 @@ void main() {
     if (thread < reach) total += totals[thread + reach];
     barrier();
   }
-  if (thread == 0 && chunk.size > 0) store_sums(row_word(), chunk.index, total);
+  if (thread == 0 && chunk.size > 0) store_norms(row_word(), chunk.index, root_of(total));
 }

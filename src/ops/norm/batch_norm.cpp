@@ -89,7 +89,7 @@ Results native_batch_norm(const at::Tensor& input, const OptionalTensor& weight,
   if (training) {
     squares = channels.allocate();
     reduce(iterate_reduction({mean, squares}, {input}), channels.wide(),
-           {Reducer::Moments, "a", "(out1 = total.m2, total.mean)"});
+           {Reducer::Moments, "a", "(out1 = m2_of(total), total.mean)"});
     launch.input("squares", squares, Describe::Address)
         .output("running_mean", means, Describe::Strides)
         .output("running_var", variances, Describe::Strides)
@@ -246,7 +246,8 @@ std::tuple<at::Tensor, at::Tensor> batch_norm_update_stats(const at::Tensor& inp
   const at::Tensor unbiased = channels.allocate();
   reduce(iterate_reduction({mean, variance, unbiased}, {input}), channels.wide(),
          {Reducer::Moments, "a",
-          "(out1 = total.m2 / count, out2 = total.m2 / (count - 1), total.mean)"});
+          "(out1 = variance_of(total, count), out2 = variance_of(total, count - 1),"
+          " total.mean)"});
   for (const auto& [running, latest] :
        {std::tie(running_mean, mean), std::tie(running_var, unbiased)}) {
     if (running && running->defined()) {

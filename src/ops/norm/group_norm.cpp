@@ -90,7 +90,8 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> native_group_norm(const at::Tenso
   } else {
     const at::Tensor values = groups.split(input);
     reduce(iterate_reduction({mean, rstd}, {values}), groups.wide(),
-           {Reducer::Moments, "a", "(out1 = math_rsqrt(total.m2 / count + args.eps), total.mean)"},
+           {Reducer::Moments, "a",
+            "(out1 = math_rsqrt(variance_of(total, count) + args.eps), total.mean)"},
            {{"eps", eps}});
     const at::Tensor result = groups.split(out);
     if (shift.defined()) {

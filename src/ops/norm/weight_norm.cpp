@@ -23,16 +23,15 @@ View::Extents slice_shape(const at::Tensor& v, const at::Tensor& g, int64_t dim)
   return shape;
 }
 
-/// The dot product of each pair of slices, or another `result` made of it.
-at::Tensor dot_slices(const at::Tensor& first, const at::Tensor& second, at::IntArrayRef shape,
-                      Literal result) {
-  at::Tensor dots = allocate_tensor(shape, widened(first.scalar_type()));
+/// A sum over each pair of slices.
+at::Tensor sum_slices(const at::Tensor& first, const at::Tensor& second, at::IntArrayRef shape,
+                      const Reduction& reduction) {
+  at::Tensor sums = allocate_tensor(shape, widened(first.scalar_type()));
   if (first.numel() == 0) {
-    return dots.zero_();
+    return sums.zero_();
   }
-  reduce(iterate_reduction({dots}, {first, second}), dots.scalar_type(),
-         {Reducer::Sum, "a * b", result});
-  return dots;
+  reduce(iterate_reduction({sums}, {first, second}), sums.scalar_type(), reduction);
+  return sums;
 }
 
 }  // namespace
@@ -40,7 +39,7 @@ at::Tensor dot_slices(const at::Tensor& first, const at::Tensor& second, at::Int
 std::tuple<at::Tensor, at::Tensor> _weight_norm_interface(const at::Tensor& v, const at::Tensor& g,
                                                           int64_t dim) {
   const View::Extents shape = slice_shape(v, g, dim);
-  const at::Tensor norms = dot_slices(v, v, shape, "math_sqrt(total)");
+  const at::Tensor norms = sum_slices(v, v, shape, {Reducer::Squares, "a", "root_of(total)"});
   const at::Tensor w = allocate_tensor(v.sizes(), v.scalar_type());
   elementwise(iterate({w}, {v, g.reshape(shape), norms}), norms.scalar_type(), "a * (b / c)");
   return {w, norms.view(g.sizes())};
@@ -55,7 +54,7 @@ std::tuple<at::Tensor, at::Tensor> _weight_norm_interface_backward(const at::Ten
   check_shape("grad_w", grad_w, saved_v.sizes());
   check_dtype(grad_w, saved_v.scalar_type());
   const at::Tensor norms = saved_norms.reshape(shape);
-  const at::Tensor dots = dot_slices(grad_w, saved_v, shape, "total");
+  const at::Tensor dots = sum_slices(grad_w, saved_v, shape, {Reducer::Sum, "a * b"});
   const at::Tensor grad_v = allocate_tensor(saved_v.sizes(), saved_v.scalar_type());
   const at::Tensor grad_g = allocate_tensor(saved_g.sizes(), saved_g.scalar_type());
   elementwise(iterate({grad_g.view(shape)}, {dots, norms}), dots.scalar_type(), "a / b");

@@ -15,9 +15,11 @@ constexpr int64_t kTotalBytes = 32;
 enum class Stage : uint8_t { Whole, Partial, Final };
 
 Literal macro_of(Reducer reducer) {
-  static constexpr std::array<Literal, 9> kMacros = {
-      "REDUCE_SUM",    "REDUCE_PRODUCT", "REDUCE_XOR",     "REDUCE_MAX",     "REDUCE_MIN",
-      "REDUCE_ARGMAX", "REDUCE_ARGMIN",  "REDUCE_MOMENTS", "REDUCE_SUM_PAIR"};
+  static constexpr std::array<Literal, 11> kMacros = {
+      "REDUCE_SUM",     "REDUCE_PRODUCT", "REDUCE_XOR",
+      "REDUCE_MAX",     "REDUCE_MIN",     "REDUCE_ARGMAX",
+      "REDUCE_ARGMIN",  "REDUCE_MOMENTS", "REDUCE_SCALED_MOMENTS",
+      "REDUCE_SQUARES", "REDUCE_SUM_PAIR"};
   return kMacros.at(static_cast<size_t>(reducer));
 }
 

@@ -9,7 +9,19 @@
 namespace torch_vk::ops {
 
 /// How values are combined; reducers.glsl has the fields of each one's `total`.
-enum class Reducer : uint8_t { Sum, Product, Xor, Max, Min, ArgMax, ArgMin, Moments, SumPair };
+enum class Reducer : uint8_t {
+  Sum,
+  Product,
+  Xor,
+  Max,
+  Min,
+  ArgMax,
+  ArgMin,
+  Moments,
+  ScaledMoments,
+  Squares,
+  SumPair
+};
 
 struct Reduction {
   Reducer reducer;

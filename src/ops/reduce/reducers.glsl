@@ -53,24 +53,75 @@ Total combine(Total x, Total y) {
   return y;
 }
 
-#elif defined(REDUCE_MOMENTS)
+#elif defined(REDUCE_MOMENTS) || defined(REDUCE_SCALED_MOMENTS)
 // m2 is the sum of squared deviations, merged without cancellation (Chan, Golub and LeVeque).
-struct Total {
+struct Moments {
   T mean;
   Real m2;
   Real weight;
 };
-#define NOTHING Total(T(0), Real(0), Real(0))
-#define total_of(value, position) Total(as_T(value), Real(0), Real(1))
+#define NO_MOMENTS Moments(T(0), Real(0), Real(0))
+Moments moments_of(T value) { return Moments(value, Real(0), Real(1)); }
 
-Total combine(Total x, Total y) {
+Moments merge(Moments x, Moments y) {
   if (y.weight == 0) return x;
   Real weight = x.weight + y.weight;
   Real share = y.weight / weight;
   T delta = y.mean - x.mean;
-  Real spread = real_part(math_mul(delta * x.weight, math_conj(delta))) * share;
-  return Total(x.mean + delta * share, x.m2 + y.m2 + spread, weight);
+  Real spread = real_part(math_mul(delta * (x.weight * share), math_conj(delta)));
+  return Moments(x.mean + delta * share, x.m2 + y.m2 + spread, weight);
 }
+
+// An infinite element leaves its own deviation undefined.
+Real m2_of(Moments x) { return math_isfinite(x.mean) ? x.m2 : T_NAN; }
+
+#ifdef REDUCE_MOMENTS
+#define Total Moments
+#define NOTHING NO_MOMENTS
+#define total_of(value, position) moments_of(as_T(value))
+#define combine merge
+T mean_of(Total total) { return total.mean; }
+Real variance_of(Total total, Real freedom) { return m2_of(total) / freedom; }
+Real deviation_of(Total total, Real freedom) { return math_sqrt(m2_of(total) / freedom); }
+#else
+// In units of 2^exponent, near the largest value, so that squares neither overflow nor vanish.
+struct Total {
+  Moments scaled;
+  int exponent;
+};
+#define NOTHING Total(NO_MOMENTS, 1 - EXPONENT_BIAS)
+#define total_of(value, position) in_own_units(as_T(value))
+
+Total in_own_units(T value) {
+  int exponent = normal_exponent(larger_part(value));
+  return Total(moments_of(value * power_of_two(-exponent)), exponent);
+}
+
+Moments in_units(Total total, int exponent) {
+  Real factor = power_of_two(total.exponent - exponent);
+  return Moments(total.scaled.mean * factor, total.scaled.m2 * factor * factor, total.scaled.weight);
+}
+
+Total combine(Total x, Total y) {
+  int exponent = max(x.exponent, y.exponent);
+  return Total(merge(in_units(x, exponent), in_units(y, exponent)), exponent);
+}
+
+T mean_of(Total total) { return total.scaled.mean * power_of_two(total.exponent); }
+Real variance_of(Total total, Real freedom) {
+  return math_ldexp(m2_of(total.scaled) / freedom, 2 * total.exponent);
+}
+Real deviation_of(Total total, Real freedom) {
+  return math_ldexp(math_sqrt(m2_of(total.scaled) / freedom), total.exponent);
+}
+#endif
+
+#elif defined(REDUCE_SQUARES)
+#include "glsl/squares.glsl"
+#define Total Squares
+#define NOTHING Squares(0)
+#define total_of(value, position) squares_of(value)
+Total combine(Total x, Total y) { return x + y; }
 
 #elif defined(REDUCE_SUM_PAIR)
 struct Total {

@@ -31,7 +31,7 @@ Reduction norm_of_order(double order) {
     return {Reducer::Sum, "math_abs(a)"};
   }
   if (order == 2) {
-    return {Reducer::Sum, "squared_abs(a)", "math_sqrt(real_part(total))"};
+    return {Reducer::Squares, "a", "root_of(total)"};
   }
   if (std::isinf(order)) {
     return {order > 0 ? Reducer::Max : Reducer::Min, "math_abs(a)"};

@@ -15,11 +15,12 @@ struct Spread {
   Literal alone;
   Literal with_mean;
 };
-constexpr Spread kVariance{"total.m2 / real_part(args.freedom)",
-                           "out1 = as_T(total.m2 / real_part(args.freedom)), total.mean"};
+constexpr Spread kVariance{
+    "variance_of(total, real_part(args.freedom))",
+    "out1 = as_T(variance_of(total, real_part(args.freedom))), mean_of(total)"};
 constexpr Spread kDeviation{
-    "math_sqrt(total.m2 / real_part(args.freedom))",
-    "out1 = as_T(math_sqrt(total.m2 / real_part(args.freedom))), total.mean"};
+    "deviation_of(total, real_part(args.freedom))",
+    "out1 = as_T(deviation_of(total, real_part(args.freedom))), mean_of(total)"};
 
 at::Tensor empty_spread(const at::Tensor& self) {
   return allocate_tensor({0}, c10::toRealValueType(self.scalar_type()));
@@ -38,7 +39,10 @@ void reduce_moments(const at::TensorIterator& iter, const Correction& correction
   if (freedom <= 0) {
     TORCH_WARN("degrees of freedom is <= 0: the correction is not below the number of elements");
   }
-  reduce(iter, iter.input_dtype(), {Reducer::Moments, "a", result},
+  // The CPU sums in float64, which has room for the square of every narrower float.
+  const bool scaled = c10::toRealValueType(iter.input_dtype()) != at::kDouble;
+  reduce(iter, iter.input_dtype(),
+         {scaled ? Reducer::ScaledMoments : Reducer::Moments, "a", result},
          {{"freedom", std::max(0.0, freedom)}});
 }
 
