@@ -4,8 +4,8 @@
   gate: [view]
 - own: [empty.memory_format, empty_strided, _efficientzerotensor, resize_, set_,
         set_.source_Storage_storage_offset, _local_scalar_dense, cat.out, narrow_copy,
-        narrow_copy.out]
-  shared: [fill_.Scalar, fill_.Tensor, zero_]
+        narrow_copy.out, fill_.Tensor]
+  shared: [fill_.Scalar, zero_]
   gate: [any_dtype]
 - own: [_copy_from]  # it guards the device itself: either side may be the host
   gate: [view]

@@ -6,9 +6,9 @@
 #include <ATen/ops/empty_like.h>
 
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
 #include "generated/elementwise.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/elementwise/scalars.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -16,7 +16,8 @@ namespace {
 void elu(at::TensorIteratorBase& iter, const at::Scalar& alpha, const at::Scalar& scale,
          const at::Scalar& input_scale) {
   elementwise(iter, "args.scale * (a < 0 ? args.alpha * math_expm1(a * args.input_scale) : a)",
-              {{"alpha", alpha}, {"scale", scale}, {"input_scale", input_scale}});
+              {computed(iter, "alpha", alpha), computed(iter, "scale", scale),
+               computed(iter, "input_scale", input_scale)});
 }
 
 void elu_backward(at::TensorIteratorBase& iter, const at::Scalar& alpha, const at::Scalar& scale,
@@ -27,14 +28,8 @@ void elu_backward(at::TensorIteratorBase& iter, const at::Scalar& alpha, const a
       "a * (b <= 0 ? args.input_scale * args.saturation * math_exp(b * args.input_scale)"
       " : args.scale)";
   elementwise(iter, from_result ? kFromResult : kFromInput,
-              {{"saturation", alpha.toDouble() * scale.toDouble()},
-               {"scale", scale},
-               {"input_scale", input_scale}});
-}
-
-/// The CPU compares with a limit in the tensor's own precision.
-void shrink(at::TensorIteratorBase& iter, Literal expression, const at::Scalar& limit) {
-  elementwise(iter, expression, {{"limit", checked_cast(limit, iter.common_dtype())}});
+              {computed(iter, "saturation", alpha.toDouble() * scale.toDouble()),
+               computed(iter, "scale", scale), computed(iter, "input_scale", input_scale)});
 }
 
 }  // namespace
@@ -96,22 +91,23 @@ at::Tensor log_sigmoid_backward(const at::Tensor& grad_output, const at::Tensor&
 
 namespace at::native {
 
-using torch_vk::ops::elementwise;
-using torch_vk::ops::shrink;
+using namespace torch_vk::ops;
 
 REGISTER_PRIVATEUSE1_DISPATCH(threshold_stub, [](auto& iter, const Scalar& limit,
                                                  const Scalar& value) {
-  elementwise(iter, "a <= args.limit ? args.value : b", {{"limit", limit}, {"value", value}});
+  elementwise(iter, "a <= args.limit ? args.value : b",
+              {computed(iter, "limit", limit), stored(iter, "value", value)});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(hardtanh_backward_stub, [](auto& iter, const Scalar& low,
                                                          const Scalar& high) {
-  elementwise(iter, "b <= args.low || b >= args.high ? T(0) : a", {{"low", low}, {"high", high}});
+  elementwise(iter, "b <= args.low || b >= args.high ? T(0) : a",
+              {computed(iter, "low", low), computed(iter, "high", high)});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(leaky_relu_stub, [](auto& iter, const Scalar& slope) {
-  elementwise(iter, "a > 0 ? a : a * args.slope", {{"slope", slope}});
+  elementwise(iter, "a > 0 ? a : a * args.slope", {computed(iter, "slope", slope)});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(leaky_relu_backward_stub, [](auto& iter, const Scalar& slope) {
-  elementwise(iter, "a > 0 ? b : b * args.slope", {{"slope", slope}});
+  elementwise(iter, "a > 0 ? b : b * args.slope", {computed(iter, "slope", slope)});
 })
 TORCH_VK_ELEMENTWISE(prelu_stub, "a > 0 ? a : a * b")
 TORCH_VK_ELEMENTWISE(prelu_backward_stub, "out1 = a > 0 ? T(0) : a * c, a > 0 ? c : b * c")
@@ -121,26 +117,27 @@ REGISTER_PRIVATEUSE1_DISPATCH(elu_backward_stub, torch_vk::ops::elu_backward)
 REGISTER_PRIVATEUSE1_DISPATCH(softplus_stub, [](auto& iter, const Scalar& beta,
                                                 const Scalar& limit) {
   elementwise(iter, "a * args.beta > args.limit ? a : softplus(a * args.beta) / args.beta",
-              {{"beta", beta}, {"limit", limit}});
+              {computed(iter, "beta", beta), computed(iter, "limit", limit)});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(softplus_backward_stub, [](auto& iter, const Scalar& beta,
                                                          const Scalar& limit) {
   elementwise(iter, "b * args.beta > args.limit ? a : a * math_sigmoid(b * args.beta)",
-              {{"beta", beta}, {"limit", limit}});
+              {computed(iter, "beta", beta), computed(iter, "limit", limit)});
 })
 
 REGISTER_PRIVATEUSE1_DISPATCH(hardshrink_stub, [](auto& iter, const Scalar& limit) {
-  shrink(iter, "abs(a) <= args.limit ? T(0) : a", limit);
+  elementwise(iter, "abs(a) <= args.limit ? T(0) : a", {stored(iter, "limit", limit)});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(softshrink_stub, [](auto& iter, const Scalar& limit) {
-  shrink(iter, "abs(a) <= args.limit ? T(0) : a - math_copysign(args.limit, a)", limit);
+  elementwise(iter, "abs(a) <= args.limit ? T(0) : a - math_copysign(args.limit, a)",
+              {stored(iter, "limit", limit)});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(shrink_backward_stub, [](auto& iter, const Scalar& limit) {
-  shrink(iter, "abs(b) <= args.limit ? T(0) : a", limit);
+  elementwise(iter, "abs(b) <= args.limit ? T(0) : a", {stored(iter, "limit", limit)});
 })
 
 REGISTER_PRIVATEUSE1_DISPATCH(logit_backward_stub, [](auto& iter, const Scalar& margin) {
-  elementwise(iter, "logit_gradient(a, b, args.margin)", {{"margin", margin}});
+  elementwise(iter, "logit_gradient(a, b, args.margin)", {stored(iter, "margin", margin)});
 })
 TORCH_VK_ELEMENTWISE(sigmoid_backward_stub, "math_mul(a, math_conj(math_mul(as_T(1) - b, b)))")
 TORCH_VK_ELEMENTWISE(tanh_backward_stub, "math_mul(a, math_conj(as_T(1) - math_mul(b, b)))")

@@ -9,30 +9,26 @@
 
 #include "generated/elementwise.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/elementwise/scalars.h"
 
 namespace torch_vk::ops {
 namespace {
 
 constexpr FaultKind kDivisionByZero{FaultKind::Raises::RuntimeError, "ZeroDivisionError"};
 
-/// A Python number keeps float32's range and precision beside a 16-bit tensor.
-void arithmetic(const at::TensorIteratorBase& iter, Literal expression,
-                std::initializer_list<NamedScalar> scalars = {}) {
-  elementwise(iter, at::toOpMathType(iter.common_dtype()), expression, scalars);
+/// Beside a 16-bit tensor, a single factor or divisor keeps float32's range and precision.
+Literal by_second_operand(const at::TensorIteratorBase& iter, Literal rounded, Literal unrounded) {
+  return at::isReducedFloatingType(iter.common_dtype()) && iter.is_scalar(2) ? unrounded : rounded;
 }
 
-void divide(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression) {
+void divide(const at::TensorIteratorBase& iter, Literal expression) {
   reject_bool(iter);
+  const at::ScalarType dtype = iter.common_dtype();
   Elementwise kernel(iter, dtype, expression);
   if (!at::isFloatingType(dtype)) {
     kernel.may_fault(kDivisionByZero);
   }
   kernel.evaluate();
-}
-
-void whole_quotient(const at::TensorIteratorBase& iter, Literal expression) {
-  const at::ScalarType dtype = iter.common_dtype();
-  divide(iter, iter.is_scalar(2) ? at::toOpMathType(dtype) : dtype, expression);
 }
 
 void shift(const at::TensorIteratorBase& iter, Literal expression) {
@@ -53,14 +49,16 @@ void power_of_scalar(at::TensorIteratorBase& iter, const at::Scalar& exponent) {
   } else if (exponent.equal(-0.5)) {
     elementwise(iter, "math_rsqrt(a)");
   } else {
-    elementwise(iter, "math_pow(a, args.exponent)", {{"exponent", exponent}});
+    const at::ScalarType dtype = iter.common_dtype();
+    elementwise(iter, "math_pow(a, args.exponent)",
+                {{"exponent", dtype == at::kFloat ? exponent : checked_cast(exponent, dtype)}});
   }
 }
 
 }  // namespace
 
 void add_out(at::TensorIteratorBase& iter, const at::Scalar& alpha) {
-  arithmetic(iter, "a + math_mul(args.alpha, b)", {{"alpha", alpha}});
+  elementwise(iter, "a + math_mul(args.alpha, b)", {stored(iter, "alpha", alpha)});
 }
 
 // PyTorch's own would put the base on the device, as a double.
@@ -80,18 +78,25 @@ namespace at::native {
 using namespace torch_vk::ops;
 
 REGISTER_PRIVATEUSE1_DISPATCH(add_stub, torch_vk::ops::add_out)
-REGISTER_PRIVATEUSE1_DISPATCH(mul_stub, [](auto& iter) { arithmetic(iter, "math_mul(a, b)"); })
-REGISTER_PRIVATEUSE1_DISPATCH(div_true_stub, [](auto& iter) { arithmetic(iter, "quotient(a, b)"); })
-REGISTER_PRIVATEUSE1_DISPATCH(div_trunc_stub,
-                              [](auto& iter) { whole_quotient(iter, "truncated_quotient(a, b)"); })
-REGISTER_PRIVATEUSE1_DISPATCH(div_floor_stub,
-                              [](auto& iter) { whole_quotient(iter, "floored_quotient(a, b)"); })
+REGISTER_PRIVATEUSE1_DISPATCH(mul_stub, [](auto& iter) {
+  elementwise(iter, by_second_operand(iter, "math_mul(a, b)", "a * b_unrounded"));
+})
+REGISTER_PRIVATEUSE1_DISPATCH(div_true_stub, [](auto& iter) {
+  elementwise(iter, by_second_operand(iter, "quotient(a, b)", "quotient(a, b_unrounded)"));
+})
+REGISTER_PRIVATEUSE1_DISPATCH(div_trunc_stub, [](auto& iter) {
+  torch_vk::ops::divide(
+      iter, by_second_operand(iter, "truncated_quotient(a, b)", "trunc(quotient(a, b_unrounded))"));
+})
+REGISTER_PRIVATEUSE1_DISPATCH(div_floor_stub, [](auto& iter) {
+  torch_vk::ops::divide(
+      iter, by_second_operand(iter, "floored_quotient(a, b)", "floored_quotient(a, b_unrounded)"));
+})
 REGISTER_PRIVATEUSE1_DISPATCH(fmod_stub, [](auto& iter) {
-  torch_vk::ops::divide(iter, iter.common_dtype(), "truncated_rest(a, b)");
+  torch_vk::ops::divide(iter, "truncated_rest(a, b)");
 })
-REGISTER_PRIVATEUSE1_DISPATCH(remainder_stub, [](auto& iter) {
-  torch_vk::ops::divide(iter, iter.common_dtype(), "floored_rest(a, b)");
-})
+REGISTER_PRIVATEUSE1_DISPATCH(remainder_stub,
+                              [](auto& iter) { torch_vk::ops::divide(iter, "floored_rest(a, b)"); })
 
 REGISTER_PRIVATEUSE1_DISPATCH(pow_tensor_scalar_stub, power_of_scalar)
 REGISTER_PRIVATEUSE1_DISPATCH(pow_tensor_tensor_stub, [](auto& iter) {
@@ -141,15 +146,15 @@ REGISTER_PRIVATEUSE1_DISPATCH(lcm_stub, [](auto& iter) {
 
 REGISTER_PRIVATEUSE1_DISPATCH(addcmul_stub, [](auto& iter, const Scalar& value) {
   reject_bool(iter);
-  arithmetic(iter, "a + math_mul(math_mul(args.value, b), c)", {{"value", value}});
+  elementwise(iter, "a + math_mul(math_mul(args.value, b), c)", {computed(iter, "value", value)});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(addcdiv_stub, [](auto& iter, const Scalar& value) {
-  arithmetic(iter, "a + math_div(math_mul(args.value, b), c)", {{"value", value}});
+  elementwise(iter, "a + math_div(math_mul(args.value, b), c)", {computed(iter, "value", value)});
 })
 TORCH_VK_FLOATING(lerp_kernel_tensor_weight, "interpolate(a, b, c)")
 REGISTER_PRIVATEUSE1_DISPATCH(lerp_kernel_scalar_weight, [](auto& iter, const Scalar& weight) {
   require_floating(iter);
-  arithmetic(iter, "interpolate(a, b, args.weight)", {{"weight", weight}});
+  elementwise(iter, "interpolate(a, b, args.weight)", {computed(iter, "weight", weight)});
 })
 
 }  // namespace at::native

@@ -6,6 +6,7 @@
 #include "backend/dtypes.h"
 #include "generated/elementwise.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/elementwise/scalars.h"
 
 namespace torch_vk::ops {
 
@@ -32,8 +33,7 @@ bool equal(const at::Tensor& self, const at::Tensor& other) {
 
 namespace at::native {
 
-using torch_vk::checked_cast;
-using torch_vk::ops::elementwise;
+using namespace torch_vk::ops;
 
 TORCH_VK_ELEMENTWISE(eq_stub, "a == b")
 TORCH_VK_ELEMENTWISE(ne_stub, "a != b")
@@ -49,17 +49,17 @@ TORCH_VK_ELEMENTWISE(fmin_stub, "a < b || math_isnan(b) ? a : b")
 TORCH_VK_ELEMENTWISE(heaviside_stub, "a == T(0) ? b : T(a > T(0))")
 
 TORCH_VK_ELEMENTWISE(clamp_stub, "math_min(math_max(a, b), c)")
+// Of equals the second wins, so -0 keeps its sign beside a limit of 0.
 REGISTER_PRIVATEUSE1_DISPATCH(clamp_scalar_stub,
                               [](auto& iter, const Scalar& low, const Scalar& high) {
-                                elementwise(iter, "math_min(math_max(a, args.low), args.high)",
-                                            {{"low", checked_cast(low, iter.common_dtype())},
-                                             {"high", checked_cast(high, iter.common_dtype())}});
+                                elementwise(iter, "math_min(args.high, math_max(args.low, a))",
+                                            {stored(iter, "low", low), stored(iter, "high", high)});
                               })
 REGISTER_PRIVATEUSE1_DISPATCH(clamp_min_scalar_stub, [](auto& iter, auto low) {
-  elementwise(iter, "math_max(a, args.low)", {{"low", checked_cast(low, iter.common_dtype())}});
+  elementwise(iter, "math_max(args.low, a)", {stored(iter, "low", low)});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(clamp_max_scalar_stub, [](auto& iter, auto high) {
-  elementwise(iter, "math_min(a, args.high)", {{"high", checked_cast(high, iter.common_dtype())}});
+  elementwise(iter, "math_min(args.high, a)", {stored(iter, "high", high)});
 })
 
 REGISTER_PRIVATEUSE1_DISPATCH(where_kernel, [](TensorIterator& iter) {

@@ -26,11 +26,9 @@
 #define WRITE(x) store4_##x##_at(x##_offset, x##_packet);
 #endif
 
-#if ROUND_INPUTS
-#define UNPACK(x) T x = narrow(LANE(x##_packet));
-#else
-#define UNPACK(x) T x = LANE(x##_packet);
-#endif
+#define UNPACK(x)                        \
+  T x##_unrounded = LANE(x##_packet);    \
+  T x = (ROUNDED_INPUTS >> position++ & 1) == 1 ? narrow(x##_unrounded) : x##_unrounded;
 #define DECLARE_PACKET(x) Packet x##_packet;
 #define PACK(x) LANE(x##_packet) = x;
 
@@ -43,11 +41,12 @@ void main() {
   FOR_OUTPUTS(DECLARE_PACKET)
   [[unroll]] for (int lane = 0; lane < WIDTH; ++lane) {
     Index index = first + lane;
+    int position = 0;
     FOR_INPUTS(UNPACK)
     FOR_OUTPUTS(DECLARE_VALUE)
     out0 = as_T((EXPRESSION));
-#if T_IS_INTEGER
-    out0 = narrow(out0);  // it must wrap even if the output is wider
+#if ROUND_OUTPUT
+    out0 = narrow(out0);
 #endif
     FOR_OUTPUTS(PACK)
   }

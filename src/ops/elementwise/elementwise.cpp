@@ -14,13 +14,19 @@ bool is_vectorizable(const at::TensorIteratorBase& iter, at::ScalarType dtype) {
   return wide;
 }
 
-bool mixes_dtypes(const at::TensorIteratorBase& iter, at::ScalarType dtype) {
-  for (int operand = iter.noutputs(); operand < iter.ntensors(); ++operand) {
-    if (iter.tensor_base(operand).scalar_type() != dtype) {
-      return true;
-    }
+/// Whether the operand may hold values that T has and `dtype` lacks.
+bool needs_rounding(const at::TensorIteratorBase& iter, int operand, at::ScalarType dtype) {
+  const at::ScalarType own = iter.tensor_base(operand).scalar_type();
+  return own != dtype && own != at::kBool && widened(dtype) != dtype;
+}
+
+/// A bit for each input.
+int64_t rounded_inputs(const at::TensorIteratorBase& iter, at::ScalarType dtype) {
+  int64_t bits = 0;
+  for (int input = 0; input < iter.ninputs(); ++input) {
+    bits |= static_cast<int64_t>(needs_rounding(iter, iter.noutputs() + input, dtype)) << input;
   }
-  return false;
+  return bits;
 }
 
 void check_implemented(bool implemented, at::ScalarType dtype) {
@@ -36,8 +42,10 @@ Elementwise::Elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtyp
       iter_(iter),
       wide_(is_vectorizable(iter, dtype)) {
   define_text("EXPRESSION", expression);
-  define("ROUND_INPUTS",
-         static_cast<int64_t>(widened(dtype) != dtype && mixes_dtypes(iter, dtype)));
+  define("ROUNDED_INPUTS", rounded_inputs(iter, dtype));
+  // The result is one of `dtype`, even if the output is wider.
+  define("ROUND_OUTPUT", static_cast<int64_t>(at::isIntegralType(dtype, /*includeBool=*/true) ||
+                                              needs_rounding(iter, 0, dtype)));
 }
 
 void Elementwise::evaluate(std::initializer_list<NamedScalar> scalars) {

@@ -8,6 +8,7 @@
 #include "backend/fallback.h"
 #include "generated/elementwise.h"
 #include "ops/elementwise/elementwise.h"
+#include "ops/elementwise/scalars.h"
 #include "ops/tensor/float64_bits.h"
 
 namespace torch_vk::ops {
@@ -65,7 +66,7 @@ REGISTER_PRIVATEUSE1_DISPATCH(bitwise_not_stub, [](TensorIteratorBase& iter) {
   elementwise(iter, "a ^ args.ones", {{"ones", iter.dtype() == kBool ? 1 : -1}});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(logit_stub, [](TensorIteratorBase& iter, const Scalar& margin) {
-  elementwise(iter, "logit(a, args.margin)", {{"margin", margin}});
+  elementwise(iter, "logit(a, args.margin)", {stored(iter, "margin", margin)});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(round_decimals_stub, round_decimals)
 REGISTER_PRIVATEUSE1_DISPATCH(nan_to_num_stub, torch_vk::ops::nan_to_num)

@@ -6,6 +6,7 @@
 #include "ops/foreach/rows.glsl"
 
 T row_scalar() { return from_bits(Bits(row_word())); }
+T stored_scalar() { return narrow(row_scalar()); }
 
 #define FOR_COLUMNS(F) F(a, 0) F(b, 1) F(c, 2) F(d, 3) F(e, 4)
 #define FETCH(x, i) T4 x##_packet = (READ_COLUMNS >> i & 1) == 1 ? load_packet(i, first) : T4(0);

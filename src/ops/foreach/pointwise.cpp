@@ -3,6 +3,7 @@
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/DeviceGuard.h>
+#include <c10/util/overflows.h>
 #include <torch/library.h>
 
 #include <bit>
@@ -13,8 +14,8 @@
 namespace torch_vk::ops {
 namespace {
 
-/// The lists are a, b and c. A scalar, or one for each row, is row_scalar(), and a single tensor
-/// is `other`.
+/// The lists are a, b and c. A scalar, or one for each row, is row_scalar(), or
+/// stored_scalar() where the CPU rounds it to the lists' dtype. A single tensor is `other`.
 struct Formula {
   const char* name;
   std::vector<const char*> overloads;
@@ -24,10 +25,10 @@ struct Formula {
 std::vector<Formula> formulas() {
   const std::vector<const char*> scalars = {"Scalar", "ScalarList"};
   return {
-      {"add", scalars, "a + row_scalar()"},
-      {"add", {"List"}, "a + row_scalar() * b"},
-      {"sub", scalars, "a - row_scalar()"},
-      {"sub", {"List"}, "a - row_scalar() * b"},
+      {"add", scalars, "a + stored_scalar()"},
+      {"add", {"List"}, "a + stored_scalar() * b"},
+      {"sub", scalars, "a - stored_scalar()"},
+      {"sub", {"List"}, "a - stored_scalar() * b"},
       {"mul", scalars, "a * row_scalar()"},
       {"mul", {"List"}, "a * b"},
       {"mul", {"Tensor"}, "a * T(load_other_at(0))"},
@@ -35,10 +36,10 @@ std::vector<Formula> formulas() {
       {"div", {"List"}, "quotient(a, b)"},
       {"div", {"Tensor"}, "quotient(a, T(load_other_at(0)))"},
       {"maximum", {"List"}, "math_max(a, b)"},
-      {"clamp_min", scalars, "math_max(a, row_scalar())"},
-      {"clamp_max", scalars, "math_min(a, row_scalar())"},
+      {"clamp_min", scalars, "math_max(row_scalar(), a)"},
+      {"clamp_max", scalars, "math_min(row_scalar(), a)"},
       {"addcmul", scalars, "a + row_scalar() * b * c"},
-      {"addcdiv", scalars, "a + row_scalar() * b / c"},
+      {"addcdiv", scalars, "a + math_div(row_scalar() * b, c)"},
       {"lerp", scalars, "interpolate(a, b, row_scalar())"},
       {"neg", {""}, "-a"},
       {"abs", {""}, "abs(a)"},
@@ -48,6 +49,23 @@ std::vector<Formula> formulas() {
       {"reciprocal", {""}, "quotient(1, a)"},
       {"zero", {""}, "0"},
   };
+}
+
+bool is_in_range(const at::Scalar& scalar, at::ScalarType dtype) {
+  if (scalar.isComplex() || scalar.isBoolean()) {
+    return false;
+  }
+  const double value = scalar.toDouble();
+  switch (dtype) {
+    case at::kHalf:
+      return !c10::overflows<at::Half>(value);
+    case at::kBFloat16:
+      return !c10::overflows<at::BFloat16>(value);
+    case at::kFloat:
+      return !c10::overflows<float>(value);
+    default:
+      return true;
+  }
 }
 
 struct Arguments {
@@ -73,9 +91,11 @@ struct Arguments {
   /// Whether the single operators would neither raise nor promote.
   bool are_plain() const {
     const auto fits = [&](const auto& list) { return list.size() == lists[0].size(); };
-    const auto is_real = [](const at::Scalar& s) { return !s.isComplex() && !s.isBoolean(); };
+    const auto suits = [&](const at::Scalar& s) {
+      return is_in_range(s, lists[0][0].scalar_type());
+    };
     return scalars_fit && !lists[0].empty() && std::ranges::all_of(lists, fits) &&
-           std::ranges::all_of(scalars, is_real) &&
+           std::ranges::all_of(scalars, suits) &&
            (!other.defined() || (other.dim() == 0 && other.device() == lists[0][0].device() &&
                                  other.dtype() == lists[0][0].dtype() && !aliases_other()));
   }

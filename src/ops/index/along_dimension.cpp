@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "backend/allocator.h"
+#include "backend/dtypes.h"
 #include "generated/index.h"
 #include "ops/index/indexing.h"
 
@@ -69,7 +70,9 @@ void scatter_reduce(const at::Tensor& self, int64_t dim, const at::Tensor& index
 
 void scatter_reduce_value(const at::Tensor& self, int64_t dim, const at::Tensor& index,
                           const at::Scalar& value, const ReductionType& reduction) {
-  scatter_reduce(self, dim, index, self.new_full({}, value).expand(index.sizes()), reduction);
+  scatter_reduce(self, dim, index,
+                 self.new_full({}, checked_cast(value, self.scalar_type())).expand(index.sizes()),
+                 reduction);
 }
 
 void scatter_add(const at::Tensor& self, int64_t dim, const at::Tensor& index,
@@ -136,7 +139,8 @@ void index_add_out(const at::Tensor& self, int64_t dim, const at::Tensor& index,
   if (!out.is_same(self)) {
     out.copy_(self);
   }
-  add_slices(out, c10::maybe_wrap_dim(dim, self.dim()), index, source, alpha,
+  add_slices(out, c10::maybe_wrap_dim(dim, self.dim()), index, source,
+             checked_cast(alpha, out.scalar_type()),
              self.dim() > 1 ? kIndexRuntimeError : kIndexError);
 }
 

@@ -63,7 +63,7 @@ class Margins {
     check_dtype(labels, at::kLong);
     return launch_.input("scores", as_matrix(self_))
         .input("labels", labels)
-        .scalar("margin", margin)
+        .scalar("margin", checked_cast(margin, widened(self_.scalar_type())))
         .may_fault(kBadMarginLabel);
   }
 

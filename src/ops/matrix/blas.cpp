@@ -3,6 +3,7 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
+#include "backend/dtypes.h"
 #include "generated/matrix.h"
 #include "ops/matrix/product.h"
 
@@ -120,7 +121,11 @@ void baddbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Ten
 
 void addmv_out(const at::Tensor& self, const at::Tensor& mat, const at::Tensor& vec,
                const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
-  matrix_product("addmv", mat, vec, {self, beta, alpha, /*like_blas=*/!mat.is_complex()}, out);
+  const at::ScalarType dtype = out.scalar_type();  // unlike addmm's, its factors are rounded to it
+  matrix_product("addmv", mat, vec,
+                 {self, checked_cast(beta, dtype), checked_cast(alpha, dtype),
+                  /*like_blas=*/!mat.is_complex()},
+                 out);
 }
 
 at::Tensor dot(const at::Tensor& self, const at::Tensor& tensor) {

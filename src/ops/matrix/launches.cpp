@@ -1,5 +1,7 @@
 #include "ops/matrix/launches.h"
 
+#include <ATen/OpMathType.h>
+
 #include "backend/allocator.h"
 #include "backend/dtypes.h"
 #include "ops/reduce/team.h"
@@ -13,11 +15,13 @@ void bind_epilogue(Launch& launch, const Epilogue& epilogue, const ProductShape&
       .divisors("row_sizes", at::IntArrayRef(epilogue.result.sizes).slice(2, row_rank - 1))
       .index("rows", shape.rows)
       .index("columns", shape.columns);
+  const at::ScalarType wide = at::toOpMathType(epilogue.result.dtype);
   if (epilogue.alpha) {
-    launch.scalar("alpha", *epilogue.alpha);
+    launch.scalar("alpha", checked_cast(*epilogue.alpha, wide));
   }
   if (epilogue.addend.defined()) {
-    launch.input("addend", epilogue.addend, Describe::Strides).scalar("beta", epilogue.beta);
+    launch.input("addend", epilogue.addend, Describe::Strides)
+        .scalar("beta", checked_cast(epilogue.beta, wide));
   }
 }
 

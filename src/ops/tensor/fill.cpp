@@ -1,7 +1,9 @@
 // Constants and triangles.
 
+#include <ATen/ScalarOps.h>
 #include <ATen/native/Fill.h>
 #include <ATen/native/TensorFactories.h>
+#include <ATen/ops/fill_native.h>
 #include <ATen/ops/full.h>
 #include <ATen/ops/zeros.h>
 
@@ -14,8 +16,16 @@
 namespace torch_vk::ops {
 namespace {
 
-void fill(at::TensorIterator& iter, const at::Scalar& value) {
+/// The CPU lets a single 16-bit or 8-bit float overflow, and so where() and indexing take -1e9.
+at::Scalar for_one_element(const at::Scalar& value, at::ScalarType dtype) {
+  return at::isReducedFloatingType(dtype)
+             ? at::detail::scalar_tensor_static(value, dtype, at::kCPU).item()
+             : value;
+}
+
+void fill(at::TensorIterator& iter, const at::Scalar& number) {
   const at::ScalarType dtype = iter.dtype();
+  const at::Scalar value = iter.numel() == 1 ? for_one_element(number, dtype) : number;
   if (is_computable(dtype, current_device().capabilities())) {
     elementwise(iter, dtype, "args.value", {{"value", checked_cast(value, dtype)}});
     return;
@@ -65,6 +75,11 @@ at::Tensor triangle_indices(int64_t rows, int64_t columns, int64_t diagonal,
 }
 
 }  // namespace
+
+// PyTorch's own would check the range of a value on the host, which the CPU only casts.
+at::Tensor& fill_Tensor(at::Tensor& self, const at::Tensor& value) {
+  return at::native::fill_(self, value.is_cpu() ? value.to(self.scalar_type()) : value);
+}
 
 at::Tensor& eye_m_out(int64_t n, int64_t m, at::Tensor& out) {
   TORCH_CHECK(n >= 0, "n must be greater or equal to 0, got ", n);

@@ -1,5 +1,6 @@
 // Evenly spaced values.
 
+#include <ATen/AccumulateType.h>
 #include <ATen/native/RangeUtils.h>
 #include <ATen/native/Resize.h>
 #include <ATen/ops/linspace.h>
@@ -36,14 +37,16 @@ at::Tensor& fill_sequence(at::Tensor& out, int64_t length, Literal expression,
 
 at::Tensor& count_from(const at::Scalar& start, const at::Scalar& step, int64_t length,
                        at::Tensor& out) {
-  return fill_sequence(out, length, "args.start + args.step * T(index)",
-                       {{"start", start}, {"step", step}});
+  const at::ScalarType counted = at::toAccumulateType(out.scalar_type(), at::kCPU);
+  return fill_sequence(
+      out, length, "args.start + args.step * T(index)",
+      {{"start", checked_cast(start, counted)}, {"step", checked_cast(step, counted)}});
 }
 
 at::Tensor& fill_ramp(const at::Scalar& start, const at::Scalar& end, int64_t steps,
                       at::Tensor& out) {
-  const c10::complex<double> step = (end.toComplexDouble() - start.toComplexDouble()) /
-                                    std::max(static_cast<double>(steps - 1), 1.0);
+  const c10::complex<double> step =
+      (end.toComplexDouble() - start.toComplexDouble()) / static_cast<double>(steps - 1);
   // Each half counts from its own end, so that both ends are exact. The tests of the step keep the
   // product from being fused into the sum, which would miss the whole numbers on the way.
   return fill_sequence(out, steps,
@@ -99,8 +102,13 @@ at::Tensor& range_out(const at::Scalar& start, const at::Scalar& end, const at::
 
 at::Tensor& linspace_out(const at::Scalar& start, const at::Scalar& end, int64_t steps,
                          at::Tensor& out) {
+  if (steps <= 1) {
+    resize_range(out, steps);
+    return steps == 0 ? out : out.fill_(start);
+  }
   if (out.is_floating_point() || out.is_complex()) {
-    return fill_ramp(start, end, steps, out);
+    const at::ScalarType dtype = out.scalar_type();
+    return fill_ramp(checked_cast(start, dtype), checked_cast(end, dtype), steps, out);
   }
   if (lacks_doubles_for(out)) {
     return take_from_host("aten::linspace.out", at::linspace(start, end, steps, out.scalar_type()),
