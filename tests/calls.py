@@ -1,9 +1,12 @@
 """Holds calls from PyTorch's test databases against the CPU. They may hold any kind of argument."""
 
+from functools import partial
+
 import pytest
 import torch
 from torch.utils._pytree import tree_leaves, tree_map
 
+from closeness import assert_close, jitter, rounding_noise
 from parity import scattered
 
 # PyTorch's samples are less well conditioned than those that our other tests choose.
@@ -82,16 +85,26 @@ def derivatives(results, inputs, create_graph=False):
     )
 
 
-def assert_same(actual, expected, dtype, compare_values=True):
-    """Within the tolerance of `dtype` or of the result's, relative to the result's typical size."""
-    for got, want in zip(tree_leaves(actual), tree_leaves(expected), strict=True):
+def jittered(tree, seed):
+    """A copy on the host whose floats are rounded otherwise."""
+    tree = copied_to("cpu", tree)
+    for tensor in {t.untyped_storage().data_ptr(): t for t in tensors_in(tree)}.values():
+        jitter(tensor, seed)
+    return tree
+
+
+def assert_same(actual, expected, dtype, compare_values=True, rerun=None):
+    """Within the tolerance of `dtype` or of the result's, relative to the result's typical size.
+
+    For results that may cancel, `rerun(seed)` computes `expected` from jittered inputs.
+    """
+    pairs = zip(tree_leaves(actual), tree_leaves(expected), strict=True)
+    for number, (got, want) in enumerate(pairs):
         if not torch.is_tensor(want):
-            assert got == pytest.approx(want) or not compare_values
+            assert got == pytest.approx(want, rel=1e-6, abs=0) or not compare_values
             continue
         assert (got.shape, got.dtype) == (want.shape, want.dtype)
         if compare_values:
             limit = TOLERANCE.get(want.dtype.to_real(), 0)
             limit = limit and max(limit, TOLERANCE.get(dtype.to_real(), 0))
-            scale = want[want.isfinite()].abs().double().nanmedian().nan_to_num() if limit else 0
-            atol = limit * max(1, float(scale))
-            torch.testing.assert_close(got, want, rtol=limit, atol=atol, equal_nan=True)
+            assert_close(got, want, limit, rerun and partial(rounding_noise, rerun, number, want))

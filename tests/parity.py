@@ -1,8 +1,12 @@
 """Runs a function on the CPU and on "vk", and compares what comes out."""
 
+from functools import partial
+
 import pytest
 import torch
 from torch.utils._pytree import tree_leaves, tree_map_only
+
+from closeness import assert_close, jitter, rounding_noise
 
 FLOATS = [torch.float32, torch.float64, torch.float16, torch.bfloat16]
 COMPLEX = [torch.complex64, torch.complex128]
@@ -11,6 +15,8 @@ ALL_DTYPES = [*FLOATS, *INTEGERS, torch.bool]
 SPECIAL = [0.0, -0.0, 1, -1, 0.5, -2.5, 3, 1e-9, 900, -900, torch.inf, -torch.inf, torch.nan]
 TOLERANCE = {torch.float32: 2e-5, torch.float64: 1e-12, torch.float16: 4e-3, torch.bfloat16: 3e-2}
 TOLERANCE |= {dtype: TOLERANCE[dtype.to_real()] for dtype in COMPLEX}
+# What operators raise. Any other exception is a mistake in the test.
+REFUSALS = (RuntimeError, IndexError, ValueError)
 
 
 def sample(*shape, dtype=torch.float32):
@@ -60,25 +66,25 @@ def run(function, arguments, device, grad):
 def assert_matches_cpu(function, *arguments, grad=False, exact=False):
     """Compares the results and, with `grad`, the gradients of all floating-point arguments.
 
-    The tolerance is that of the least precise dtype involved, relative to the result's scale.
+    The tolerance is that of the least precise dtype involved, relative to the result's size.
     """
     expected = run(function, arguments, "cpu", grad)
     actual = run(function, arguments, "vk", grad)
     tensors = [t for t in tree_leaves((arguments, expected)) if torch.is_tensor(t)]
     tolerance = 0 if exact else max((TOLERANCE.get(t.dtype, 0) for t in tensors), default=0)
     assert expected
-    for got, want in zip(actual, expected, strict=True):
-        if torch.is_tensor(want) and want.dtype in TOLERANCE and want.numel():
-            scale = max(1, want[want.isfinite()].abs().double().mean().nan_to_num().item())
-            limits = {"rtol": tolerance, "atol": tolerance * scale}
-        else:
-            limits = {"rtol": 0, "atol": 0}
-        torch.testing.assert_close(got, want, equal_nan=True, **limits)
+
+    def rerun(seed):
+        moved = tree_map_only(torch.Tensor, lambda t: jitter(place(t, "cpu"), seed), arguments)
+        return run(function, moved, "cpu", grad)
+
+    for number, (got, want) in enumerate(zip(actual, expected, strict=True)):
+        assert_close(got, want, tolerance, partial(rounding_noise, rerun, number, want))
 
 
 def assert_raises_like_cpu(function, *arguments):
     """The call raises the CPU's exception class by the next wait, and the device lives on."""
-    with pytest.raises(Exception) as on_cpu:
+    with pytest.raises(REFUSALS) as on_cpu:
         run(function, arguments, "cpu", grad=False)
     with pytest.raises(on_cpu.type) as on_vk:
         run(function, arguments, "vk", grad=False)

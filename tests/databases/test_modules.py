@@ -1,13 +1,15 @@
 """PyTorch's ModuleInfo database against the CPU."""
 
 import copy
+from functools import partial
 
 import pytest
 import torch
 from torch.nn.utils.rnn import PackedSequence
 from torch.testing._internal.common_modules import module_db
 
-from calls import assert_same, cases, copied_to, derivatives, on_host, spread
+from calls import assert_same, cases, copied_to, derivatives, on_host, spread, tensors_in
+from closeness import jitter
 
 pytestmark = [pytest.mark.documented_fallback, pytest.mark.filterwarnings("ignore")]
 
@@ -29,10 +31,13 @@ def moved(argument, device):
     return copied_to(device, argument)
 
 
-def run(module, call, device):
+def run(module, call, device, jitter_seed=None):
     module = copy.deepcopy(module).to(device)
     arguments = [moved(argument, device) for argument in call.args]
     keywords = copied_to(device, call.kwargs)
+    if jitter_seed is not None:
+        for tensor in tensors_in([arguments, keywords, list(module.parameters())]):
+            jitter(tensor, jitter_seed)
     with torch.set_grad_enabled(module.training):
         results = module(*arguments, **keywords)
     gradients = derivatives(results, [arguments, keywords, list(module.parameters())])
@@ -55,4 +60,5 @@ def test_module(info, dtype, training):
         if info.is_lazy:
             module(*call.args, **call.kwargs)
         is_random = "FractionalMaxPool" in info.name or (training and "RReLU" in info.name)
-        assert_same(run(module, call, "vk"), run(module, call, "cpu"), dtype, not is_random)
+        on_cpu = partial(run, module, call, "cpu")
+        assert_same(run(module, call, "vk"), on_cpu(), dtype, not is_random, rerun=on_cpu)

@@ -11,11 +11,13 @@ from calls import (
     cases,
     copied_to,
     derivatives,
+    jittered,
     map_tensors,
     on_host,
     spread,
     with_gaps,
 )
+from parity import REFUSALS
 
 pytestmark = [pytest.mark.documented_fallback, pytest.mark.filterwarnings("ignore")]
 
@@ -63,7 +65,7 @@ def outcome(function, op, call, device):
     try:
         results = on_host(function(op, *copied_to(device, call)))
         torch.vk.synchronize()
-    except Exception as error:
+    except (*REFUSALS, TypeError, AssertionError) as error:
         return error
     return results
 
@@ -76,12 +78,23 @@ def compare(op, dtype, function, call, layout=lambda call: call):
     expected = outcome(function, op, call, "cpu")
     if isinstance(expected, Exception):
         return False
+
+    def rerun(seed):
+        return on_host(function(op, *jittered(call, seed)))
+
     actual = outcome(function, op, layout(call), "vk")
     if not isinstance(actual, Exception):
-        assert_same(actual, expected, dtype, is_determined(op, *call))
+        assert_same(actual, expected, dtype, is_determined(op, *call), rerun)
     elif type(outcome(function, op, layout(call), "cpu")) is not type(actual):
         raise actual
     return True
+
+
+def compare_all(op, dtype, function, calls):
+    """Returns the calls that the CPU accepted, and fails if there was nothing to compare."""
+    accepted = [call for call in calls if compare(op, dtype, function, call)]
+    assert accepted or not calls
+    return accepted
 
 
 def in_place(op, arguments, keywords):
@@ -110,9 +123,7 @@ def second_derivatives(op, *call):
 
 @operators(lambda op: op.supported_dtypes("cpu"))
 def test_results(op, dtype):
-    calls = calls_of(op, dtype)
-    accepted = [call for call in calls if compare(op, dtype, apply, call)]
-    assert accepted or not calls
+    accepted = compare_all(op, dtype, apply, calls_of(op, dtype))
     if "as_strided" in op.name or "resize" in op.name:  # these show the layout itself
         return
     for call in accepted:
@@ -125,15 +136,16 @@ def test_results(op, dtype):
 
 @operators(differentiable_dtypes)
 def test_gradients(op, dtype):
-    for call in calls_of(op, dtype, requires_grad=True):
-        compare(op, dtype, gradients, call)
+    compare_all(op, dtype, gradients, calls_of(op, dtype, requires_grad=True))
 
 
 @pytest.mark.slow
-@operators(lambda op: differentiable_dtypes(op) & {torch.float64, torch.complex128})
+@operators(
+    lambda op: differentiable_dtypes(op) & {torch.float64, torch.complex128},
+    [op for op in OPERATORS if op.supports_gradgrad],
+)
 def test_second_derivatives(op, dtype):
-    for call in calls_of(op, dtype, requires_grad=True):
-        compare(op, dtype, second_derivatives, call)
+    compare_all(op, dtype, second_derivatives, calls_of(op, dtype, requires_grad=True))
 
 
 @pytest.mark.fallback  # the CPU route raises for dtypes that no kernel takes
