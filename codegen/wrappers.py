@@ -70,7 +70,8 @@ def _return(values: Sequence[str]) -> str:
 def _overlap_guard(
     operator: Operator, function: NativeFunction, arguments: Sequence[Binding]
 ) -> list[str]:
-    """Starts the call over with a copy of any input that an output would overwrite."""
+    """Starts the call over with a copy of any input that an output would overwrite. After that,
+    what an `out` argument holds is of no account."""
     tensors = [a for a in function.func.schema_order_arguments() if a.type.is_tensor_like()]
     # Operators that write lists check them themselves.
     outputs = [a.name for a in tensors if a.is_write and a.type.is_list_like() is None]
@@ -78,7 +79,8 @@ def _overlap_guard(
         return []
     unshared = overlap.unshared_outputs(operator, function)
     lines = [f"check_no_shared_elements({name});" for name in unshared]
-    for name in (argument.name for argument in tensors if not argument.is_write):
+    inputs = [argument.name for argument in tensors if not argument.is_write]
+    for name in inputs:
         policy = overlap.policy(operator, function, name)
         tests = (f"needs_snapshot({name}, {output}, OnOverlap::{policy})" for output in outputs)
         values = (f"snapshot({name})" if a.name == name else a.name for a in arguments)
@@ -87,7 +89,8 @@ def _overlap_guard(
             f"  return {wrapper_name(function)}({', '.join(values)});",
             "}",
         ]
-    return lines
+    results = [out.name for out in function.func.arguments.out if out.name in outputs]
+    return lines + [f"discard_contents({', '.join([name, *inputs])});" for name in results]
 
 
 def _gate(operator: Operator, function: NativeFunction, arguments: Sequence[Binding]) -> list[str]:

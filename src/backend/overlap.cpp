@@ -8,6 +8,10 @@
 #include <functional>
 #include <span>
 
+#include "backend/view.h"
+#include "gpu/fault_tracker.h"
+#include "gpu/registry.h"
+
 namespace torch_vk {
 namespace {
 
@@ -179,6 +183,16 @@ c10::List<std::optional<at::Tensor>> snapshot(const c10::List<std::optional<at::
 
 at::Tensor safe_input(const at::Tensor& input, const at::Tensor& output, OnOverlap policy) {
   return needs_snapshot(input, output, policy) ? snapshot(input) : input;
+}
+
+bool may_shed_fault(const at::Tensor& output) {
+  return output.is_privateuseone() && gpu::device(output.device().index()).faults().is_watching() &&
+         output.is_non_overlapping_and_dense();
+}
+
+void shed_fault(const at::Tensor& output) {
+  const gpu::Access bytes = View(output).access(gpu::Use::Overwrite);
+  gpu::device(output.device().index()).faults().forget(bytes.begin, bytes.end);
 }
 
 bool overlaps_itself(at::IntArrayRef sizes, at::IntArrayRef strides) {

@@ -42,6 +42,18 @@ c10::List<std::optional<at::Tensor>> snapshot(const c10::List<std::optional<at::
 /// The input, or a snapshot of it if that is needed.
 at::Tensor safe_input(const at::Tensor& input, const at::Tensor& output, OnOverlap policy);
 
+/// Whether a tensor is dense, and on a device where something may have failed.
+bool may_shed_fault(const at::Tensor& output);
+void shed_fault(const at::Tensor& output);
+
+/// For an `out=` argument: whatever it was computed from no longer counts, unless it is read.
+template <typename... Inputs>
+void discard_contents(const at::Tensor& output, const Inputs&... inputs) {
+  if (may_shed_fault(output) && !(needs_snapshot(inputs, output, OnOverlap::Copy) || ...)) {
+    shed_fault(output);
+  }
+}
+
 /// Whether two elements lie in one place, as in the windows of unfold(). Dimensions of stride 0,
 /// which PyTorch checks for, do not count.
 bool overlaps_itself(at::IntArrayRef sizes, at::IntArrayRef strides);

@@ -1,5 +1,7 @@
 """Values that only a kernel can find fault with."""
 
+import re
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -57,19 +59,20 @@ def test_error_names_the_operator_and_the_value():
 
 
 @pytest.mark.parametrize(
-    "call",
+    ("call", "told"),
     [
-        lambda x: x.long() // x.long(),
-        lambda x: x.long() % x.long(),
-        lambda x: x.bernoulli(),
-        lambda x: x.multinomial(2, replacement=True),
-        lambda x: torch.poisson(x),
-        lambda x: F.binary_cross_entropy(x, x.sigmoid()),
-        lambda x: x.repeat_interleave(x.long()),
+        (lambda x: x.long() // x.long(), "floor_divide: ZeroDivisionError"),
+        (lambda x: x.long() % x.long(), "remainder: ZeroDivisionError"),
+        (lambda x: x.bernoulli(), "bernoulli.* -2.5 "),
+        (lambda x: x.multinomial(2, replacement=True), "multinomial.* -2.5 "),
+        (lambda x: x[:1].multinomial(2, replacement=True), "multinomial.* add up to 0 "),
+        (lambda x: torch.poisson(x), "poisson.* -2.5,"),
+        (lambda x: F.binary_cross_entropy(x, x.sigmoid()), "binary_cross_entropy.* -2.5 "),
+        (lambda x: x.repeat_interleave(x.long()), "repeat_interleave.* -[12] "),
     ],
 )
-def test_other_bad_values(call):
-    assert_raises_like_cpu(call, torch.tensor([0.0, -2.0, 3.0]))
+def test_other_bad_values(call, told):
+    assert re.search(told, assert_raises_like_cpu(call, torch.tensor([0.0, -2.5, 1.0])))
 
 
 @pytest.mark.parametrize(

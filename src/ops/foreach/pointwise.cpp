@@ -122,7 +122,10 @@ class PointwiseKernel final : public c10::OperatorKernel {
     for (size_t i = 0; i < arguments.lists.size(); ++i) {
       columns[i].tensors = arguments.lists[i];
     }
-    columns[0].use = in_place ? Column::Use::Update : Column::Use::Read;
+    if (in_place) {
+      const bool zeroes = op.schema().name() == "aten::_foreach_zero_";
+      columns[0].use = zeroes ? Column::Use::Overwrite : Column::Use::Update;
+    }
     if (!arguments.are_plain() || !can_run_together(columns)) {
       op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), stack);  // the loop
       return;

@@ -14,8 +14,9 @@
 namespace torch_vk::ops {
 namespace {
 
-constexpr FaultKind kBadRepeats{FaultKind::Raises::RuntimeError,
-                                "repeats must not be negative, and must add up to any output_size"};
+constexpr FaultKind kBadRepeats{
+    FaultKind::Raises::RuntimeError,
+    "repeats must not be negative, and must add up to any output_size, but got {value}"};
 
 void check_output(const at::Tensor& out, at::ScalarType dtype) {
   check_dtype(out, dtype);
@@ -109,14 +110,15 @@ at::Tensor repeat_interleave_Tensor(const at::Tensor& repeats, std::optional<int
                               "repeat_interleave is not implemented for ", repeats.scalar_type());
   TORCH_CHECK(repeats.dim() == 1, "repeat_interleave: repeats must be a vector");
   if (repeats.numel() == 0) {
-    TORCH_CHECK(output_size.value_or(0) == 0, "repeat_interleave: ", kBadRepeats.message);
+    TORCH_CHECK(output_size.value_or(0) == 0, "repeat_interleave: no repeats add up to ",
+                output_size.value_or(0));
     return repeats.new_empty({0});
   }
   const at::Tensor ends = repeats.cumsum(0);
   const auto pairs = iterate({ends}, {ends, repeats});
   Elementwise check(pairs, at::kLong,
                     "a < 0 || b < 0 || (index == args.last && a != args.total)"
-                    " ? (report_fault(0, 0), a) : a");
+                    " ? (report_fault(b < 0 ? b : a, 0), a) : a");
   check.may_fault(kBadRepeats);
   check.evaluate({{"last", output_size ? repeats.numel() - 1 : -1},  //
                   {"total", output_size.value_or(0)}});

@@ -14,8 +14,9 @@
 namespace torch_vk::ops {
 namespace {
 
-constexpr FaultKind kNotAProbability{FaultKind::Raises::RuntimeError,
-                                     "all elements of input and target should be between 0 and 1"};
+constexpr FaultKind kNotAProbability{
+    FaultKind::Raises::RuntimeError,
+    "all elements of input and target should be between 0 and 1, but one is {number}"};
 
 void pointwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression,
                std::initializer_list<NamedScalar> scalars) {

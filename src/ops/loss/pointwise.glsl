@@ -14,7 +14,8 @@ T smooth_l1_slope(T gap, T knee) { return gap <= -knee ? T(-1) : (gap >= knee ? 
 #include "glsl/fault.glsl"
 
 T cross_entropy(T x, T y) {
-  if (!(x >= 0 && x <= 1 && y >= 0 && y <= 1)) report_fault(0, 0);
+  if (!(x >= 0 && x <= 1)) report_number(float(x));
+  if (!(y >= 0 && y <= 1)) report_number(float(y));
   return (y - 1) * math_max(math_log1p(-x), -100) - y * math_max(math_log(x), -100);
 }
 #endif

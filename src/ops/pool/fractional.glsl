@@ -13,11 +13,12 @@ Span fractional_inputs(int axis, Index at[5]) {
   Index o = at[2 + axis], first = input_size(axis) - args.extent[axis];
   if (o < args.pooled_size[axis] - 1) {
     // The samples list the width first in 2-D, and last in 3-D.
-    T start = fractional_start(axis, o, load_samples(at[0], at[1], AXES == 2 ? 2 - axis : axis));
+    T drawn = load_samples(at[0], at[1], AXES == 2 ? 2 - axis : axis);
+    T start = fractional_start(axis, o, drawn);
     if (start >= 0 && start <= T(first)) {
       first = min(Index(start), first);
     } else {
-      report_fault(0, 0);
+      report_number(float(drawn));
     }
   }
   return Span(first, first + args.extent[axis], 1);

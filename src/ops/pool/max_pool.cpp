@@ -10,7 +10,7 @@ namespace torch_vk::ops {
 namespace {
 
 constexpr FaultKind kBadSample{FaultKind::Raises::RuntimeError,
-                               "a random sample puts a window outside the input"};
+                               "the random sample {number} puts a window outside the input"};
 
 void find_maxima(Launch& launch, const PoolWindow& window, const at::Tensor& self,
                  const at::Tensor& out, const at::Tensor& indices) {

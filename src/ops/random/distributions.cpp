@@ -9,7 +9,7 @@ namespace torch_vk::ops {
 namespace {
 
 constexpr FaultKind kBadProbability{FaultKind::Raises::RuntimeError,
-                                    "the probability of element {value} is not between 0 and 1"};
+                                    "the probability {number} is not between 0 and 1"};
 
 at::TensorIterator fill_of(const at::TensorBase& self) { return iterate({at::Tensor(self)}, {}); }
 
@@ -68,7 +68,7 @@ void bernoulli_tensor(const at::TensorBase& self, const at::TensorBase& p,
   const auto iter = iterate({at::Tensor(self)}, {at::Tensor(p).to(self.device())});
   Elementwise kernel =
       sampler(iter, generator, probability_dtype(p),
-              "a >= 0 && a <= 1 ? random_unit(index) < a : (report_fault(index, 0), false)");
+              "a >= 0 && a <= 1 ? random_unit(index) < a : (report_number(float(a)), false)");
   kernel.may_fault(kBadProbability);
   kernel.evaluate();
 }

@@ -14,10 +14,12 @@ namespace torch_vk::ops {
 namespace {
 
 constexpr FaultKind kBadRate{FaultKind::Raises::RuntimeError,
-                             "invalid Poisson rate, expected rate to be non-negative"};
-constexpr FaultKind kBadWeights{FaultKind::Raises::RuntimeError,
-                                "invalid multinomial distribution: probabilities must be finite, "
-                                "not negative, and not all 0"};
+                             "invalid Poisson rate {number}, expected rate to be non-negative"};
+constexpr FaultKind kBadWeight{FaultKind::Raises::RuntimeError,
+                               "invalid multinomial distribution: a probability is {number}"};
+constexpr FaultKind kBadTotal{
+    FaultKind::Raises::RuntimeError,
+    "invalid multinomial distribution: the probabilities add up to {number}"};
 
 Elementwise variates(const at::TensorIteratorBase& iter,
                      const std::optional<at::Generator>& generator, Literal expression) {
@@ -42,15 +44,18 @@ void multinomial_with_replacement(at::Tensor& result, const at::Tensor& self, in
                                   std::optional<at::Generator> generator) {
   const at::ScalarType dtype = at::toOpMathType(self.scalar_type());
   at::Tensor bounds = self.new_empty(self.sizes(), dtype);
-  elementwise(iterate({bounds}, {self}), dtype, "a >= 0 ? a : T_NAN");
+  const auto weights = iterate({bounds}, {self});
+  Elementwise check(weights, dtype, "a >= 0 && a < T_INFINITY ? a : (report_number(float(a)), a)");
+  check.may_fault(kBadWeight);
+  check.evaluate();
   bounds.cumsum_(-1);
 
   const at::Tensor targets = result.new_empty(result.sizes(), dtype);
   const auto iter = iterate({targets}, {bounds.narrow(-1, -1, 1)});
-  Elementwise kernel =
-      sampler(iter, generator, dtype,
-              "a > 0 && a < T_INFINITY ? random_uniform(index, 0, a) : (report_fault(0, 0), T(0))");
-  kernel.may_fault(kBadWeights);
+  Elementwise kernel = sampler(
+      iter, generator, dtype,
+      "a > 0 && a < T_INFINITY ? random_uniform(index, 0, a) : (report_number(float(a)), T(0))");
+  kernel.may_fault(kBadTotal);
   kernel.evaluate();
   result.copy_(at::searchsorted(bounds, targets, /*out_int32=*/false, /*right=*/true));
 }
@@ -61,7 +66,7 @@ at::Tensor poisson(const at::Tensor& self, std::optional<at::Generator> generato
   const at::Tensor out = at::empty_like(self, at::MemoryFormat::Contiguous);
   const auto iter = iterate({out}, {self});
   Elementwise kernel =
-      variates(iter, generator, "a >= 0 ? random_poisson(index, a) : (report_fault(0, 0), a)");
+      variates(iter, generator, "a >= 0 ? random_poisson(index, a) : (report_number(float(a)), a)");
   kernel.may_fault(kBadRate);
   kernel.evaluate();
   return out;
