@@ -1,6 +1,7 @@
 """The fuzzer's calls on extreme values and mixed dtypes."""
 
 import functools
+import itertools
 import math
 
 import torch
@@ -64,12 +65,22 @@ def extremes(dtype):
     return torch.cat([sizes, -sizes, sizes.new_tensor([math.nan])])
 
 
+def flushed(x):
+    if not (torch.is_tensor(x) and x.is_floating_point()) or x.dtype is torch.float16:
+        return x
+    return torch.where(x.abs() < torch.finfo(x.dtype).tiny, x * 0, x)
+
+
 def flushing_subnormals(function, arguments):
+    """The CPU's answers if subnormals count as zero. Its math libraries ignore the switch."""
+    for choice in itertools.product(*[(x, flushed(x)) for x in arguments]):
+        yield function(*choice)
     torch.set_flush_denormal(True)
     try:
-        return function(*arguments)
+        answer = function(*arguments)
     finally:
         torch.set_flush_denormal(False)
+    yield answer
 
 
 def is_close(got, want, rounded):
@@ -114,7 +125,8 @@ class ValueCalls:
         rounded = name in ROUNDED_UNARY or name in ROUNDED_BINARY
         right = is_close(got, want, rounded)
         if not right.all():
-            right |= is_close(got, flushing_subnormals(function, arguments), rounded)
+            for answer in flushing_subnormals(function, arguments):
+                right |= is_close(got, answer, rounded)
         if not right.all():
             wrong = ~right
             inputs = [x[wrong] if getattr(x, "shape", 0) == got.shape else x for x in arguments]
