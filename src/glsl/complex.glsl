@@ -59,7 +59,7 @@ FOR_COMPLEX(WIDEN_COMPLEX)
 
 #if !T_IS_INTEGER
 
-// A power of four that moves a number of this size away from the ends of the range.
+// 1, 2^30 or 2^-30, whichever moves a number of this size away from the ends of the range.
 Real range_scale(Real size) {
   return size > 1e30 ? Real(1) / (1 << 30) : Real(size < 1e-30 ? 1 << 30 : 1);
 }

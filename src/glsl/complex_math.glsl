@@ -51,10 +51,10 @@ T math_expm1(T z) {
   return T(math_expm1(z.x) * unit.x - 2 * half_sine * half_sine, math_exp(z.x) * unit.y);
 }
 
-// log |z|, also where |z| overflows.
+// log |z|, also where |z| overflows or is subnormal.
 Real log_abs(T z) {
-  bool huge = larger_part(z) > 1e30;
-  return math_log(math_abs(huge ? z / 2 : z)) + (huge ? T_LN2 : Real(0));
+  Real scale = range_scale(larger_part(z));
+  return math_log(math_abs(z * scale)) - (scale == 1 ? 0 : (scale < 1 ? -30 : 30)) * T_LN2;
 }
 
 T math_log(T z) {
@@ -144,7 +144,7 @@ T math_atanh(T z) {
              isnan(z.y) ? z.y : math_copysign(T_PI / 2, z.y));
   }
   Real x = abs(z.x), distance = math_hypot(1 - x, z.y);
-  Real growth = distance < 1e-9 ? math_log(2 / distance) / 2
+  Real growth = distance < 1e-9 ? (T_LN2 - math_log(distance)) / 2
                                 : math_log1p(4 * x / (distance * distance)) / 4;
   return T(math_copysign(growth, z.x), math_atan2(2 * z.y, (1 - x) * (1 + x) - z.y * z.y) / 2);
 }

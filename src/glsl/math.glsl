@@ -174,7 +174,9 @@ Real math_acosh(Real x) {
   return x > 1e9 ? math_log(x) + T_LN2 : math_log1p(x - 1 + math_sqrt((x - 1) * (x + 1)));
 }
 
-Real math_atanh(Real x) { return math_copysign(math_log1p(2 * abs(x) / (1 - abs(x))) / 2, x); }
+Real math_atanh(Real x) {
+  return abs(x) > 1 ? T_NAN : math_copysign(math_log1p(2 * abs(x) / (1 - abs(x))) / 2, x);
+}
 
 Real math_sigmoid(Real x) { return 1 / (1 + math_exp(-x)); }
 

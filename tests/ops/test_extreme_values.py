@@ -151,7 +151,7 @@ def assert_right(name, function, *arguments):
     arguments = [x[torch.arange(len(x) // 64 * 64 + 64) % len(x)] for x in arguments]
     try:
         answers = list(right_answers(function, arguments))
-    except NotImplementedError:
+    except RuntimeError:
         assert arguments[0].element_size() == 2
         pytest.skip("the CPU lacks this dtype")
     got = function(*[x.to("vk") for x in arguments]).cpu()
@@ -164,6 +164,11 @@ def assert_right(name, function, *arguments):
 @pytest.mark.parametrize("name", UNARY)
 def test_unary(name, dtype):
     assert_right(name, UNARY[name], extremes(dtype, 300))
+
+
+@pytest.mark.parametrize("name", ["log", "log2", "log10", "power_0.3"])
+def test_logarithms_in_bfloat16(name):
+    assert_right(name, UNARY[name], extremes(torch.bfloat16, 300))
 
 
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)

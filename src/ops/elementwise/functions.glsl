@@ -91,7 +91,7 @@ T times_log(T x, T y, T logarithm) { return x == 0 && !isnan(y) ? T(0) : x * log
 
 T logit(T a, T margin) {
   if (margin >= 0) a = a < margin ? margin : (a > 1 - margin ? 1 - margin : a);
-  return a == 1 ? T_INFINITY : math_log(a / (1 - a));
+  return a == 1 ? T_INFINITY : math_log(real_div(a, 1 - a));
 }
 
 T logit_gradient(T upstream, T a, T margin) {

@@ -87,14 +87,31 @@ Total combine(Total a, Total b) { return b.value <= a.value || math_isnan(b.valu
 #endif
 
 #elif defined(SCAN_LOGSUMEXP)
-// The sum is e^value (1 + excess), where `value` is the largest element.
+// What the other elements add to the largest is kept apart, so that a large one rounds it once.
 struct Total {
   T value;
   T excess;
 };
 #define NOTHING Total(as_T(-T_INFINITY), T(0))
 #define total_of(value, position) Total(value, T(0))
+
+#if T_IS_COMPLEX  // The excess is a logarithm, so that the angle makes the same turns as the CPU's.
+T value_of(Total total) { return total.value + total.excess; }
+Total add_finite(Total a, Total b) {
+  T lead = (a.value - b.value) + (a.excess - b.excess);
+  Total larger = lead.x < 0 ? b : a;
+  larger.excess += math_log1p(math_exp(lead.x < 0 ? lead : -lead));
+  return larger;
+}
+#else  // The excess is a share of e^value.
 T value_of(Total total) { return total.value + math_log1p(total.excess); }
+Total add_finite(Total a, Total b) {
+  Total larger = a.value < b.value ? b : a, smaller = a.value < b.value ? a : b;
+  T share = sealed((1 + smaller.excess) * math_exp(smaller.value - larger.value));
+  return Total(larger.value, sealed(larger.excess + share));
+}
+#endif
+
 Total combine(Total a, Total b) {
   if (math_isnan(a.value) || math_isnan(b.value)) return Total(T(T_NAN), T(0));
   if (real_part(b.value) == -T_INFINITY) return a;
@@ -102,13 +119,6 @@ Total combine(Total a, Total b) {
   if (real_part(a.value) == T_INFINITY && real_part(b.value) == T_INFINITY) {
     return Total(math_log(math_exp(a.value) + math_exp(b.value)), T(0));
   }
-  bool rising = real_part(a.value) < real_part(b.value);
-  Total larger = rising ? b : a, smaller = rising ? a : b;
-  T ratio = math_exp(smaller.value - larger.value);
-  larger.excess = sealed(larger.excess + sealed(math_mul(as_T(1) + smaller.excess, ratio)));
-#if T_IS_COMPLEX
-  larger = Total(value_of(larger), T(0));  // the angle then makes the CPU's turns
-#endif
-  return larger;
+  return add_finite(a, b);
 }
 #endif

@@ -44,7 +44,7 @@ T log_gamma_of_positive(T x) {
 T log_gamma(T x) {
   if (isinf(x) || (x <= 0 && x == floor(x))) return T_INFINITY;
   T mirrored = log_gamma_of_positive(abs(x));
-  if (!(x < 0)) return mirrored;
+  if (!(x < -T_EPSILON)) return mirrored;  // near 0 it is -log |x| on both sides
   return math_log(T_PI / abs(sine_of_half_turns(x, 0))) - math_log(-x) - mirrored;
 }
 
