@@ -22,6 +22,8 @@ from parity import REFUSALS
 pytestmark = [pytest.mark.documented_fallback, pytest.mark.filterwarnings("ignore")]
 
 SAMPLES = 3
+# Of the argument parser, and of the operators that are written in Python.
+PYTHON_REFUSALS = (TypeError, AssertionError, AttributeError)
 NOT_DENSE = re.compile(r"sparse|jiterator|_(flash|efficient)_attention|_scaled_mm|^to$")
 UNDETERMINED = re.compile(
     r"empty|^resize|^rand|^normal|dropout|rrelu|lowrank|fractional_max_pool"
@@ -61,11 +63,11 @@ def is_determined(op, arguments, keywords):
 
 
 def outcome(function, op, call, device):
-    """The results on the host, or the exception."""
+    """The results on the host, or the exception with which the operator refuses."""
     try:
         results = on_host(function(op, *copied_to(device, call)))
         torch.vk.synchronize()
-    except (*REFUSALS, TypeError, AssertionError) as error:
+    except (*REFUSALS, *PYTHON_REFUSALS) as error:
         return error
     return results
 

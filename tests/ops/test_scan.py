@@ -33,7 +33,10 @@ def test_running_extremes_keep_nan():
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_logcumsumexp(shape):
-    assert_matches_cpu(lambda x: x.logcumsumexp(0), scattered(sample(*shape)), grad=True)
+    values = scattered(sample(*shape))
+    assert_matches_cpu(lambda x: x.logcumsumexp(0), values)
+    # With weights of both signs, a gradient is the small difference of two long sums.
+    assert_matches_cpu(lambda x: x.logcumsumexp(0).sum(), values, grad=True)
 
 
 @pytest.mark.parametrize("dtype", FLOATS)
