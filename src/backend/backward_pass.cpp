@@ -74,7 +74,7 @@ TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
 
 bool in_backward_pass() { return autograd::get_current_graph_task_id() >= 0; }
 
-void protect_gradients(std::span<const gpu::Access> accesses) {
+void protect_gradients(gpu::Device& device, std::span<const gpu::Access> accesses) {
   if (!in_backward_pass()) {
     return;
   }
@@ -83,6 +83,7 @@ void protect_gradients(std::span<const gpu::Access> accesses) {
   thread_local int watched_pass = -1;
   if (const int pass = autograd::get_current_graph_task_id();
       std::exchange(watched_pass, pass) != pass) {
+    device.submit_checks();
     autograd::Engine::get_default_engine().queue_callback([graph] {
       if (any_result_failed()) {
         drop_failed_gradients_of(*graph);

@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "gpu/access.h"
+#include "gpu/device.h"
 
 namespace torch_vk {
 
@@ -11,6 +11,6 @@ bool in_backward_pass();
 
 /// Precedes each launch while a check is unresolved or has failed. On the CPU a failed batch never
 /// reaches backward(); here that pass raises, and leaves nothing of the batch in any `.grad`.
-void protect_gradients(std::span<const gpu::Access> accesses);
+void protect_gradients(gpu::Device& device, std::span<const gpu::Access> accesses);
 
 }  // namespace torch_vk

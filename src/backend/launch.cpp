@@ -284,7 +284,7 @@ void Launch::run_groups(int64_t groups, int64_t group_size, Work work) {
 
 void Launch::dispatch(int64_t groups, int64_t group_size, int64_t terms) {
   if (check_ || device_.faults().is_watching()) {
-    protect_gradients({accesses_.data(), accesses_.size()});
+    protect_gradients(device_, {accesses_.data(), accesses_.size()});
   }
   if (check_) {
     scalar("fault_report", 0, at::kUInt64);  // last, for the queue to fill in

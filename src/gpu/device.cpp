@@ -281,6 +281,8 @@ double Device::milliseconds_between(const Timer* start, const Timer* end) const 
 
 FaultTracker& Device::faults() { return parts_->queue.faults(); }
 
+void Device::submit_checks() { parts_->queue.submit_checks(); }
+
 void Device::await_checks(bool all) {
   if (faults().is_watching()) {
     flush_and_wait(faults().last_check(all));

@@ -75,6 +75,9 @@ class Device {
   /// Waits until faults() knows the outcome of the checks so far, and for no later work. Unless
   /// `all`, it leaves out those that surely repeat checks which have passed.
   void await_checks(bool all);
+  /// A wait is for a whole batch. This keeps later commands out of the last check's, so that the
+  /// device still has work when await_checks() returns.
+  void submit_checks();
 
  private:
   struct Parts;

@@ -174,6 +174,13 @@ Position Queue::flush() {
   return submitter_.closed();
 }
 
+void Queue::submit_checks() {
+  const std::scoped_lock lock(mutex_);
+  if (faults_.last_check(/*all=*/false) > submitter_.closed()) {
+    submit_later();
+  }
+}
+
 Position Queue::end() {
   const std::scoped_lock lock(mutex_);
   return submitter_.closed() + (batch_ != nullptr ? 1 : 0);

@@ -38,6 +38,8 @@ class Queue {
 
   /// Submits what has been recorded, and returns the position at its end.
   Position flush();
+  /// Ends the open batch if it holds a check that a step must await; see Device::submit_checks().
+  void submit_checks();
   /// The position that flush() would return.
   Position end();
   bool reached(Position position) { return timeline_.reached(position); }

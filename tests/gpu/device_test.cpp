@@ -9,6 +9,7 @@
 
 #include "../layer/failures.h"
 #include "gpu/error.h"
+#include "gpu/fault_tracker.h"
 #include "gpu/registry.h"
 
 namespace torch_vk::gpu {
@@ -62,6 +63,21 @@ TEST(DeviceTest, ThreadsShareTheQueueAndTheMemory) {
     thread.join();
   }
   EXPECT_EQ(validation_message_count(), 0);
+}
+
+TEST(DeviceTest, SubmittedCheckLeavesLaterCommandsToAnotherBatch) {
+  Device& gpu = device(0);
+  const Kernel& kernel = gpu.compile({"increment", kIncrement, {}});
+  const Address address = gpu.allocate(256);
+  const std::array<uint64_t, 2> arguments{gpu.kernel_address(address), /*report=*/0};
+  const std::array accesses{Access{address, address + 256, Use::Update}};
+  const Check check{};
+  gpu.dispatch({kernel, std::as_bytes(std::span(arguments)), accesses, 1, 0, false, &check});
+  gpu.submit_checks();
+  gpu.dispatch({kernel, std::as_bytes(std::span(arguments)), accesses, 1, 0});
+  EXPECT_LT(gpu.faults().last_check(/*all=*/false), gpu.end());
+  gpu.wait(gpu.flush());
+  gpu.free(address);
 }
 
 TEST(DeviceTest, KernelThatTheDriverRefusesLeavesTheDeviceUsable) {
