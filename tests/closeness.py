@@ -3,7 +3,7 @@
 import torch
 from torch.utils._pytree import tree_leaves
 
-JITTERED_RUNS = 4
+JITTERED_RUNS = 8
 NOISE_MARGIN = 4
 
 
@@ -52,9 +52,9 @@ def rounding_noise(rerun, number, want):
             continue
         if moved.shape == want.shape:
             moves.append((wide(moved) - wide(want)).abs().nan_to_num(0, 0))
-    moves = torch.stack(moves)
+    largest = torch.stack(moves).amax(0)
     # A few runs may leave an element where it was by chance.
-    return moves.amax(0).clamp(min=typical_size(moves))
+    return largest.clamp(min=largest.median())
 
 
 def assert_close(got, want, tolerance, noise=None):

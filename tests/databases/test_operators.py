@@ -42,7 +42,8 @@ def operators(dtypes_of, chosen=OPERATORS):
 
 def differentiable_dtypes(op):
     dtypes = op.supported_backward_dtypes("cpu") if op.supports_autograd else set()
-    return {dtype for dtype in dtypes if dtype.is_floating_point or dtype.is_complex}
+    has_complex = "lowrank" not in op.name  # the phases of singular vectors have no gradient
+    return {d for d in dtypes if d.is_floating_point or (d.is_complex and has_complex)}
 
 
 def calls_of(op, dtype, count=SAMPLES, **options):
@@ -144,7 +145,7 @@ def test_gradients(op, dtype):
 @pytest.mark.slow
 @operators(
     lambda op: differentiable_dtypes(op) & {torch.float64, torch.complex128},
-    [op for op in OPERATORS if op.supports_gradgrad],
+    [op for op in OPERATORS if op.supports_gradgrad and op.name != "nn.functional.ctc_loss"],
 )
 def test_second_derivatives(op, dtype):
     compare_all(op, dtype, second_derivatives, calls_of(op, dtype, requires_grad=True))

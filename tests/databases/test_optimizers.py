@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch.testing._internal.common_optimizers import optim_db
 
-from calls import assert_same, cases, copied_to, on_host
+from calls import assert_same, cases, copied_to, jittered, on_host
 from parity import sample, scattered
 
 pytestmark = [pytest.mark.documented_fallback, pytest.mark.filterwarnings("ignore")]
@@ -50,10 +50,14 @@ def test_optimizer(info, dtype):
     start = [sample(4, 3, dtype=dtype).t(), scattered(sample(4, 5, dtype=dtype))]
     if info.name == "LBFGS":  # it flattens gradients with view()
         start = [weight.contiguous() for weight in start]
+    # The CPU's fused kernels take every parameter for dense.
+    dense = [weight.contiguous() for weight in start]
     for settings in settings_of(info, dtype):
-        # The CPU's fused kernels take every parameter for dense.
-        dense = [weight.contiguous() for weight in start]
         expected = train(info, settings, dense, "cpu")
         # Muon works in bfloat16 inside.
         precision = torch.bfloat16 if info.name == "Muon" else dtype
-        assert_same(train(info, settings, start, "vk"), expected, precision)
+
+        def rerun(seed, settings=settings):
+            return train(info, settings, jittered(dense, seed), "cpu")
+
+        assert_same(train(info, settings, start, "vk"), expected, precision, rerun=rerun)

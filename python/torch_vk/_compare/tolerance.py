@@ -37,9 +37,10 @@ def _jittered(call: Any) -> Any:
 def _compare(got: Tensor, want: Tensor, rounding: float, noise: float) -> str | None:
     got, want = got.detach().cpu(), want.detach()
     if _rounding([got]):
+        underflow = min(torch.finfo(got.dtype).tiny, torch.finfo(torch.float32).tiny)
         got, want = _wide(got), _wide(want)
         relative = MARGIN * rounding
-        absolute = relative * _typical_size(want) + MARGIN * noise + torch.finfo().tiny
+        absolute = relative * _typical_size(want) + MARGIN * noise + underflow
         wrong = ~torch.isclose(got, want, relative, absolute, equal_nan=True)
     else:
         wrong = got != want

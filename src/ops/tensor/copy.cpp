@@ -83,7 +83,7 @@ void copy_with_kernel(const at::Tensor& source, const at::Tensor& target) {
   if (has_shared_elements(target)) {
     copy_in_order(iter);
   } else if (!try_transposing(iter)) {
-    elementwise(iter, source.scalar_type(), "a");
+    elementwise(iter, widened(source.scalar_type()), "a");
   }
 }
 

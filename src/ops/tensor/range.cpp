@@ -1,6 +1,5 @@
 // Evenly spaced values.
 
-#include <ATen/AccumulateType.h>
 #include <ATen/native/RangeUtils.h>
 #include <ATen/native/Resize.h>
 #include <ATen/ops/linspace.h>
@@ -35,9 +34,17 @@ at::Tensor& fill_sequence(at::Tensor& out, int64_t length, Literal expression,
   return out;
 }
 
+/// What the CPU counts in.
+at::ScalarType counting_dtype(at::ScalarType dtype) {
+  if (!at::isFloatingType(dtype)) {
+    return at::kLong;
+  }
+  return at::isReducedFloatingType(dtype) ? at::kFloat : at::kDouble;
+}
+
 at::Tensor& count_from(const at::Scalar& start, const at::Scalar& step, int64_t length,
                        at::Tensor& out) {
-  const at::ScalarType counted = at::toAccumulateType(out.scalar_type(), at::kCPU);
+  const at::ScalarType counted = counting_dtype(out.scalar_type());
   return fill_sequence(
       out, length, "args.start + args.step * T(index)",
       {{"start", checked_cast(start, counted)}, {"step", checked_cast(step, counted)}});
