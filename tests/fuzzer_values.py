@@ -83,6 +83,12 @@ def flushing_subnormals(function, arguments):
     yield answer
 
 
+def in_float64(function, arguments, dtype):
+    """For 16-bit floats the CPU has rougher forms of some functions, such as erf."""
+    wide = [x.to(dtype).double() if torch.is_tensor(x) else x for x in arguments]
+    return function(*wide).to(dtype)
+
+
 def is_close(got, want, rounded):
     if want.dtype not in FLOATS:
         return got == want
@@ -124,6 +130,8 @@ class ValueCalls:
         assert (got.dtype, got.shape) == (want.dtype, want.shape), (name, arguments)
         rounded = name in ROUNDED_UNARY or name in ROUNDED_BINARY
         right = is_close(got, want, rounded)
+        if not right.all() and name in ROUNDED_UNARY:
+            right |= is_close(got, in_float64(function, arguments, want.dtype), rounded)
         if not right.all():
             for answer in flushing_subnormals(function, arguments):
                 right |= is_close(got, answer, rounded)

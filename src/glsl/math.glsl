@@ -40,6 +40,36 @@ Real math_copysign(Real size, Real like) { return math_signbit(like) ? -abs(size
 Real math_sqrt(Real x) { return x < 0 ? T_NAN : (x > 0 && x < T_INFINITY ? sqrt(x) : x); }
 Real math_rsqrt(Real x) { return 1 / math_sqrt(x); }
 
+#if T_BITS == 64
+// Mesa's software driver leaves a double above 2^24 as it is, on processors without AVX-512.
+Real math_trunc(Real x) {
+  int exponent = int(bits_of(abs(x)) >> FRACTION_BITS) - EXPONENT_BIAS;
+  int dropped = exponent < 0 ? 63 : max(FRACTION_BITS - exponent, 0);
+  return from_bits(bits_of(x) >> dropped << dropped);
+}
+Real math_floor(Real x) { return math_trunc(x) > x ? math_trunc(x) - 1 : math_trunc(x); }
+Real math_ceil(Real x) { return math_trunc(x) < x ? math_trunc(x) + 1 : math_trunc(x); }
+Real math_round(Real x) {
+  Real whole = math_trunc(x), rest = abs(x - whole);
+  bool odd = whole != 2 * math_trunc(whole / 2);
+  return rest > 0.5 || (rest == 0.5 && odd) ? whole + sign(x) : whole;
+}
+#else
+#define math_trunc trunc
+#define math_floor floor
+#define math_ceil ceil
+#define math_round roundEven
+#endif
+
+// Also for subnormals, which a driver's own comparison may take for zeros.
+bool is_above(Real a, Real b) {
+  const Bits SIZE = ~Bits(0) >> 1;
+  Bits size_a = bits_of(a) & SIZE, size_b = bits_of(b) & SIZE;
+  Bits rank_a = math_signbit(a) ? SIZE - size_a : SIZE + size_a;
+  Bits rank_b = math_signbit(b) ? SIZE - size_b : SIZE + size_b;
+  return a >= b && rank_a > rank_b;
+}
+
 // A finite |x| is the result times 2^exponent.
 Bits significand_of(Real x, out int exponent) {
   const Bits ONE = Bits(1) << FRACTION_BITS;
@@ -211,7 +241,7 @@ Real math_erf(Real x) {
 
 Real math_pow(Real x, Real y) {
   if (y == 0 || x == 1 || (x == -1 && isinf(y))) return 1;
-  bool whole = y == trunc(y);
+  bool whole = y == math_trunc(y);
   if (x < 0 && x > -T_INFINITY && !whole) return T_NAN;
   Real size = 1;
   if (whole && abs(y) <= 64) {  // exact where the result can be
@@ -222,7 +252,7 @@ Real math_pow(Real x, Real y) {
   } else {
     size = math_exp(y * math_log(abs(x)));
   }
-  bool odd = whole && y * 0.5 != trunc(y * 0.5);
+  bool odd = whole && y * 0.5 != math_trunc(y * 0.5);
   return odd ? math_copysign(size, x) : size;
 }
 
@@ -254,6 +284,7 @@ bool math_isnan(T z) { return isnan(z.x) || isnan(z.y); }
 #define T_HIGHEST (~T_LOWEST)
 
 bool math_isnan(T x) { return false; }
+bool is_above(T a, T b) { return a > b; }
 T math_abs(T x) { return x < T(0) ? -x : x; }
 
 T math_pow(T x, T y) {
@@ -270,5 +301,9 @@ T math_pow(T x, T y) {
 // These pass NaN on; GLSL's may drop it.
 Real math_max(Real a, Real b) { return a > b || math_isnan(a) ? a : b; }
 Real math_min(Real a, Real b) { return a < b || math_isnan(a) ? a : b; }
+
+// The same, at a little more cost, where the chosen number is itself the result.
+Real exact_max(Real a, Real b) { return is_above(a, b) || math_isnan(a) ? a : b; }
+Real exact_min(Real a, Real b) { return is_above(b, a) || math_isnan(a) ? a : b; }
 
 #endif

@@ -1,7 +1,7 @@
 import torch
 
 PRELUDE = """
-import pytest, torch
+import torch
 torch.set_num_threads(1)
 from fuzzer import Fuzzer
 """
@@ -17,11 +17,10 @@ def test_random_program_keeps_within_guard_bytes(run_python):
     run_python("Fuzzer(seed=2).run(3000)", prelude=PRELUDE, TORCH_VK_DEBUG="guards")
 
 
-def test_fuzzer_notices_a_wrong_operator(run_python):
+def test_fuzzer_notices_a_wrong_operator(run_script):
     code = """
-        library = torch.library.Library("aten", "IMPL")
-        library.impl("cumsum", lambda x, *_, **__: x.clone(), "PrivateUse1")
-        with pytest.raises(AssertionError, match="after"):
-            Fuzzer(seed=1).run(3000)
-    """
-    run_python(code, prelude=PRELUDE)
+library = torch.library.Library("aten", "IMPL")
+library.impl("cumsum", lambda x, *_, **__: x.clone(), "PrivateUse1")
+Fuzzer(seed=1).run(3000)
+"""
+    assert "AssertionError: after" in run_script("-c", PRELUDE + code).stderr

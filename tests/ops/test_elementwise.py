@@ -198,6 +198,8 @@ def test_piecewise_activations_at_their_corners(name):
         lambda x: x.long() % x.new_zeros(3, dtype=torch.int64),
         lambda x: F.gelu(x.long()),
         lambda x: x & x,
+        lambda x: x.bool().clamp(min=True),
+        lambda x: x.bool().floor(),
         lambda x: x.long().hypot(x.long()),
         lambda x: x.bool() << x.bool(),
         lambda x: torch._assert_async(x[0] * 0),

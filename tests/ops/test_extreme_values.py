@@ -10,7 +10,7 @@ import torch.nn.functional as F
 from torch import special
 
 from closeness import underflow
-from parity import scattered
+from parity import assert_matches_cpu, scattered
 
 # Wide enough for the CPU's own special functions. Other files test the last digits.
 TOLERANCE = {torch.float32: 1e-4, torch.float64: 1e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
@@ -186,11 +186,30 @@ def test_complex(name, dtype):
     assert_right(name, ANALYTIC[name], torch.view_as_complex(torch.cartesian_prod(values, values)))
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_the_larger_of_two_subnormals_is_chosen(dtype):
+    def choose(pairs):
+        x, y = pairs.unbind(1)
+        results = [x.maximum(y), x.minimum(y), x.fmax(y), x.fmin(y), x.clamp(min=y), x.relu()]
+        results += [pairs.amax(1), *pairs.min(1), *pairs.cummax(1), F.max_pool1d(pairs[None], 2)]
+        return [*results, *torch._foreach_maximum([x.clone()], [y.clone()])]
+
+    values = torch.tensor([0, 1e-39, 3e-39, -1e-39, -3e-39, 1], dtype=dtype)
+    assert_matches_cpu(choose, torch.cartesian_prod(values, values), exact=True)
+
+
+@pytest.mark.parametrize("function", [torch.trunc, torch.floor, torch.ceil, torch.round])
+def test_doubles_of_every_size_are_rounded(function):
+    sizes = torch.arange(-2, 55, dtype=torch.float64).exp2()[:, None] + torch.arange(8) / 4
+    assert_matches_cpu(function, torch.cat([sizes, -sizes]), exact=True)
+
+
 # The CPU loses the sign in i1, and in softshrink only in whole vectors.
 @pytest.mark.parametrize("name", sorted(set(UNARY) - {"i1", "i1e", "softshrink"}))
 def test_zeros_keep_their_sign(name):
     zeros = torch.tensor([0.0, -0.0]).repeat(32)
-    got, want = UNARY[name](zeros.to("vk")).cpu(), UNARY[name](zeros)
+    # In float32 some processors' gelu loses the sign too.
+    got, want = UNARY[name](zeros.to("vk")).cpu(), UNARY[name](zeros.double())
     assert torch.equal(got.signbit() | got.isnan(), want.signbit() | want.isnan())
 
 

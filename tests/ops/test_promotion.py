@@ -83,6 +83,7 @@ WITH_NUMBER = {
     "assign_one": lambda x, s: assign(x, 3, s),
     "assign_slice": lambda x, s: assign(x, slice(2), s),
     "assign_indexed": lambda x, s: assign(x, ends(x), s),
+    "assign_tensor": lambda x, s: assign(x, x > 2, torch.tensor(s).to(x.device)),
     "fill": lambda x, s: x.fill_(s),
     "fill_one": lambda x, s: x[:1].fill_(s),
     "fill_from_host": lambda x, s: x.fill_(torch.tensor(s)),

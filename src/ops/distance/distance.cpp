@@ -17,7 +17,7 @@ namespace {
 /// Of the differences a - b.
 Reduction norm_of(double p) {
   if (p == 0) {
-    return {Reducer::Sum, "math_min(ceil(abs(a - b)), T(1))"};
+    return {Reducer::Sum, "math_min(math_ceil(abs(a - b)), T(1))"};
   }
   if (p == 1) {
     return {Reducer::Sum, "abs(a - b)"};

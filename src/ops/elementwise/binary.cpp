@@ -85,8 +85,8 @@ REGISTER_PRIVATEUSE1_DISPATCH(div_true_stub, [](auto& iter) {
   elementwise(iter, by_second_operand(iter, "quotient(a, b)", "quotient(a, b_unrounded)"));
 })
 REGISTER_PRIVATEUSE1_DISPATCH(div_trunc_stub, [](auto& iter) {
-  torch_vk::ops::divide(
-      iter, by_second_operand(iter, "truncated_quotient(a, b)", "trunc(quotient(a, b_unrounded))"));
+  torch_vk::ops::divide(iter, by_second_operand(iter, "truncated_quotient(a, b)",
+                                                "math_trunc(quotient(a, b_unrounded))"));
 })
 REGISTER_PRIVATEUSE1_DISPATCH(div_floor_stub, [](auto& iter) {
   torch_vk::ops::divide(

@@ -53,24 +53,30 @@ TORCH_VK_ELEMENTWISE(le_stub, "a <= b")
 TORCH_VK_ELEMENTWISE(gt_stub, "a > b")
 TORCH_VK_ELEMENTWISE(ge_stub, "a >= b")
 
-TORCH_VK_ELEMENTWISE(maximum_stub, "math_max(a, b)")
-TORCH_VK_ELEMENTWISE(minimum_stub, "math_min(a, b)")
-TORCH_VK_ELEMENTWISE(fmax_stub, "a > b || math_isnan(b) ? a : b")
-TORCH_VK_ELEMENTWISE(fmin_stub, "a < b || math_isnan(b) ? a : b")
+TORCH_VK_ELEMENTWISE(maximum_stub, "exact_max(a, b)")
+TORCH_VK_ELEMENTWISE(minimum_stub, "exact_min(a, b)")
+TORCH_VK_ELEMENTWISE(fmax_stub, "is_above(a, b) || math_isnan(b) ? a : b")
+TORCH_VK_ELEMENTWISE(fmin_stub, "is_above(b, a) || math_isnan(b) ? a : b")
 TORCH_VK_ELEMENTWISE(heaviside_stub, "a == T(0) ? b : T(a > T(0))")
 
-TORCH_VK_ELEMENTWISE(clamp_stub, "math_min(math_max(a, b), c)")
+REGISTER_PRIVATEUSE1_DISPATCH(clamp_stub, [](auto& iter) {
+  reject_bool(iter);
+  elementwise(iter, "exact_min(exact_max(a, b), c)");
+})
 // Of equals the second wins, so -0 keeps its sign beside a limit of 0.
 REGISTER_PRIVATEUSE1_DISPATCH(clamp_scalar_stub,
                               [](auto& iter, const Scalar& low, const Scalar& high) {
-                                elementwise(iter, "math_min(args.high, math_max(args.low, a))",
+                                reject_bool(iter);
+                                elementwise(iter, "exact_min(args.high, exact_max(args.low, a))",
                                             {stored(iter, "low", low), stored(iter, "high", high)});
                               })
 REGISTER_PRIVATEUSE1_DISPATCH(clamp_min_scalar_stub, [](auto& iter, auto low) {
-  elementwise(iter, "math_max(args.low, a)", {stored(iter, "low", low)});
+  reject_bool(iter);
+  elementwise(iter, "exact_max(args.low, a)", {stored(iter, "low", low)});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(clamp_max_scalar_stub, [](auto& iter, auto high) {
-  elementwise(iter, "math_min(args.high, a)", {stored(iter, "high", high)});
+  reject_bool(iter);
+  elementwise(iter, "exact_min(args.high, a)", {stored(iter, "high", high)});
 })
 
 REGISTER_PRIVATEUSE1_DISPATCH(where_kernel, [](TensorIterator& iter) {

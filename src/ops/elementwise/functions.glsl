@@ -40,7 +40,7 @@ T sign_of(T a) { return T(a > 0) - T(a < 0); }
 T angle_of(T a) { return isnan(a) ? a : T(a < 0) * T_PI; }
 bool has_sign_bit(T a) { return math_signbit(a); }
 
-T truncated_quotient(T a, T b) { return trunc(narrow(quotient(a, b))); }
+T truncated_quotient(T a, T b) { return math_trunc(narrow(quotient(a, b))); }
 T truncated_rest(T a, T b) { return math_fmod(a, b); }
 
 T floored_rest(T a, T b) {
@@ -56,7 +56,7 @@ T floored_quotient(T a, T b) {
   }
   if (b == 0) return a / b;
   T rest = math_fmod(a, b);
-  T whole = roundEven(quotient(a - rest, b)) - T(rest != 0 && (rest < 0) != (b < 0));
+  T whole = math_round(quotient(a - rest, b)) - T(rest != 0 && (rest < 0) != (b < 0));
   return whole == 0 ? math_copysign(0, a / b) : whole;
 }
 

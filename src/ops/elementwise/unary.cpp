@@ -18,8 +18,8 @@ void round_decimals(at::TensorIteratorBase& iter, int64_t decimals) {
   require_floating(iter);
   const double power = std::pow(10.0, std::abs(static_cast<double>(decimals)));
   elementwise(iter,
-              decimals < 0 ? Literal("roundEven(quotient(a, args.power)) * args.power")
-                           : Literal("quotient(roundEven(a * args.power), args.power)"),
+              decimals < 0 ? Literal("math_round(quotient(a, args.power)) * args.power")
+                           : Literal("quotient(math_round(a * args.power), args.power)"),
               {{"power", power}});
 }
 
@@ -110,10 +110,10 @@ TORCH_VK_ELEMENTWISE(acosh_stub, "math_acosh(a)")
 TORCH_VK_ELEMENTWISE(atanh_stub, "math_atanh(a)")
 TORCH_VK_ELEMENTWISE(sinc_stub, "sinc(a)")
 TORCH_VK_ELEMENTWISE(sigmoid_stub, "math_sigmoid(a)")
-TORCH_VK_ELEMENTWISE(floor_stub, "floor(a)")
-TORCH_VK_ELEMENTWISE(ceil_stub, "ceil(a)")
-TORCH_VK_ELEMENTWISE(trunc_stub, "trunc(a)")
-TORCH_VK_ELEMENTWISE(round_stub, "roundEven(a)")
-TORCH_VK_FLOATING(frac_stub, "a - trunc(a)")
+TORCH_VK_FLOATING(floor_stub, "math_floor(a)")
+TORCH_VK_FLOATING(ceil_stub, "math_ceil(a)")
+TORCH_VK_FLOATING(trunc_stub, "math_trunc(a)")
+TORCH_VK_FLOATING(round_stub, "math_round(a)")
+TORCH_VK_FLOATING(frac_stub, "a - math_trunc(a)")
 
 }  // namespace at::native

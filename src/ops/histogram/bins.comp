@@ -1,6 +1,7 @@
 // Takes one coordinate of each point into its bin number, in row-major order. Points that lie
 // outside, or are NaN, get the number args.outside.
 
+#include "glsl/math.glsl"
 #include "ops/sort/bisect.glsl"
 
 // The CPU's arithmetic for histc, which rounds each step to the dtype.
@@ -10,7 +11,7 @@ Index interpolate(T value, T low, T high, Index count) {
     return Index((value / 2 - low / 2) / (high / 2 - low / 2) * T(count));
   }
   if (width == 0) return 0;
-  T bin = trunc(narrow(scaled / width));
+  T bin = math_trunc(narrow(scaled / width));
 #ifdef DTYPE_f32  // a GPU's quotient may fall on the wrong side of a whole number
   bin += T((bin + 1) * width <= scaled) - T(bin * width > scaled);
 #endif

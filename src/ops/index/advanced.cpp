@@ -165,9 +165,13 @@ at::Tensor& _index_put_impl_(at::Tensor& self, const c10::List<std::optional<at:
   const bool fills = !accumulate && values.numel() == 1 && is_one_mask(indices);
   const bool copies_indices =
       needs_snapshot(indices, self, fills ? OnOverlap::RefusePartial : OnOverlap::Refuse);
-  return at::native::_index_put_impl_(
-      self, copies_indices ? snapshot(indices) : indices,
-      safe_input(values, self, fills ? OnOverlap::Copy : OnOverlap::Refuse), accumulate, unsafe);
+  // PyTorch takes that route, which also checks and casts the value, only for one on the host.
+  const at::Tensor source =
+      fills && values.scalar_type() != self.scalar_type()
+          ? values.cpu()
+          : safe_input(values, self, fills ? OnOverlap::Copy : OnOverlap::Refuse);
+  return at::native::_index_put_impl_(self, copies_indices ? snapshot(indices) : indices, source,
+                                      accumulate, unsafe);
 }
 
 }  // namespace torch_vk::ops

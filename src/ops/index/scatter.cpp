@@ -107,7 +107,7 @@ class Scatter {
   /// Supplies what combine.glsl needs.
   Launch& bind_values(Launch& launch) const {
     constexpr std::array<Literal, 5> kExpressions = {"b", "a + b", "math_mul(a, b)",
-                                                     "math_max(b, a)", "math_min(b, a)"};
+                                                     "exact_max(b, a)", "exact_min(b, a)"};
     if (alpha_.isBoolean() || !alpha_.equal(1)) {
       launch.scalar("alpha", alpha_);
     }

@@ -46,7 +46,7 @@ at::Tensor exponential(const at::Tensor& matrices) {
   const double reach = norms.scalar_type() == at::kDouble ? 1.2 : 3;
   const at::Tensor squarings = allocate_tensor(norms.sizes(), at::kInt);
   elementwise(iterate({squarings}, {norms}), norms.scalar_type(),
-              "a > args.reach && math_isfinite(a) ? ceil(math_log2(a / args.reach)) : 0",
+              "a > args.reach && math_isfinite(a) ? math_ceil(math_log2(a / args.reach)) : 0",
               {{"reach", reach}});
   // As on the CPU, a norm at the end of the range or beyond it gives NaN throughout.
   const at::Tensor scaled = allocate_tensor(matrices.sizes(), matrices.scalar_type());

@@ -5,7 +5,7 @@
 // Rounds after each step to the input's dtype, as the CPU does.
 T fractional_start(int axis, Index o, T shift) {
   T step = axis == 0 ? args.depth_step : (axis == 1 ? args.height_step : args.width_step);
-  return trunc(narrow(narrow(narrow(T(o)) + shift) * step)) - trunc(narrow(shift * step));
+  return math_trunc(narrow(narrow(narrow(T(o)) + shift) * step)) - math_trunc(narrow(shift * step));
 }
 
 Span fractional_inputs(int axis, Index at[5]) {

@@ -16,7 +16,7 @@ void main() {
   Index position = input_position(box[0].first, box[1].first, box[2].first);
   FOR_BOX(d, h, w, box) {
     T value = load_source(at[0], at[1], d, h, w);
-    if (value > highest || math_isnan(value)) {
+    if (is_above(value, highest) || math_isnan(value)) {
       highest = value;
       position = input_position(d, h, w);
     }

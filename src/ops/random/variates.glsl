@@ -45,10 +45,10 @@ T random_binomial(uint64_t counter, T trials, T p) {
   if (trials <= 0 || p <= 0) return 0;
   if (p >= 1 || isinf(trials)) return trials;
   bool counts_failures = p > 0.5;
-  T left = floor(trials), count = 0;
+  T left = math_floor(trials), count = 0;
   if (counts_failures) p = 1 - p;
   while (left * p > FEW_EVENTS) {
-    T rank = floor(left / 2) + 1;
+    T rank = math_floor(left / 2) + 1;
     T below = next_gamma(counter, rank), above = next_gamma(counter, left + 1 - rank);
     T median = below / (below + above);
     if (median < p) {
@@ -62,8 +62,8 @@ T random_binomial(uint64_t counter, T trials, T p) {
   }
   // The gaps between successes are geometric.
   T rate = -math_log1p(-min(p, T(1))), few = 0;
-  for (; (left -= floor(next_exponential(counter) / rate) + 1) >= 0; few += 1) {}
-  return counts_failures ? floor(trials) - (count + few) : count + few;
+  for (; (left -= math_floor(next_exponential(counter) / rate) + 1) >= 0; few += 1) {}
+  return counts_failures ? math_floor(trials) - (count + few) : count + few;
 }
 
 // The time of a late event follows a gamma distribution (the same paper).
@@ -71,7 +71,7 @@ T random_poisson(uint64_t counter, T time) {
   if (isinf(time)) return time;
   T count = 0;
   while (time > FEW_EVENTS) {
-    T events = floor(0.875 * time), taken = next_gamma(counter, events);
+    T events = math_floor(0.875 * time), taken = next_gamma(counter, events);
     if (taken >= time) return count + random_binomial(counter, events - 1, time / taken);
     count += events;
     time -= taken;

@@ -22,13 +22,13 @@ Total combine(Total x, Total y) { return x ^ y; }
 #define Total Real
 #define NOTHING T_LOWEST
 #define total_of(value, position) Real(value)
-Total combine(Total x, Total y) { return math_max(x, y); }
+Total combine(Total x, Total y) { return exact_max(x, y); }
 
 #elif defined(REDUCE_MIN)
 #define Total Real
 #define NOTHING T_HIGHEST
 #define total_of(value, position) Real(value)
-Total combine(Total x, Total y) { return math_min(x, y); }
+Total combine(Total x, Total y) { return exact_min(x, y); }
 
 #elif defined(REDUCE_ARGMAX) || defined(REDUCE_ARGMIN)
 #define WRITES_POSITION
@@ -44,11 +44,11 @@ Total combine(Total x, Total y) {
   if (x.position < 0) return y;
   if (y.position < 0) return x;
 #ifdef REDUCE_ARGMAX
-  bool better = x.value > y.value;
+  bool better = is_above(x.value, y.value), worse = is_above(y.value, x.value);
 #else
-  bool better = x.value < y.value;
+  bool better = is_above(y.value, x.value), worse = is_above(x.value, y.value);
 #endif
-  bool tie = x.value == y.value || (math_isnan(x.value) && math_isnan(y.value));
+  bool tie = !better && !worse && math_isnan(x.value) == math_isnan(y.value);
   if (tie ? x.position < y.position : better || math_isnan(x.value)) return x;
   return y;
 }

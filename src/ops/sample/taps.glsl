@@ -31,7 +31,7 @@ T pad(T x, Index size, inout T slope) {
 #if PADDING == REFLECTION
   T edge = ALIGN_CORNERS == 1 ? 0.0 : -0.5, period = 2 * T(size - ALIGN_CORNERS);
   T travelled = abs(x - edge);
-  T rest = size == 1 ? T(0) : travelled - trunc(travelled / period) * period;
+  T rest = size == 1 ? T(0) : travelled - math_trunc(travelled / period) * period;
   bool returning = rest > period - rest;
   if (returning != (x < edge)) slope = -slope;
   x = edge + (returning ? period - rest : rest);
@@ -56,22 +56,22 @@ void find_axis_taps(int axis, T coordinate) {
   T slope = T(size - ALIGN_CORNERS) / 2;
   T x = (coordinate + 1) * slope - (ALIGN_CORNERS == 1 ? 0.0 : 0.5);
 #if INTERPOLATION == NEAREST
-  taps[axis][0] = Tap(pixel_at(roundEven(pad(x, size, slope)), size), T(1), T(0));
+  taps[axis][0] = Tap(pixel_at(math_round(pad(x, size, slope)), size), T(1), T(0));
 #elif INTERPOLATION == LINEAR
   x = pad(x, size, slope);
-  T below = floor(x), fraction = x - below;
+  T below = math_floor(x), fraction = x - below;
   taps[axis][0] = Tap(pixel_at(below, size), 1 - fraction, -slope);
   taps[axis][1] = Tap(pixel_at(below + 1, size), fraction, slope);
 #else
   const T A = -0.75;  // Keys' cubic convolution
-  T below = floor(x), fraction = x - below;
+  T below = math_floor(x), fraction = x - below;
   [[unroll]] for (int i = 0; i < 4; ++i) {
     T gap = i < 2 ? fraction + (1 - i) : (i - 1) - fraction, unused = 0;
     bool inner = i == 1 || i == 2;
     T weight = inner ? ((A + 2) * gap - (A + 3)) * gap * gap + 1
                      : A * (((gap - 5) * gap + 8) * gap - 4);
     T change = inner ? (3 * (A + 2) * gap - 2 * (A + 3)) * gap : A * ((3 * gap - 10) * gap + 8);
-    Index pixel = pixel_at(roundEven(pad(below + (i - 1), size, unused)), size);
+    Index pixel = pixel_at(math_round(pad(below + (i - 1), size, unused)), size);
     taps[axis][i] = Tap(pixel, weight, (i < 2 ? change : -change) * slope);
   }
 #endif

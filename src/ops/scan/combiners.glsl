@@ -80,11 +80,14 @@ struct Total {
 // The last of equals wins, and NaN beats every number.
 #ifdef SCAN_MAX
 #define NOTHING Total(T_LOWEST, 0)
-Total combine(Total a, Total b) { return b.value >= a.value || math_isnan(b.value) ? b : a; }
+#define beats(a, b) is_above(a, b)
 #else
 #define NOTHING Total(T_HIGHEST, 0)
-Total combine(Total a, Total b) { return b.value <= a.value || math_isnan(b.value) ? b : a; }
+#define beats(a, b) is_above(b, a)
 #endif
+Total combine(Total a, Total b) {
+  return beats(a.value, b.value) || (math_isnan(a.value) && !math_isnan(b.value)) ? a : b;
+}
 
 #elif defined(SCAN_LOGSUMEXP)
 // What the other elements add to the largest is kept apart, so that a large one rounds it once.

@@ -8,7 +8,7 @@
 // e^(sign x^2). The square of x's leading digits is exact, so its rounding is not magnified.
 T exp_of_square(T x, T sign) {
   if (!(abs(x) < BY_WIDTH(9, 26))) return math_exp(sign * x * x);
-  T leading = trunc(x * 64) / 64;
+  T leading = math_trunc(x * 64) / 64;
   return math_exp(sign * leading * leading) * math_exp(sign * (x - leading) * (x + leading));
 }
 

@@ -12,8 +12,8 @@ const T BERNOULLI[] = {T(1) / 6,  T(-1) / 30,     T(1) / 42, T(-1) / 30,
 
 // The sine of pi x plus some quarter turns, exact at its zeros.
 T sine_of_half_turns(T x, uint quarters) {
-  T whole = roundEven(2 * x);
-  return turned_sine(T_PI * (x - whole / 2), uint(whole - 4 * floor(whole / 4)) + quarters);
+  T whole = math_round(2 * x);
+  return turned_sine(T_PI * (x - whole / 2), uint(whole - 4 * math_floor(whole / 4)) + quarters);
 }
 
 // log gamma(x) - (x - 1/2) log x + x - log(2 pi) / 2, for a large x.
@@ -42,7 +42,7 @@ T log_gamma_of_positive(T x) {
 }
 
 T log_gamma(T x) {
-  if (isinf(x) || (x <= 0 && x == floor(x))) return T_INFINITY;
+  if (isinf(x) || (x <= 0 && x == math_floor(x))) return T_INFINITY;
   T mirrored = log_gamma_of_positive(abs(x));
   if (!(x < -T_EPSILON)) return mirrored;  // near 0 it is -log |x| on both sides
   return math_log(T_PI / abs(sine_of_half_turns(x, 0))) - math_log(-x) - mirrored;
@@ -50,7 +50,7 @@ T log_gamma(T x) {
 
 T digamma(T x) {
   if (x == 0) return math_copysign(T_INFINITY, -x);
-  if (x < 0 && x == floor(x)) return T_NAN;
+  if (x < 0 && x == math_floor(x)) return T_NAN;
   T sum = 0;
   if (x < 0) {
     sum = -T_PI * sine_of_half_turns(x, 1) / sine_of_half_turns(x, 0);
@@ -82,11 +82,11 @@ T zeta(T power, T q) {
   if (power <= 1) return power == 1 ? T_INFINITY : T_NAN;
   if (q == T_INFINITY || (power == T_INFINITY && q > 1)) return T_NAN;  // as on the CPU
   if (!(q <= 0)) return zeta_of_positive(power, q);
-  if (q == floor(q)) return T_INFINITY;
-  if (power != floor(power)) return T_NAN;
+  if (q == math_floor(q)) return T_INFINITY;
+  if (power != math_floor(power)) return T_NAN;
   // The terms below zero, mirrored, so that their number costs nothing.
-  T below = zeta_of_positive(power, ceil(q) - q) - zeta_of_positive(power, 1 - q);
-  return zeta_of_positive(power, q - floor(q)) + math_pow(-1, power) * below;
+  T below = zeta_of_positive(power, math_ceil(q) - q) - zeta_of_positive(power, 1 - q);
+  return zeta_of_positive(power, q - math_floor(q)) + math_pow(-1, power) * below;
 }
 
 T trigamma(T x) {

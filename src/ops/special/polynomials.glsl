@@ -5,7 +5,7 @@
 // The CPU casts the degree to an integer, and a negative one gives 0.
 #define TRUNCATE_DEGREE(n)                \
   if (!(n > -1 && n < 9e18)) return T(0); \
-  n = trunc(n)
+  n = math_trunc(n)
 
 // Returns the polynomial of degree n, from that of degree 1 and from `next`: that of degree k + 1
 // in terms of `last` and `before`. An overflow soon turns into NaN, which ends the loop.
@@ -19,7 +19,7 @@
   }                                                                    \
   return last
 
-T alternating(T x, T n) { return x < 0 && n != 2 * floor(n / 2) ? -1 : 1; }
+T alternating(T x, T n) { return x < 0 && n != 2 * math_floor(n / 2) ? -1 : 1; }
 
 // Of the first to fourth kind.
 T chebyshev(int kind, T x, T n) {

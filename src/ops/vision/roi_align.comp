@@ -18,12 +18,12 @@ Samples samples_along(T from, T to, Index bin, Index bins, Index pixels) {
   if (ALIGNED == 0) extent = max(extent, T(1));
   Samples s;
   s.bin = rounded_div(extent, T(bins));
-  s.count = args.samples > 0 ? T(args.samples) : ceil(s.bin);
+  s.count = args.samples > 0 ? T(args.samples) : math_ceil(s.bin);
   s.origin = start + T(bin) * s.bin;
   T step = s.bin / s.count, first = 0, end = s.count;
   if (step > 0) {
-    first = max(first, floor((-1 - s.origin) / step) - 2);
-    end = min(end, ceil((T(pixels) - s.origin) / step) + 2);
+    first = max(first, math_floor((-1 - s.origin) / step) - 2);
+    end = min(end, math_ceil((T(pixels) - s.origin) / step) + 2);
   }
   bool some = math_isfinite(s.origin) && first < end && end < 1e9;
   s.first = some ? Index(first) : 0;
