@@ -197,11 +197,12 @@ class Fuzzer:
             ]
         )
         method = getattr(torch.Tensor, self.random.choice(["add_", "mul_", "copy_"]))
-        before = pair.cpu.clone()
-        refusals = [outcome(method, *views(tensor)) is RuntimeError for tensor in pair]
-        assert refusals[0] == refusals[1], (pair.cpu.shape, pair.cpu.stride(), refusals)
+        # The CPU's verdict hangs even on the strides of dimensions of size 1.
+        twin = pair.cpu.new_empty_strided(pair.vk.shape, pair.vk.stride())
+        refusals = [outcome(method, *views(tensor)) is RuntimeError for tensor in (twin, pair.vk)]
+        assert refusals[0] == refusals[1], (twin.shape, twin.stride(), refusals)
         if not refusals[0]:
-            method(views(pair.cpu.copy_(before))[0], views(before)[1])
+            method(views(pair.cpu)[0], views(pair.cpu.clone())[1])
         self.operators += 1
         self.bounded(pair)
 

@@ -113,7 +113,10 @@ class ProgramWriter {
              << "#define T_IS_INTEGER " << at::isIntegralType(dtype, /*includeBool=*/true) << '\n'
              << "#define Real " << glsl_dtype(real).value << '\n'
              << "#define T_BITS " << 8 * c10::elementSize(real) << '\n';
-    emit(defines_, at::isComplexType(dtype) ? "#define as_T(x) cast_@(x)\n" : "#define as_T T\n",
+    emit(defines_,
+         at::isComplexType(dtype) || dtype == at::kDouble
+             ? "#define as_T(x) cast_@(x)\n#define as_T4(x) cast4_@(x)\n"
+             : "#define as_T T\n#define as_T4 T4\n",
          {}, glsl.suffix);
     emit(defines_,
          "#define DTYPE_@ 1\n#define narrow(x) narrow_@(x)\n#define load_T load_@\n"

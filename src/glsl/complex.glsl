@@ -46,8 +46,8 @@ void store_c32(uint64_t address, Index i, vec2 value) {
 
 #if USES_FLOAT64
 DECLARE_COMPLEX_DTYPE(c128, 16, dvec2, dvec2)
-#define WIDEN_NUMBER(Number) dvec2 cast_c128(Number v) { return dvec2(double(v), 0); }
-#define WIDEN_COMPLEX(Complex) dvec2 cast_c128(Complex v) { return dvec2(v); }
+#define WIDEN_NUMBER(Number) dvec2 cast_c128(Number v) { return dvec2(cast_f64(v), 0); }
+#define WIDEN_COMPLEX(Complex) dvec2 cast_c128(Complex v) { return dvec2(cast_f64(v.x), cast_f64(v.y)); }
 FOR_NUMBERS(WIDEN_NUMBER)
 FOR_COMPLEX(WIDEN_COMPLEX)
 #define narrow_c128 cast_c128

@@ -109,6 +109,27 @@ uint bfloat16_bits(float value) {
 DECLARE_DTYPE(bf16, 2, uint16_t, u16vec4, float, vec4, DECODE_BF16, DECODE4_BF16, ENCODE_BF16,
               ENCODE4_BF16)
 
+#if USES_FLOAT64
+// A subnormal float is a normal double, but the driver's own conversion may flush it.
+double cast_f64(float v) {
+  uint bits = floatBitsToUint(v), size = bits & 0x7fffffffu;
+  double least = int(bits) < 0 ? -1.401298464324817e-45lf : 1.401298464324817e-45lf;
+  return size < 0x800000u ? double(size) * least : double(v);
+}
+double cast_f64(vec2 v) { return cast_f64(v.x); }
+double cast_f64(dvec2 v) { return v.x; }
+dvec4 cast4_f64(vec4 v) { return dvec4(cast_f64(v.x), cast_f64(v.y), cast_f64(v.z), cast_f64(v.w)); }
+#define DECLARE_CAST_F64(One, Four)            \
+  double cast_f64(One v) { return double(v); } \
+  dvec4 cast4_f64(Four v) { return dvec4(v); }
+DECLARE_CAST_F64(bool, bvec4)
+DECLARE_CAST_F64(int, ivec4)
+DECLARE_CAST_F64(uint, uvec4)
+DECLARE_CAST_F64(int64_t, i64vec4)
+DECLARE_CAST_F64(uint64_t, u64vec4)
+DECLARE_CAST_F64(double, dvec4)
+#endif
+
 #define cast_bool(v) int(is_nonzero(v))
 #define cast_u8(v)   int(v)
 #define cast_i8(v)   int(v)
@@ -121,7 +142,6 @@ DECLARE_DTYPE(bf16, 2, uint16_t, u16vec4, float, vec4, DECODE_BF16, DECODE4_BF16
 #define cast_f16(v)  float(v)
 #define cast_bf16(v) float(v)
 #define cast_f32(v)  float(v)
-#define cast_f64(v)  double(v)
 
 #define cast4_bool(v) ivec4(bvec4(v))
 #define cast4_u8(v)   ivec4(v)
@@ -135,7 +155,6 @@ DECLARE_DTYPE(bf16, 2, uint16_t, u16vec4, float, vec4, DECODE_BF16, DECODE4_BF16
 #define cast4_f16(v)  vec4(v)
 #define cast4_bf16(v) vec4(v)
 #define cast4_f32(v)  vec4(v)
-#define cast4_f64(v)  dvec4(v)
 
 #define narrow_bool(v) cast_bool(v)
 #define narrow_u8(v)   (int(v) & 0xff)
@@ -149,4 +168,4 @@ DECLARE_DTYPE(bf16, 2, uint16_t, u16vec4, float, vec4, DECODE_BF16, DECODE4_BF16
 #define narrow_f16(v)  nearest_float16(float(v))
 #define narrow_bf16(v) uintBitsToFloat(bfloat16_bits(float(v)) << 16)
 #define narrow_f32(v)  float(v)
-#define narrow_f64(v)  double(v)
+#define narrow_f64(v)  cast_f64(v)

@@ -204,6 +204,12 @@ def test_doubles_of_every_size_are_rounded(function):
     assert_matches_cpu(function, torch.cat([sizes, -sizes]), exact=True)
 
 
+@pytest.mark.parametrize("repeats", [1, 4096])
+def test_a_subnormal_float_widens_exactly(repeats):
+    values = torch.tensor([1e-45, -1e-40, 0, 1e-38]).repeat(repeats)
+    assert_matches_cpu(lambda x: [x.double(), x * x.double(), x.cdouble()], values, exact=True)
+
+
 # The CPU loses the sign in i1, and in softshrink only in whole vectors.
 @pytest.mark.parametrize("name", sorted(set(UNARY) - {"i1", "i1e", "softshrink"}))
 def test_zeros_keep_their_sign(name):

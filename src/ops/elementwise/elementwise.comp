@@ -22,7 +22,7 @@
 #define LANE(packet) packet[lane]
 #define FETCH(x) \
   Packet x##_packet = \
-      x##_stride(0) == 0 ? T4(T(load_##x##_at(x##_offset))) : T4(load4_##x##_at(x##_offset));
+      x##_stride(0) == 0 ? T4(as_T(load_##x##_at(x##_offset))) : as_T4(load4_##x##_at(x##_offset));
 #define WRITE(x) store4_##x##_at(x##_offset, x##_packet);
 #endif
 
