@@ -83,7 +83,7 @@ def assert_matches_cpu(function, *arguments, grad=False, exact=False):
 
 
 def assert_raises_like_cpu(function, *arguments):
-    """The call raises the CPU's exception class when its result is read, and the device lives on."""
+    """The call raises the CPU's exception class by the first read, and the device lives on."""
     with pytest.raises(REFUSALS) as on_cpu:
         run(function, arguments, "cpu", grad=False)
     with pytest.raises(on_cpu.type) as on_vk:

@@ -75,7 +75,10 @@ T math_pow(T z, T exponent) {
   return exponent == T(0) ? as_T(1) : math_exp(math_mul(exponent, math_log(z)));
 }
 
-T math_sigmoid(T z) { return math_div(as_T(1), one_plus(math_exp(-z))); }
+T math_sigmoid(T z) {
+  T small = math_exp(z.x < 0 ? z : -z);
+  return math_div(z.x < 0 ? small : as_T(1), one_plus(small));
+}
 
 T math_logaddexp(T a, T b) {
   if (math_isnan(a) || math_isnan(b)) return T(T_NAN);

@@ -85,6 +85,10 @@ def moderate(*arguments):
     return torch.stack([~x.isfinite() | (x.abs() < 1e3) for x in arguments]).all(0)
 
 
+def is_not_least_double(x):
+    return x.abs().double() != math.ulp(0)
+
+
 # Elsewhere the CPU raises, loses its digits, overflows on the way, or loops for hours.
 DOMAINS = {
     "acos": lambda z: (z.real != 1) | (z == 1),
@@ -94,11 +98,13 @@ DOMAINS = {
     "gelu": lambda x: ~between(-30, -2)(x),
     "gelu_tanh": lambda x: ~between(-30, -2)(x),
     "logaddexp2": lambda x, y: (x != -1) | (y != -1),
-    "sgn": lambda z: z.abs().isfinite() | ~z.isfinite(),
+    "sgn": lambda z: (z.abs().isfinite() | ~z.isfinite()) & is_not_least_double(z),
+    "sigmoid": lambda z: z.sigmoid().isfinite() | ~z.isfinite(),
     "slogdet": lambda x, y: x.isfinite() & y.isfinite(),
     "tetragamma": lambda x: (x >= 0) & (x < 1e100),
     "zeta": lambda x, y: moderate(x) & (y >= 0) & (y < 1e100),
 }
+DOMAINS |= dict.fromkeys(["modified_bessel_k0", "scaled_modified_bessel_k0"], is_not_least_double)
 DOMAINS |= dict.fromkeys(
     ["bessel_j0", "bessel_j1", "bessel_y0", "bessel_y1", "airy_ai"], lambda x: ~(x.abs() > 10)
 )

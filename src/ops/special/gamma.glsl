@@ -42,9 +42,10 @@ T log_gamma_of_positive(T x) {
 }
 
 T log_gamma(T x) {
+  if (abs(x) < T_EPSILON) return -math_log(abs(x));
   if (isinf(x) || (x <= 0 && x == math_floor(x))) return T_INFINITY;
   T mirrored = log_gamma_of_positive(abs(x));
-  if (!(x < -T_EPSILON)) return mirrored;  // near 0 it is -log |x| on both sides
+  if (!(x < 0)) return mirrored;
   return math_log(T_PI / abs(sine_of_half_turns(x, 0))) - math_log(-x) - mirrored;
 }
 
