@@ -232,7 +232,7 @@ void Device::wait(Position position) { parts_->queue.wait(position, wait_hook); 
 
 void Device::flush_and_wait(Position position) {
   if (!reached(position)) {
-    flush();
+    parts_->queue.flush_for(position);
   }
   wait(position);
 }

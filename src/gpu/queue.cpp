@@ -174,6 +174,15 @@ Position Queue::flush() {
   return submitter_.closed();
 }
 
+void Queue::flush_for(Position position) {
+  const std::scoped_lock lock(mutex_);
+  if (position > submitter_.closed()) {
+    submit();
+  } else {
+    submit_later();
+  }
+}
+
 void Queue::submit_checks() {
   const std::scoped_lock lock(mutex_);
   if (faults_.last_check(/*all=*/false) > submitter_.closed()) {

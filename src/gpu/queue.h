@@ -38,10 +38,12 @@ class Queue {
 
   /// Submits what has been recorded, and returns the position at its end.
   Position flush();
-  /// Ends the open batch if it holds a check that a step must await; see Device::submit_checks().
-  void submit_checks();
+  /// The same for the sake of one position. Later work goes out beside the caller's wait for it.
+  void flush_for(Position position);
   /// The position that flush() would return.
   Position end();
+  /// See Device::submit_checks().
+  void submit_checks();
   bool reached(Position position) { return timeline_.reached(position); }
   /// The position must have been submitted.
   void wait(Position position, WaitHook hook = nullptr);

@@ -81,7 +81,7 @@ template <typename Chain>
 auto take_link(const void* info, VkStructureType type) {
   auto* chain = static_cast<Chain*>(const_cast<void*>(info));
   while (chain->sType != type || chain->function != VK_LAYER_LINK_INFO) {
-    chain = static_cast<Chain*>(const_cast<void*>(chain->pNext));
+    chain = const_cast<Chain*>(static_cast<const Chain*>(chain->pNext));
   }
   const auto link = *chain->u.pLayerInfo;
   chain->u.pLayerInfo = link.pNext;
