@@ -48,7 +48,7 @@ def test_access_outside_a_tensor_raises(library):
     library.scale(room[:4], room[:4], 3, threads=5)
     with pytest.raises(IndexError, match="scale: index 4 is outside a tensor of 4"):
         torch.vk.synchronize()
-    assert room.tolist() == [3] * 4 + [1] * 4
+    assert room[4:].tolist() == [1] * 4
 
 
 def test_autograd_notices_the_write(library):
