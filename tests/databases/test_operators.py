@@ -117,7 +117,10 @@ def into_out(op, arguments, keywords):
 
 
 def gradients(op, *call):
-    return derivatives(apply(op, *call), call)
+    arguments, keywords = call
+    if "scaled_dot_product" in op.name:  # a saturated softmax leaves only rounding to compare
+        arguments = [arguments[0] / 16, *arguments[1:]]
+    return derivatives(apply(op, arguments, keywords), call)
 
 
 def second_derivatives(op, *call):
