@@ -10,8 +10,8 @@ from pathlib import Path
 
 import torch
 
-from benchmarks.models import MODELS
-from benchmarks.process import CASES, measure_apart
+from benchmarks.process import CASES, SUITES, measure_apart
+from benchmarks.report import headline
 
 
 def main() -> int:
@@ -24,18 +24,23 @@ def main() -> int:
     if not names:
         parser.error(f"no case matches; the cases are: {'; '.join(CASES)}")
 
+    if "cuda" in options.devices:
+        # Without a CUDA context, an NVIDIA card may lower its clock under light work.
+        torch.zeros(1, device="cuda")
     ours, theirs = (measure_apart(device, names) for device in options.devices)
     rows = []
     for name in (name for name in names if name in ours and name in theirs):
         means = ours[name].first_mean, theirs[name].first_mean
-        if name in MODELS and not math.isclose(*means, rel_tol=0.01):
+        suite = next(suite for suite, cases in SUITES.items() if name in cases)
+        if suite != "operators" and not math.isclose(*means, rel_tol=0.01):
             print(f"{name}: the first results differ: {means}", file=sys.stderr)
             continue
         print(f"{name:40} {theirs[name].seconds / ours[name].seconds:.2f}")
         pair = [asdict(ours[name]), asdict(theirs[name])]
-        rows.append({"name": name, "is_model": name in MODELS, "measurements": pair})
+        rows.append({"name": name, "suite": suite, "measurements": pair})
+    run = {"devices": options.devices, "torch": torch.__version__, "rows": rows}
+    print(headline(run))
     if options.json:
-        run = {"devices": options.devices, "torch": torch.__version__, "rows": rows}
         options.json.write_text(json.dumps(run))
     return 0 if len(rows) == len(names) else 1
 

@@ -42,6 +42,8 @@ def check(case: Case, result: torch.Tensor) -> None:
 def measure(build: Callable[[str], Case], device: str) -> Measurement:
     module = torch.get_device_module(device)
     counts_memory = hasattr(module, "max_memory_allocated")
+    # "vk" runs a backward pass in the calling thread by default, and any device may.
+    torch.autograd.set_multithreading_enabled(False)
     torch.manual_seed(0)
     case = build(device)
 

@@ -1,4 +1,4 @@
-"""Whole models. Weights and data come from the host, so every device has the same first result."""
+"""Small models. Weights and data come from the host, so every device has the same first result."""
 
 from collections.abc import Callable
 from functools import partial
@@ -45,9 +45,13 @@ def perceptron(device: str) -> Case:
 
 
 def image_classifier(
-    build: Callable[..., nn.Module], precision: torch.dtype | None, device: str
+    build: Callable[..., nn.Module],
+    precision: torch.dtype | None,
+    device: str,
+    batch: int = 48,
+    side: int = 160,
 ) -> Case:
-    images, labels = torch.randn(48, 3, 160, 160), torch.randint(100, (48,))
+    images, labels = torch.randn(batch, 3, side, side), torch.randint(100, (batch,))
     return training(build(num_classes=100), images, labels, device, precision)
 
 
@@ -86,9 +90,8 @@ class DecoderBlock(nn.Module):
         return x + fed
 
 
-def language_model(device: str) -> Case:
-    words, width = 10000, 384
-    blocks = [DecoderBlock(width) for _ in range(6)]
+def language_model(device: str, words: int = 10000, width: int = 384, depth: int = 6) -> Case:
+    blocks = [DecoderBlock(width) for _ in range(depth)]
     model = nn.Sequential(nn.Embedding(words, width), *blocks, nn.Linear(width, words))
     text = torch.randint(words, (4, 1025))
     return training(model, text[:, :-1], text[:, 1:], device, torch.bfloat16)
@@ -103,7 +106,8 @@ def generation(device: str) -> Case:
     return Case(lambda: model.generate(prompt, attention_mask=torch.ones_like(prompt), **options))
 
 
-MODELS: dict[str, Callable[[str], Case]] = {
+# On a large GPU the host bounds most of these steps.
+LIGHT_MODELS: dict[str, Callable[[str], Case]] = {
     "perceptron": perceptron,
     "LSTM tagger": partial(tagger, nn.LSTM),
     "GRU tagger": partial(tagger, nn.GRU),

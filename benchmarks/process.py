@@ -6,10 +6,12 @@ import sys
 from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.case import Measurement, measure
-from benchmarks.models import MODELS
+from benchmarks.heavy_models import HEAVY_MODELS
+from benchmarks.models import LIGHT_MODELS
 from benchmarks.operators import OPERATORS
 
-CASES = OPERATORS | MODELS
+SUITES = {"light": LIGHT_MODELS, "heavy": HEAVY_MODELS, "operators": OPERATORS}
+CASES = OPERATORS | LIGHT_MODELS | HEAVY_MODELS
 
 
 def measure_all(device: str, names: list[str]) -> dict[str, Measurement]:

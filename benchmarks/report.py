@@ -1,8 +1,9 @@
-"""Writes the tables and the chart of docs/speed.md from a run's saved results."""
+"""Writes the README's figures, and the tables and the chart of docs/speed.md, from a run's saved results."""
 
 import argparse
 import json
 import re
+import statistics
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,9 @@ from matplotlib.figure import Figure
 
 from benchmarks.case import Measurement
 
-DOCS = Path(__file__).resolve().parent.parent / "docs"
+ROOT = Path(__file__).resolve().parent.parent
+TITLES = {"light": "Light model", "heavy": "Heavy model", "operators": "Operator"}
+COLOURS = {"light": "tab:green", "heavy": "tab:blue", "operators": "tab:gray"}
 GENERATED = re.compile(r"(?<=<!-- benchmarks.report -->\n).*(?=<!-- end -->)", re.DOTALL)
 
 
@@ -24,12 +27,26 @@ def ratio(row: dict[str, Any]) -> float:
     return theirs.seconds / ours.seconds
 
 
-def table(run: dict[str, Any], of_models: bool) -> str:
-    header = ["Model" if of_models else "Operator"]
+def markdown(header: list[str], rows: list[list[str]]) -> str:
+    return "".join(f"| {' | '.join(cells)} |\n" for cells in [header, ["---"] * len(header), *rows])
+
+
+def headline(run: dict[str, Any]) -> str:
+    lines = []
+    for suite in ("light", "heavy"):
+        if ratios := [ratio(row) for row in run["rows"] if row["suite"] == suite]:
+            figures = statistics.geometric_mean(ratios), min(ratios), max(ratios)
+            lines.append([f"{len(ratios)} {suite} models", *(f"{x:.2f}" for x in figures)])
+    return markdown(["Speed ratio", "Geometric mean", "Lowest", "Highest"], lines)
+
+
+def table(run: dict[str, Any], suite: str) -> str:
+    of_models = suite != "operators"
+    header = [TITLES[suite]]
     header += [f"{device}, ms" for device in run["devices"]] + ["Speed ratio"]
     header += ["Peak memory ratio", "First step, s"] * of_models
-    lines = [header, ["---"] * len(header)]
-    for row in (row for row in run["rows"] if row["is_model"] == of_models):
+    lines = []
+    for row in (row for row in run["rows"] if row["suite"] == suite):
         ours, theirs = pair(row)
         cells = [
             row["name"],
@@ -40,14 +57,14 @@ def table(run: dict[str, Any], of_models: bool) -> str:
             memory = f"{ours.peak_bytes / theirs.peak_bytes:.2f}" if theirs.peak_bytes else ""
             cells += [memory, f"{ours.first_seconds:.1f}"]
         lines.append(cells)
-    return "".join(f"| {' | '.join(cells)} |\n" for cells in lines)
+    return markdown(header, lines)
 
 
 def draw_chart(run: dict[str, Any], path: Path) -> None:
     rows = run["rows"][::-1]
     figure = Figure(figsize=(8, 1 + 0.22 * len(rows)), layout="constrained")
     axes = figure.subplots()
-    colours = ["tab:blue" if row["is_model"] else "tab:gray" for row in rows]
+    colours = [COLOURS[row["suite"]] for row in rows]
     bars = axes.barh([row["name"] for row in rows], [ratio(row) for row in rows], color=colours)
     axes.bar_label(bars, fmt="%.2f", padding=2)
     axes.axvline(1, color="black", linewidth=0.8)
@@ -56,14 +73,18 @@ def draw_chart(run: dict[str, Any], path: Path) -> None:
     figure.savefig(path, dpi=80, metadata={"Software": None})
 
 
+def fill(page: Path, text: str) -> None:
+    page.write_text(GENERATED.sub(lambda _: text, page.read_text()))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.report", description=__doc__)
     parser.add_argument("results", type=Path, help="from python -m benchmarks --json")
     run = json.loads(parser.parse_args().results.read_text())
-    page = DOCS / "speed.md"
-    tables = f"{table(run, of_models=True)}\n{table(run, of_models=False)}"
-    page.write_text(GENERATED.sub(lambda _: tables, page.read_text()))
-    draw_chart(run, DOCS / "speed.png")
+    tables = "\n".join([headline(run), *(table(run, suite) for suite in TITLES)])
+    fill(ROOT / "README.md", headline(run))
+    fill(ROOT / "docs/speed.md", tables)
+    draw_chart(run, ROOT / "docs/speed.png")
 
 
 if __name__ == "__main__":

@@ -18,8 +18,9 @@ def test_a_run_becomes_tables_and_a_chart(run_module, monkeypatch, tmp_path):
     done = run_module("benchmarks", "vk", "cpu", "--only", "tiny|perceptron", "--json", results)
     assert done.returncode == 0, done.stderr
     run = json.loads(results.read_text())
-    assert "| perceptron |" in report.table(run, of_models=True)
-    assert "| 100 tiny elementwise operators |" in report.table(run, of_models=False)
+    assert "| perceptron |" in report.table(run, "light")
+    assert "| 100 tiny elementwise operators |" in report.table(run, "operators")
+    assert report.headline(run) in done.stdout and "| 1 light models |" in done.stdout
     report.draw_chart(run, chart)
     assert chart.read_bytes().startswith(b"\x89PNG")
 
