@@ -36,7 +36,8 @@ target_link_libraries(torch_vk_gpu PRIVATE glslang::glslang
 target_precompile_headers(torch_vk_gpu PRIVATE src/gpu/vulkan.h)
 
 # PyTorch, and nothing of Vulkan or Python.
-file(GLOB_RECURSE BACKEND_SOURCES CONFIGURE_DEPENDS src/backend/*.cpp src/ops/*.cpp)
+file(GLOB_RECURSE BACKEND_SOURCES CONFIGURE_DEPENDS src/kernel/*.cpp src/backend/*.cpp
+     src/engines/*.cpp src/ops/*.cpp)
 add_library(torch_vk SHARED ${BACKEND_SOURCES} ${REGISTRATIONS} ${EMBEDDED_KERNELS})
 target_include_directories(torch_vk PRIVATE ${CMAKE_BINARY_DIR})
 target_link_libraries(torch_vk PRIVATE torch_vk_gpu pytorch)
@@ -44,7 +45,8 @@ target_compile_definitions(torch_vk PRIVATE AT_PER_OPERATOR_HEADERS)
 target_precompile_headers(torch_vk PRIVATE <ATen/core/Tensor.h> <ATen/TensorIterator.h>
                           <ATen/native/DispatchStub.h> <torch/library.h>)
 
-# Each file would instantiate PyTorch's templates anew, so a folder is compiled as one unit.
+# Each file would instantiate PyTorch's templates anew, so a folder is compiled as one unit,
+# an engine's together with the family of its name.
 set_target_properties(torch_vk_gpu torch_vk PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 foreach(source IN LISTS GPU_SOURCES BACKEND_SOURCES REGISTRATIONS)
   cmake_path(GET source PARENT_PATH folder)
@@ -70,7 +72,7 @@ if(TORCH_VK_TESTS)
   configure_file(tests/layer/failures.json layer/failures.json COPYONLY)
 
   # The sources with hooks for tests, which a wheel leaves out.
-  set_source_files_properties(src/ops/matrix/tiling.cpp PROPERTIES COMPILE_DEFINITIONS TORCH_VK_TESTS)
+  set_source_files_properties(src/engines/matrix/tiling.cpp PROPERTIES COMPILE_DEFINITIONS TORCH_VK_TESTS)
   find_package(GTest REQUIRED)
   file(GLOB TEST_SOURCES CONFIGURE_DEPENDS tests/gpu/*.cpp)
   add_executable(gpu_tests EXCLUDE_FROM_ALL ${TEST_SOURCES})

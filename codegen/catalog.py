@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torchgen
 import yaml
@@ -10,6 +11,16 @@ from torchgen.gen import get_grouped_native_functions, parse_native_yaml
 from torchgen.model import BackendMetadata, DispatchKey, NativeFunction, NativeFunctionsGroup
 
 GATES = {"floating", "integral", "complex", "atomic", "any_dtype", "view", "unstructured"}
+WRAPPED = ["shared", "own"]
+# The kinds of entry that get no wrapper, and their dispatch keys unless the list names others.
+UNWRAPPED = {
+    "direct": ["PrivateUse1"],
+    # Inference mode skips the first key, and the second alone would leave autograd without a kernel.
+    "composite": ["AutogradPrivateUse1", "PrivateUse1"],
+    "autograd": ["AutogradPrivateUse1"],
+    "boxed": ["PrivateUse1"],
+    "foreach": ["PrivateUse1"],
+}
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,30 @@ class Operator:
         return list(self.group.functions()) if self.group else [self.function]
 
 
+@dataclass(frozen=True)
+class Unwrapped:
+    """A kernel that does its own checking, or only calls other operators."""
+
+    function: NativeFunction
+    kind: str
+    keys: list[str]
+    maker: str | None
+    """The function that makes a boxed kernel."""
+
+
+def _sections(path: Path) -> Iterator[dict[str, Any]]:
+    for section in yaml.safe_load(path.read_text()):
+        unknown = section.keys() - {*WRAPPED, *UNWRAPPED, "gate", "keys", "kernel"}
+        if unknown := unknown | set(section.get("gate", [])) - GATES:
+            raise ValueError(f"{path}: unknown words {sorted(unknown)}")
+        yield section
+
+
+def _foreach_forms(entry: str) -> list[str]:
+    name, dot, overload = entry.partition(".")
+    return [f"_foreach_{name}{form}{dot}{overload}" for form in ("", "_")]
+
+
 class Catalog:
     def __init__(self) -> None:
         folder = Path(torchgen.__file__).parent / "packaged" / "ATen" / "native"
@@ -42,14 +77,21 @@ class Catalog:
         }
 
     def read(self, path: Path) -> Iterator[Operator]:
-        for section in yaml.safe_load(path.read_text()):
+        for section in _sections(path):
             gates = frozenset(section.get("gate", []))
-            if unknown := (gates - GATES) | (section.keys() - {"shared", "own", "gate"}):
-                raise ValueError(f"{path}: unknown words {sorted(unknown)}")
-            for kind in ("shared", "own"):
+            for kind in WRAPPED:
                 for name in section.get(kind, []):
                     if not name.endswith("?") or name[:-1] in self._functions:
                         yield self._find(name, kind == "shared", gates)
+
+    def read_unwrapped(self, path: Path) -> Iterator[Unwrapped]:
+        for section in _sections(path):
+            for kind, usual_keys in UNWRAPPED.items():
+                keys = section.get("keys", usual_keys)
+                maker = section["kernel"] if kind in {"boxed", "foreach"} & section.keys() else None
+                for entry in section.get(kind, []):
+                    for name in _foreach_forms(entry) if kind == "foreach" else [entry]:
+                        yield Unwrapped(self._function(name), kind, keys, maker)
 
     def cpu_only(self, ours: list[Operator]) -> list[NativeFunction]:
         """The operators that have a kernel for the CPU, but neither ours nor a composite one."""
@@ -61,11 +103,14 @@ class Catalog:
             and not (function.has_composite_kernel or function.func.name in names)
         ]
 
+    def _function(self, name: str) -> NativeFunction:
+        if name not in self._functions:
+            raise ValueError(f"PyTorch has no operator {name}")
+        return self._functions[name]
+
     def _find(self, entry: str, shared: bool, gates: frozenset[str]) -> Operator:
         name = entry.removesuffix("?")
-        function = self._functions.get(name)
-        if function is None:
-            raise ValueError(f"PyTorch has no operator {name}")
+        function = self._function(name)
         if function.structured_delegate:
             raise ValueError(f"{name} is structured: list {function.structured_delegate} instead")
         kernel = None

@@ -5,10 +5,18 @@ file that wraps and registers all. It prints the source files as a CMake list.
 """
 
 import sys
+from collections import defaultdict
 from pathlib import Path
 
-from codegen.catalog import Catalog, Operator
-from codegen.wrappers import declaration, own_name, wrapper, wrapper_name
+from codegen.catalog import Catalog, Operator, Unwrapped
+from codegen.wrappers import (
+    declaration,
+    own_name,
+    unwrapped_declaration,
+    unwrapped_kernel,
+    wrapper,
+    wrapper_name,
+)
 
 HEADER = """\
 // Generated from codegen/operators/{family}.yaml.
@@ -17,6 +25,7 @@ HEADER = """\
 #include <ATen/TensorIterator.h>
 #include <ATen/core/IListRef.h>
 #include <ATen/core/Tensor.h>
+#include <torch/library.h>
 
 namespace torch_vk::ops {{
 
@@ -41,31 +50,40 @@ namespace torch_vk {{
 namespace {{
 
 {wrappers}
-TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {{
-{registrations}
-}}
-
+{libraries}
 }}  // namespace
 }}  // namespace torch_vk
 """
 
+LIBRARY = """\
+TORCH_LIBRARY_IMPL(aten, {key}, library) {{
+{registrations}
+}}
+"""
 
-def header(family: str, operators: list[Operator]) -> str:
+
+def header(family: str, operators: list[Operator], unwrapped: list[Unwrapped]) -> str:
     lines = [f"#define TORCH_VK_HAS_{own_name(op)}" for op in operators if op.optional]
     lines += [declaration(operator) for operator in operators if not operator.shared_kernel]
+    lines += dict.fromkeys(map(unwrapped_declaration, unwrapped))
     return HEADER.format(family=family, declarations="\n".join(lines))
 
 
-def source(family: str, operators: list[Operator]) -> str:
+def source(family: str, operators: list[Operator], unwrapped: list[Unwrapped]) -> str:
     forms = [(operator, form) for operator in operators for form in operator.forms]
     roots = sorted({operator.function.root_name for operator in operators})
+    # Plain pointers share one template instance a signature, which keeps the build quick.
+    kernels = [("PrivateUse1", form, f"&{wrapper_name(form)}") for _, form in forms]
+    kernels += [(key, op.function, unwrapped_kernel(op)) for op in unwrapped for key in op.keys]
+    by_key = defaultdict(list)
+    for key, function, kernel in kernels:
+        by_key[key].append(f'  library.impl("{function.func.name}", {kernel});')
     return SOURCE.format(
         family=family,
         includes="\n".join(f"#include <ATen/ops/{root}_native.h>" for root in roots),
         wrappers="\n".join(wrapper(operator, form) for operator, form in forms),
-        # Plain pointers share one template instance a signature, which keeps the build quick.
-        registrations="\n".join(
-            f'  library.impl("{form.func.name}", &{wrapper_name(form)});' for _, form in forms
+        libraries="\n".join(
+            LIBRARY.format(key=key, registrations="\n".join(lines)) for key, lines in by_key.items()
         ),
     )
 
@@ -81,9 +99,10 @@ def main(output: Path) -> None:
     sources = []
     for path in sorted((Path(__file__).parent / "operators").glob("*.yaml")):
         family, operators = path.stem, list(catalog.read(path))
+        unwrapped = list(catalog.read_unwrapped(path))
         sources.append(output / f"register_{family}.cpp")
-        write_if_changed(output / f"{family}.h", header(family, operators))
-        write_if_changed(sources[-1], source(family, operators))
+        write_if_changed(output / f"{family}.h", header(family, operators, unwrapped))
+        write_if_changed(sources[-1], source(family, operators, unwrapped))
     print(*sources, sep=";")
 
 

@@ -9,14 +9,17 @@ from torchgen.context import native_function_manager
 from torchgen.model import DeviceCheckType, NativeFunction, NativeFunctionsGroup, SchemaKind
 
 from codegen import overlap
-from codegen.catalog import Operator
+from codegen.catalog import Operator, Unwrapped
 
 INSPECTED_TYPES = {"Scalar", "ScalarType", "ScalarType?", "Device?"}
 GATE_FIELDS = ["floating", "integral", "complex", "any_dtype", "atomic"]
 
 
-def own_name(operator: Operator) -> str:
-    return str(operator.function.func.name).replace("_.", "_").replace(".", "_")
+def own_name(operator: Operator | Unwrapped) -> str:
+    name = str(operator.function.func.name).replace("_.", "_").replace(".", "_")
+    if isinstance(operator, Operator) or "PrivateUse1" in operator.keys:
+        return name
+    return f"{name}_{operator.keys[0].removesuffix('PrivateUse1').lower()}"
 
 
 def wrapper_name(function: NativeFunction) -> str:
@@ -33,6 +36,21 @@ def declaration(operator: Operator) -> str:
         if group.out.structured_inherits:
             parameters.insert(0, "at::TensorIteratorBase& iter")
         return f"void {own_name(operator)}({', '.join(parameters)});"
+
+
+def unwrapped_declaration(operator: Unwrapped) -> str:
+    if operator.maker:
+        return f"torch::CppFunction {operator.maker}(std::string_view name);"
+    with native_function_manager(operator.function):
+        signature = _signature(operator.function, own_name(operator), symint=True)
+    keys = "c10::DispatchKeySet keys, " if operator.kind == "autograd" else ""
+    return signature.replace("(", f"({keys}", 1) + ";"
+
+
+def unwrapped_kernel(operator: Unwrapped) -> str:
+    if operator.maker:
+        return f'ops::{operator.maker}("{operator.function.func.name.name}")'
+    return f"&ops::{own_name(operator)}"
 
 
 def wrapper(operator: Operator, function: NativeFunction) -> str:

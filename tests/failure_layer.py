@@ -20,3 +20,9 @@ def load_failure_layer():
         assert native(function.encode(), result, calls), f"the layer lacks {function}"
 
     return inject_failure
+
+
+def hold_calls(function, hold):
+    """Follows load_failure_layer(); see tests/layer/failures.h."""
+    layer = ctypes.CDLL(str(FOLDER / "libfailure_layer.so"))
+    return layer.hold_calls(function.encode(), ctypes.c_bool(hold))

@@ -45,7 +45,7 @@
            logit_backward.grad_input, silu_backward.grad_input, mish.out, mish_backward,
            hardsigmoid.out, hardsigmoid_backward.grad_input, hardswish, hardswish_, hardswish.out,
            hardswish_backward, glu_backward, glu_backward.grad_input, glu_jvp,
-           glu_backward_jvp, mse_loss.out, mse_loss_backward, mse_loss_backward.grad_input]
+           glu_backward_jvp]
   own: [gelu.out, gelu_backward.grad_input, log_sigmoid_forward, log_sigmoid_forward.output,
         log_sigmoid_backward, log_sigmoid_backward.grad_input]
   gate: [floating]

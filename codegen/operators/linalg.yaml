@@ -8,3 +8,5 @@
   gate: [floating, complex]
 - shared: [lu_unpack.out]
   gate: [complex]
+# These compute vectors for the sake of their gradients, so they are met above autograd.
+- composite: [linalg_svdvals, linalg_eigvalsh]

@@ -26,3 +26,5 @@
 
 - shared: [smooth_l1_loss.out, smooth_l1_loss_backward.grad_input, huber_loss, huber_loss.out,
            huber_loss_backward.out]
+- shared: [mse_loss.out, mse_loss_backward, mse_loss_backward.grad_input]
+  gate: [floating]

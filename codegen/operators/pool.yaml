@@ -38,3 +38,4 @@
 
 - own: [channel_shuffle]
   gate: [any_dtype]
+- composite: [native_channel_shuffle]

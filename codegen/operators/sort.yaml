@@ -8,3 +8,5 @@
         bucketize.Tensor, bucketize.Tensor_out, bucketize.Scalar, isin.Tensor_Tensor_out,
         isin.Scalar_Tensor_out]
   shared: [isin.Tensor_Scalar_out]
+# quantile.cpp
+- composite: [quantile, quantile.out, nanquantile, nanquantile.out]

@@ -12,3 +12,8 @@
 - own: [linspace.out, logspace.out, eye.out, eye.m_out, tril.out, triu.out]
   gate: [complex]
 - own: [arange.start_out, range.out, tril_indices, triu_indices]
+# PyTorch resolves lazy conjugation and negation by copying, so copies must see the bits.
+- boxed: [_copy_from]
+  kernel: fallthrough
+  keys: [Conjugate, Negative]
+- composite: [_has_compatible_shallow_copy_type]

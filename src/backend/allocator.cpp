@@ -4,12 +4,12 @@
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/DeviceGuard.h>
 
-#include "backend/current_device.h"
-#include "backend/debugging.h"
-#include "backend/guard_bytes.h"
 #include "backend/statistics.h"
 #include "backend/transfer.h"
 #include "gpu/error.h"
+#include "kernel/current_device.h"
+#include "kernel/debugging.h"
+#include "kernel/guard_bytes.h"
 
 namespace torch_vk {
 namespace {

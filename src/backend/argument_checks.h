@@ -3,7 +3,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/native/Resize.h>
 
-#include "backend/view.h"
+#include "kernel/view.h"
 
 namespace torch_vk {
 

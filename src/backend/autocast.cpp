@@ -22,6 +22,9 @@ TORCH_LIBRARY_IMPL(aten, AutocastPrivateUse1, m) {
   AT_FORALL_PROMOTE(WIDEST_INPUT)
   // CUDA refuses this one under autocast; the CPU runs it in float32.
   FULL_PRECISION(binary_cross_entropy)
+  // The layers avoid these operators only under CUDA's autocast, and they cannot mix dtypes.
+  LOWER_PRECISION(_native_multi_head_attention)
+  LOWER_PRECISION(_transformer_encoder_layer_fwd)
 }
 
 }  // namespace

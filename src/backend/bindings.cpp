@@ -2,10 +2,10 @@
 
 #include <torch/library.h>
 
-#include "backend/current_device.h"
 #include "backend/fallback_policy.h"
 #include "backend/generator.h"
-#include "backend/signature.h"
+#include "kernel/current_device.h"
+#include "kernel/kernel.h"
 
 namespace torch_vk {
 namespace {
@@ -17,6 +17,7 @@ c10::DeviceIndex to_index(int64_t device) {
 
 void device_properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* stack) {
   const gpu::Capabilities& capabilities = gpu::capabilities(to_index(stack->back().toInt()));
+  using Element = gpu::MatrixShape::Element;
   c10::impl::GenericDict properties(c10::StringType::get(), c10::AnyType::get());
   properties.insert("name", capabilities.name);
   properties.insert("driver", capabilities.driver);
@@ -25,13 +26,17 @@ void device_properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* sta
   properties.insert("max_buffer_size", static_cast<int64_t>(capabilities.max_buffer_bytes));
   properties.insert("multi_processor_count", static_cast<int64_t>(capabilities.compute_units));
   properties.insert("subgroup_size", static_cast<int64_t>(capabilities.subgroup_size));
+  properties.insert("min_subgroup_size", int64_t{capabilities.min_subgroup_size});
+  properties.insert("max_subgroup_size", int64_t{capabilities.max_subgroup_size});
+  properties.insert("has_subgroup_arithmetic", capabilities.subgroup_operations.arithmetic);
+  properties.insert("max_threads_per_block", int64_t{capabilities.max_workgroup_size});
   properties.insert("shared_memory_per_block", int64_t{capabilities.shared_memory_bytes});
   properties.insert("has_unified_memory", capabilities.maps_tensors);
   properties.insert("has_float_atomics", capabilities.float32_atomic_add);
   properties.insert("preserves_nan", capabilities.float32_preserves_nan);
   properties.insert("has_float64", capabilities.float64);
-  properties.insert("has_float16_matrices", capabilities.float16_matrix_side > 0);
-  properties.insert("has_bfloat16_matrices", capabilities.bfloat16_matrix_side > 0);
+  properties.insert("has_float16_matrices", capabilities.has_matrices(Element::Float16));
+  properties.insert("has_bfloat16_matrices", capabilities.has_matrices(Element::BFloat16));
   stack->back() = properties;
 }
 
@@ -71,7 +76,7 @@ TORCH_LIBRARY(torch_vk, library) {
   library.def("manual_seed_all", &manual_seed_all);
   library.def("set_memory_fraction", &set_memory_fraction);
   library.def("fallbacks(bool with_float64=True) -> Dict(str, int)", &fallbacks);
-  library.def("kernel_count", &compiled_kernel_count);
+  library.def("kernel_count", &Kernel::count);
   library.def("validation_message_count",
               [] { return static_cast<int64_t>(gpu::validation_message_count()); });
 }

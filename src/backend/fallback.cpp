@@ -6,12 +6,12 @@
 #include <c10/core/DeviceGuard.h>
 #include <torch/library.h>
 
-#include "backend/current_device.h"
 #include "backend/fallback_policy.h"
 #include "backend/generator.h"
 #include "backend/host_mirror.h"
 #include "backend/map_tensors.h"
 #include "backend/transfer.h"
+#include "kernel/current_device.h"
 
 namespace torch_vk {
 namespace {
@@ -108,7 +108,7 @@ class CpuCall {
       return c10::Device(c10::kCPU);
     }
     if (declared.name() == "generator") {  // the device's generator decides what the CPU draws
-      const PhiloxStream stream = next_stream(value.toOptional<at::Generator>());
+      const PhiloxState stream = next_philox_state(value.toOptional<at::Generator>());
       return at::detail::createCPUGenerator(c10::get_hash(stream.seed, stream.offset));
     }
     return map_tensors(value, [&](const at::Tensor& tensor) {
@@ -148,25 +148,18 @@ class CpuCall {
   HostMirror mirror_{/*in_place=*/!forbids_fallbacks()};  // a refused call changes nothing
 };
 
+TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
+  library.fallback(torch::CppFunction::makeFromBoxedFunction<&boxed_fallback>());
+}
+
+}  // namespace
+
 void boxed_fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   CpuCall call(op, torch::jit::pop(*stack, op.schema().arguments().size()));
   for (c10::IValue& result : call.run()) {
     stack->push_back(std::move(result));
   }
 }
-
-TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
-  library.fallback(torch::CppFunction::makeFromBoxedFunction<&boxed_fallback>());
-}
-
-// These have a default kernel, which hides them from the fallback, and yet it is for the CPU only.
-TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
-  for (const char* name : {"mkldnn_convolution", "_nnpack_spatial_convolution"}) {
-    library.impl(name, torch::CppFunction::makeFromBoxedFunction<&boxed_fallback>());
-  }
-}
-
-}  // namespace
 
 void run_on_cpu(const char* name, const char* overload, torch::jit::Stack& stack) {
   boxed_fallback(c10::Dispatcher::singleton().findSchemaOrThrow(name, overload), &stack);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/core/stack.h>
 
 namespace torch_vk {
 
 /// Runs the operator on the CPU, and replaces the arguments on the stack by its results.
+void boxed_fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack);
 void run_on_cpu(const char* name, const char* overload, torch::jit::Stack& stack);
 
 template <typename... Arguments>

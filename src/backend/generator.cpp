@@ -6,7 +6,7 @@
 #include <cstring>
 #include <vector>
 
-#include "backend/current_device.h"
+#include "kernel/current_device.h"
 
 namespace torch_vk {
 namespace {
@@ -19,7 +19,7 @@ struct SavedState {
 
   uint32_t magic = kMagic;
   uint32_t version = kVersion;
-  PhiloxStream stream{};
+  PhiloxState stream{};
 };
 
 class PhiloxGenerator final : public c10::GeneratorImpl {
@@ -29,7 +29,7 @@ class PhiloxGenerator final : public c10::GeneratorImpl {
 
   static c10::DeviceType device_type() { return c10::kPrivateUse1; }
 
-  PhiloxStream advance() { return {stream_.seed, stream_.offset++}; }
+  PhiloxState advance() { return {stream_.seed, stream_.offset++}; }
 
   void set_current_seed(uint64_t seed) override { stream_ = {seed, 0}; }
   uint64_t current_seed() const override { return stream_.seed; }
@@ -67,7 +67,7 @@ class PhiloxGenerator final : public c10::GeneratorImpl {
     return copy;
   }
 
-  PhiloxStream stream_{c10::default_rng_seed_val, 0};
+  PhiloxState stream_{c10::default_rng_seed_val, 0};
 };
 
 }  // namespace
@@ -88,7 +88,7 @@ const at::Generator& default_generator(c10::DeviceIndex index) {
   return (*generators)[index_or_current(index)];
 }
 
-PhiloxStream next_stream(const std::optional<at::Generator>& generator) {
+PhiloxState next_philox_state(const std::optional<at::Generator>& generator) {
   auto* philox = at::get_generator_or_default<PhiloxGenerator>(generator, default_generator(-1));
   const std::scoped_lock lock(philox->mutex_);
   return philox->advance();

@@ -8,7 +8,7 @@ namespace torch_vk {
 
 /// Selects the random numbers of one operator: Philox's key, and half of its counter.
 /// The other half is the element's index.
-struct PhiloxStream {
+struct PhiloxState {
   uint64_t seed;
   uint64_t offset;
 };
@@ -18,6 +18,6 @@ at::Generator new_generator(c10::DeviceIndex index);
 const at::Generator& default_generator(c10::DeviceIndex index);
 
 /// Advances the generator, or the current device's default one.
-PhiloxStream next_stream(const std::optional<at::Generator>& generator);
+PhiloxState next_philox_state(const std::optional<at::Generator>& generator);
 
 }  // namespace torch_vk

@@ -6,10 +6,10 @@
 #include <atomic>
 #include <utility>
 
-#include "backend/current_device.h"
-#include "backend/dtypes.h"
-#include "backend/fault.h"
 #include "backend/torch_versions.h"
+#include "kernel/current_device.h"
+#include "kernel/dtypes.h"
+#include "kernel/fault.h"
 
 namespace torch_vk {
 namespace {

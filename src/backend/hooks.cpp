@@ -1,9 +1,9 @@
 #include <ATen/detail/PrivateUse1HooksInterface.h>
 
 #include "backend/allocator.h"
-#include "backend/current_device.h"
 #include "backend/generator.h"
 #include "backend/pinned_allocator.h"
+#include "kernel/current_device.h"
 
 namespace torch_vk {
 namespace {

@@ -4,10 +4,10 @@
 #include <ATen/MemoryOverlap.h>
 #include <c10/core/CPUAllocator.h>
 
-#include "backend/fault.h"
 #include "backend/transfer.h"
-#include "backend/view.h"
 #include "gpu/registry.h"
+#include "kernel/fault.h"
+#include "kernel/view.h"
 
 namespace torch_vk {
 

@@ -5,20 +5,12 @@
 
 #include <bit>
 
-#include "backend/current_device.h"
-#include "backend/dtypes.h"
 #include "backend/transfer.h"
+#include "kernel/current_device.h"
+#include "kernel/dtypes.h"
+#include "kernel/running_operator.h"
 
 namespace torch_vk {
-namespace {
-
-thread_local const char* outermost_operator = nullptr;
-
-}  // namespace
-
-const char* OperatorScope::running_operator() {
-  return outermost_operator != nullptr ? outermost_operator : "vk";
-}
 
 void OperatorScope::inspect(const at::Tensor& tensor) {
   if (!tensor.defined()) {
@@ -109,16 +101,17 @@ void OperatorScope::enter() {
   needs_cpu_ |= !capabilities.float64 && !gate_.any_dtype && may_promote_to_double();
 
   current_index() = index;
-  outermost_ = outermost_operator == nullptr;
+  const char*& running = outermost_operator();
+  outermost_ = running == nullptr;
   if (outermost_) {
-    outermost_operator = name_;
+    running = name_;
   }
 }
 
 OperatorScope::~OperatorScope() {
   current_index() = previous_device_;
   if (outermost_) {
-    outermost_operator = nullptr;
+    outermost_operator() = nullptr;
   }
 }
 

@@ -35,9 +35,6 @@ class OperatorScope {
   /// Whether the call must take the counted CPU route.
   bool needs_cpu() const { return needs_cpu_; }
 
-  /// The outermost operator that this thread is in.
-  static const char* running_operator();
-
  private:
   void inspect(const at::Tensor& tensor);
   void inspect(const std::optional<at::Tensor>& tensor);

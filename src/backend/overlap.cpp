@@ -8,9 +8,9 @@
 #include <functional>
 #include <span>
 
-#include "backend/view.h"
 #include "gpu/fault_tracker.h"
 #include "gpu/registry.h"
+#include "kernel/view.h"
 
 namespace torch_vk {
 namespace {

@@ -3,9 +3,9 @@
 #include <ATen/Context.h>
 #include <ATen/core/CachingHostAllocator.h>
 
-#include "backend/current_device.h"
 #include "backend/statistics.h"
 #include "gpu/error.h"
+#include "kernel/current_device.h"
 
 namespace torch_vk {
 namespace {

@@ -3,7 +3,7 @@
 #include <c10/util/ApproximateClock.h>
 #include <torch/csrc/profiler/stubs/base.h>
 
-#include "backend/current_device.h"
+#include "kernel/current_device.h"
 
 namespace torch_vk {
 namespace {

@@ -1,6 +1,6 @@
 #include "backend/torch_vk.h"
 
-#include "backend/current_device.h"
+#include "kernel/current_device.h"
 
 namespace torch_vk {
 

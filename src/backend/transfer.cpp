@@ -2,10 +2,10 @@
 
 #include <vector>
 
-#include "backend/fault.h"
-#include "backend/guard_bytes.h"
 #include "backend/pinned_allocator.h"
 #include "gpu/registry.h"
+#include "kernel/fault.h"
+#include "kernel/guard_bytes.h"
 
 namespace torch_vk {
 namespace {

@@ -10,8 +10,8 @@ layout(push_constant, scalar) uniform Pushed { uint64_t argument_block; };
 layout(push_constant, scalar) uniform Pushed { Arguments args; };
 #endif
 
-#ifdef HAS_first_group
-Index groups_before() { return args.first_group; }
+#ifdef HAS_first_workgroup
+Index workgroups_before() { return args.first_workgroup; }
 #else
-Index groups_before() { return 0; }
+Index workgroups_before() { return 0; }
 #endif

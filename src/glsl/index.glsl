@@ -34,11 +34,11 @@ Index peel(inout Index n, Divisor size) {
   return coordinate;
 }
 
-Index groups_before();  // in the earlier dispatches of a launch that was split
+Index workgroups_before();  // in the earlier dispatches of a launch that was split
 
-Index group_index() {
+Index workgroup_index() {
   Index row = Index(gl_WorkGroupID.y) * Index(gl_NumWorkGroups.x);
-  return groups_before() + row + Index(gl_WorkGroupID.x);
+  return workgroups_before() + row + Index(gl_WorkGroupID.x);
 }
 
-Index thread_index() { return group_index() * GROUP_SIZE + Index(gl_LocalInvocationID.x); }
+Index thread_index() { return workgroup_index() * WORKGROUP_SIZE + Index(gl_LocalInvocationID.x); }

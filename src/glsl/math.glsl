@@ -191,7 +191,8 @@ Real math_cosh(Real x) {
 Real math_tanh(Real x) {
   if (abs(x) > 20) return math_copysign(1, x);
   Real grown = math_expm1(2 * abs(x));
-  return math_copysign(grown / (grown + 2), x);
+  // Near 1 the gradient hangs on the last bits, which a quotient of large numbers would lose.
+  return math_copysign(grown < 2 ? grown / (grown + 2) : 1 - 2 / (grown + 2), x);
 }
 
 Real math_asinh(Real x) {

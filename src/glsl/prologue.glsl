@@ -16,7 +16,7 @@ spirv_execution_mode(capabilities = [4466], 4461, 32);
 spirv_execution_mode(capabilities = [4466], 4461, 64);
 #endif
 
-layout(local_size_x = GROUP_SIZE) in;
+layout(local_size_x = WORKGROUP_SIZE) in;
 
 #include "glsl/index.glsl"
 #include "glsl/dtypes.glsl"

@@ -12,7 +12,7 @@ namespace {
 
 constexpr const char* kPortabilitySubset = "VK_KHR_portability_subset";
 constexpr uint32_t kMaxPushConstantBytes = 256;
-constexpr uint32_t kRequiredGroupSize = 256;
+constexpr uint32_t kRequiredWorkgroupSize = 256;
 
 /// Some drivers advertise cooperative matrices that the hardware lacks, or compute them wrongly.
 bool has_trusted_matrix_units(vk::DriverId driver) {
@@ -44,6 +44,7 @@ Adapter::Adapter(vk::PhysicalDevice physical)
   defect_ = find_defect();
   if (defect_.empty()) {
     read_limits();
+    read_subgroups();
     read_arithmetic();
     read_matrix_units();
     choose_queue();
@@ -72,7 +73,8 @@ std::string Adapter::find_defect() const {
       {"scalarBlockLayout", v12.scalarBlockLayout},
       {"bufferDeviceAddress", v12.bufferDeviceAddress},
       {"timelineSemaphore", v12.timelineSemaphore},
-      {"workgroups of 256", basics_.limits.maxComputeWorkGroupInvocations >= kRequiredGroupSize},
+      {"workgroups of 256",
+       basics_.limits.maxComputeWorkGroupInvocations >= kRequiredWorkgroupSize},
   };
   for (const auto& [name, present] : required) {
     if (present == vk::False) {
@@ -87,10 +89,9 @@ void Adapter::read_limits() {
   const auto v12 = properties<vk::PhysicalDeviceVulkan12Properties>();
   capabilities_.driver = std::string(v12.driverName.data()) + " " + v12.driverInfo.data();
   capabilities_.compute_units = count_compute_units();
-  capabilities_.subgroup_size = v11.subgroupSize;
   capabilities_.shared_memory_bytes = basics_.limits.maxComputeSharedMemorySize;
-  capabilities_.max_group_size = std::min(basics_.limits.maxComputeWorkGroupInvocations,
-                                          basics_.limits.maxComputeWorkGroupSize[0]);
+  capabilities_.max_workgroup_size = std::min(basics_.limits.maxComputeWorkGroupInvocations,
+                                              basics_.limits.maxComputeWorkGroupSize[0]);
   capabilities_.push_constant_bytes =
       std::min(basics_.limits.maxPushConstantsSize, kMaxPushConstantBytes);
 
@@ -130,6 +131,29 @@ uint32_t Adapter::count_compute_units() const {
   return kMidRangeGpu;
 }
 
+void Adapter::read_subgroups() {
+  const auto v11 = properties<vk::PhysicalDeviceVulkan11Properties>();
+  capabilities_.subgroup_size = v11.subgroupSize;
+  capabilities_.min_subgroup_size = v11.subgroupSize;
+  capabilities_.max_subgroup_size = v11.subgroupSize;
+  if (basics_.apiVersion >= vk::ApiVersion13 || offers(vk::EXTSubgroupSizeControlExtensionName)) {
+    const auto sizes = properties<vk::PhysicalDeviceSubgroupSizeControlProperties>();
+    capabilities_.min_subgroup_size = sizes.minSubgroupSize;
+    capabilities_.max_subgroup_size = sizes.maxSubgroupSize;
+  }
+  using Feature = vk::SubgroupFeatureFlagBits;
+  const auto has = [&](Feature feature) {
+    return (v11.subgroupSupportedStages & vk::ShaderStageFlagBits::eCompute) &&
+           (v11.subgroupSupportedOperations & feature);
+  };
+  capabilities_.subgroup_operations = {.vote = has(Feature::eVote),
+                                       .arithmetic = has(Feature::eArithmetic),
+                                       .ballot = has(Feature::eBallot),
+                                       .shuffle = has(Feature::eShuffle),
+                                       .shuffle_relative = has(Feature::eShuffleRelative),
+                                       .clustered = has(Feature::eClustered)};
+}
+
 void Adapter::read_arithmetic() {
   const auto v12 = features<vk::PhysicalDeviceVulkan12Features>();
   const auto controls = properties<vk::PhysicalDeviceVulkan12Properties>();
@@ -157,16 +181,14 @@ void Adapter::read_matrix_units() {
       features<vk::PhysicalDeviceShaderBfloat16FeaturesKHR>().shaderBFloat16CooperativeMatrix;
   using Type = vk::ComponentTypeKHR;
   for (const auto& shape : physical_.getCooperativeMatrixPropertiesKHR()) {
-    const uint32_t side = shape.MSize;
-    if ((side != 8 && side != 16) || shape.NSize != side || shape.KSize != side ||
-        shape.scope != vk::ScopeKHR::eSubgroup || shape.AType != shape.BType ||
+    if (shape.scope != vk::ScopeKHR::eSubgroup || shape.AType != shape.BType ||
         shape.CType != Type::eFloat32 || shape.ResultType != Type::eFloat32) {
       continue;
     }
-    if (shape.AType == Type::eFloat16) {
-      capabilities_.float16_matrix_side = std::max(capabilities_.float16_matrix_side, side);
-    } else if (shape.AType == Type::eBfloat16 && bfloat16) {
-      capabilities_.bfloat16_matrix_side = std::max(capabilities_.bfloat16_matrix_side, side);
+    if (shape.AType == Type::eFloat16 || (shape.AType == Type::eBfloat16 && bfloat16)) {
+      using Element = MatrixShape::Element;
+      const Element element = shape.AType == Type::eFloat16 ? Element::Float16 : Element::BFloat16;
+      capabilities_.matrix_shapes.push_back({element, shape.MSize, shape.NSize, shape.KSize});
     }
   }
 }
@@ -195,8 +217,8 @@ void Adapter::choose_queue() {
 }
 
 vk::Device Adapter::open() const {
-  const bool bfloat16_matrices = capabilities_.bfloat16_matrix_side > 0;
-  const bool matrices = capabilities_.float16_matrix_side > 0 || bfloat16_matrices;
+  const bool bfloat16_matrices = capabilities_.has_matrices(MatrixShape::Element::BFloat16);
+  const bool matrices = !capabilities_.matrix_shapes.empty();
   const vk::PhysicalDeviceFeatures core{
       .shaderFloat64 = capabilities_.float64, .shaderInt64 = true, .shaderInt16 = true};
   vk::PhysicalDeviceVulkan11Features v11{.storageBuffer16BitAccess = true};

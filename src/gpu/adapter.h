@@ -39,6 +39,7 @@ class Adapter {
 
   std::string find_defect() const;
   void read_limits();
+  void read_subgroups();
   void read_arithmetic();
   void read_matrix_units();
   void choose_queue();

@@ -21,19 +21,29 @@ void place_barrier(vk::CommandBuffer commands, bool for_host) {
 struct Recorder {
   vk::CommandBuffer buffer;
   const std::byte* arguments;
+  const Batch::Fill* fills;
   vk::Pipeline bound;
 
   void operator()(Batch::Barrier /*barrier*/) const { place_barrier(buffer, /*for_host=*/false); }
 
   void operator()(const Batch::Run& run) {
-    if (std::exchange(bound, run.kernel.pipeline) != run.kernel.pipeline) {
+    const std::byte* pushed = std::exchange(arguments, arguments + run.argument_bytes);
+    const std::span own_fills(std::exchange(fills, fills + run.fills), run.fills);
+    run.kernel->wait();
+    const Pipeline* pipeline = run.kernel->pipeline;
+    if (pipeline == nullptr) {
+      for (const Batch::Fill& fill : own_fills) {
+        buffer.fillBuffer(fill.buffer, fill.offset, fill.bytes, 0);
+      }
+      return;
+    }
+    if (std::exchange(bound, pipeline->handle) != pipeline->handle) {
       buffer.bindPipeline(vk::PipelineBindPoint::eCompute, bound);
     }
-    buffer.pushConstants(run.kernel.layout, vk::ShaderStageFlagBits::eCompute, 0,
-                         run.argument_bytes, arguments);
-    arguments += run.argument_bytes;
-    const uint64_t rows = (run.groups + kMaxGroupsPerAxis - 1) / kMaxGroupsPerAxis;
-    buffer.dispatch(static_cast<uint32_t>((run.groups + rows - 1) / rows),
+    buffer.pushConstants(pipeline->layout, vk::ShaderStageFlagBits::eCompute, 0, run.argument_bytes,
+                         pushed);
+    const uint64_t rows = (run.workgroups + kMaxWorkgroupsPerAxis - 1) / kMaxWorkgroupsPerAxis;
+    buffer.dispatch(static_cast<uint32_t>((run.workgroups + rows - 1) / rows),
                     static_cast<uint32_t>(rows), 1);
   }
 
@@ -51,7 +61,7 @@ struct Recorder {
 
 void Batch::record(vk::CommandBuffer buffer) const {
   buffer.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
-  Recorder recorder{buffer, arguments.data(), {}};
+  Recorder recorder{buffer, arguments.data(), fills.data(), {}};
   for (const auto& command : commands) {
     std::visit(recorder, command);
   }

@@ -3,12 +3,13 @@
 #include <variant>
 #include <vector>
 
+#include "gpu/kernel.h"
 #include "gpu/vulkan.h"
 
 namespace torch_vk::gpu {
 
-struct Kernel {
-  vk::Pipeline pipeline;
+struct Pipeline {
+  vk::Pipeline handle;
   vk::PipelineLayout layout;
 };
 
@@ -16,9 +17,17 @@ struct Kernel {
 struct Batch {
   struct Barrier {};
   struct Run {
-    Kernel kernel;
-    uint64_t groups;
+    const Kernel* kernel;
+    uint64_t workgroups;
     uint32_t argument_bytes;
+    uint32_t fills;
+  };
+  /// Zeros stand in for what a kernel that does not compile would have written, so that the later
+  /// kernels of its operator find no stray index there.
+  struct Fill {
+    vk::Buffer buffer;
+    uint64_t offset;
+    uint64_t bytes;
   };
   struct Copy {
     vk::Buffer source;
@@ -31,10 +40,11 @@ struct Batch {
   };
 
   std::vector<std::variant<Barrier, Run, Copy, Stamp>> commands;
-  /// The push constants of each Run in turn.
+  // These belong to each Run in turn.
   std::vector<std::byte> arguments;
+  std::vector<Fill> fills;
 
-  /// Ends with a barrier for later batches and the host.
+  /// Waits for kernels that are compiling. Ends with a barrier for later batches and the host.
   void record(vk::CommandBuffer buffer) const;
 };
 

@@ -1,9 +1,33 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 namespace torch_vk::gpu {
+
+/// A cooperative matrix product of one subgroup: m x k times k x n, summed in float32.
+struct MatrixShape {
+  enum class Element : uint8_t { Float16, BFloat16 };
+
+  Element element;
+  uint32_t m;
+  uint32_t n;
+  uint32_t k;
+
+  bool operator==(const MatrixShape&) const = default;
+};
+
+/// The classes of GL_KHR_shader_subgroup that compute kernels may use.
+struct SubgroupOperations {
+  bool vote = false;
+  bool arithmetic = false;
+  bool ballot = false;
+  bool shuffle = false;
+  bool shuffle_relative = false;
+  bool clustered = false;
+};
 
 /// All that the code above this folder may know about a device.
 struct Capabilities {
@@ -16,10 +40,14 @@ struct Capabilities {
 
   /// How many workgroups run side by side; an estimate where the driver does not say.
   uint32_t compute_units = 0;
+  /// The size that is stated; without full subgroups the driver picks one from the range.
   uint32_t subgroup_size = 0;
+  uint32_t min_subgroup_size = 0;
+  uint32_t max_subgroup_size = 0;
+  SubgroupOperations subgroup_operations;
   uint32_t shared_memory_bytes = 0;
   uint32_t push_constant_bytes = 0;
-  uint32_t max_group_size = 0;
+  uint32_t max_workgroup_size = 0;
   uint64_t max_buffer_bytes = 0;
   uint64_t memory_bytes = 0;
 
@@ -31,9 +59,10 @@ struct Capabilities {
   bool float64_preserves_nan = false;
   bool float16_rounds_to_even = false;
 
-  /// The side of the square cooperative matrices that sum into float32; 0 where there are none.
-  uint32_t float16_matrix_side = 0;
-  uint32_t bfloat16_matrix_side = 0;
+  std::vector<MatrixShape> matrix_shapes;
+  bool has_matrices(MatrixShape::Element element) const {
+    return std::ranges::find(matrix_shapes, element, &MatrixShape::element) != matrix_shapes.end();
+  }
 
   /// 0 where the queue has no timestamps.
   double nanoseconds_per_tick = 0;

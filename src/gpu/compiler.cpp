@@ -4,9 +4,13 @@
 #include <glslang/Public/resource_limits_c.h>
 
 #include <algorithm>
+#include <filesystem>
+#include <fstream>
 #include <memory>
 #include <mutex>
+#include <regex>
 
+#include "gpu/environment.h"
 #include "gpu/error.h"
 
 namespace torch_vk::gpu {
@@ -31,7 +35,37 @@ int close_include(void* /*library*/, glsl_include_result_t* result) {
 }
 
 [[noreturn]] void fail(const Program& program, const char* log) {
-  throw Error("kernel " + std::string(program.name) + " does not compile:\n" + log);
+  CompileError::Cause cause{.message = log};
+  if (std::cmatch first;
+      std::regex_search(log, first, std::regex(R"(ERROR: (\S+?):(\d+): (.*))"))) {
+    cause = {first[1], std::stoll(first[2]), first[3]};
+  }
+  throw CompileError("kernel " + program.name + " does not compile:\n" + log, std::move(cause));
+}
+
+/// Adds the files that a text names, directly or not, and under any condition.
+void find_includes(std::string_view text, Library library, std::vector<const SourceFile*>& found) {
+  constexpr std::string_view kDirective = "include";
+  for (size_t at = text.find(kDirective); at != std::string_view::npos;
+       at = text.find(kDirective, at + 1)) {
+    const size_t open = text.find_first_not_of(" \t", at + kDirective.size());
+    const size_t close = text.find_first_of("\">", open + 1);
+    if (open == std::string_view::npos || close == std::string_view::npos) {
+      return;
+    }
+    const auto file =
+        std::ranges::find(library, text.substr(open + 1, close - open - 1), &SourceFile::name);
+    if (file != library.end() && std::ranges::find(found, &*file) == found.end()) {
+      found.push_back(&*file);
+      find_includes(file->text, library, found);
+    }
+  }
+}
+
+std::vector<const SourceFile*> includes_of(const Program& program) {
+  std::vector<const SourceFile*> found;
+  find_includes(program.text, program.library, found);
+  return found;
 }
 
 /// Names would survive translation to Metal, and ours may be those of its built-in functions.
@@ -95,12 +129,31 @@ std::string compilation_key(const Program& program) {
   glslang_version_t version{};
   glslang_get_version(&version);
   size_t library_hash = 0;
-  for (const SourceFile& file : program.library) {
-    library_hash = library_hash * 31 + std::hash<std::string_view>()(file.text);
+  for (const SourceFile* file : includes_of(program)) {
+    library_hash = library_hash * 31 + std::hash<std::string_view>()(file->text);
   }
   return "glslang " + std::to_string(version.major) + "." + std::to_string(version.minor) + "." +
          std::to_string(version.patch) + ", library " + std::to_string(library_hash) + "\n" +
          program.text;
+}
+
+void dump_if_asked(const Program& program) {
+  const std::filesystem::path folder = environment("TORCH_VK_DUMP_DIR");
+  if (folder.empty()) {
+    return;
+  }
+  const auto write = [](const std::filesystem::path& path, std::string_view text) {
+    std::filesystem::create_directories(path.parent_path());
+    if (!(std::ofstream(path) << text << std::flush)) {
+      throw Error("TORCH_VK_DUMP_DIR: cannot write " + path.string());
+    }
+  };
+  const std::string variant = std::to_string(std::hash<std::string>()(program.text));
+  write(folder / (std::filesystem::path(program.name).stem().string() + "-" + variant + ".comp"),
+        program.text);
+  for (const SourceFile* file : includes_of(program)) {
+    write(folder / file->name, file->text);
+  }
 }
 
 }  // namespace torch_vk::gpu

@@ -6,9 +6,8 @@
 #include <deque>
 #include <vector>
 
-#include "gpu/compiler.h"
-#include "gpu/disk_cache.h"
 #include "gpu/error.h"
+#include "gpu/kernel_builder.h"
 #include "gpu/memory.h"
 #include "gpu/queue.h"
 
@@ -24,21 +23,6 @@ Endpoint host_endpoint(const Location& location) {
   return {location, reinterpret_cast<uint64_t>(location.mapping())};
 }
 
-Spirv load_or_compile(const Program& program) {
-  const DiskCache cache(DiskCache::default_directory());
-  const std::string key = compilation_key(program);
-  if (std::optional<Spirv> cached = cache.load(key)) {
-    return *std::move(cached);
-  }
-  Spirv spirv = compile_glsl(program);
-  cache.store(key, spirv);
-  constexpr uint64_t kStoresPerTrim = 256;
-  if (static std::atomic<uint64_t> stores = 0; stores++ % kStoresPerTrim == 0) {
-    cache.trim(DiskCache::kMaxBytes);
-  }
-  return spirv;
-}
-
 }  // namespace
 
 struct Timer {
@@ -51,12 +35,8 @@ struct Device::Parts {
       : context{adapter, adapter.open()},
         queue(context),
         memory(context, queue, index),
-        pinned(context, queue) {
-    const vk::PushConstantRange arguments{vk::ShaderStageFlagBits::eCompute, 0,
-                                          adapter.capabilities().push_constant_bytes};
-    layout = context.device.createPipelineLayout(
-        {.pushConstantRangeCount = 1, .pPushConstantRanges = &arguments});
-  }
+        pinned(context, queue),
+        builder(context) {}
 
   Endpoint endpoint(Address address) const { return {memory.locate(address), address}; }
 
@@ -80,13 +60,12 @@ struct Device::Parts {
   Queue queue;
   DeviceMemory memory;
   PinnedMemory pinned;
-  vk::PipelineLayout layout;
+  KernelBuilder builder;
   // Where the last deferred copies of pinned memory end.
   std::atomic<Position> last_upload = 0;
   std::atomic<Position> last_download = 0;
 
   std::mutex mutex;  // guards all below
-  std::deque<Kernel> kernels;
   std::deque<Timer> timers;
   std::vector<Timer*> spare_timers;
   std::deque<Buffer> downloads;
@@ -102,7 +81,7 @@ Address Device::allocate(uint64_t bytes) {
   // Only launches send a batch out, so a program that just allocates and frees would log for ever.
   constexpr size_t kMaxLoggedCommands = size_t{1} << 16;
   if (faults().is_watching() && faults().logged_commands() > kMaxLoggedCommands) [[unlikely]] {
-    await_checks(/*all=*/true);
+    await_checks(Checks::All);
   }
   return allocator().allocate(bytes);
 }
@@ -146,26 +125,23 @@ void Device::await_pinned(Use use) {
   }
 }
 
-const Kernel& Device::compile(const Program& program) try {
-  const Spirv spirv = load_or_compile(program);
-  const vk::Device device = parts_->context.device;
-  const vk::UniqueShaderModule module = device.createShaderModuleUnique(
-      {.codeSize = spirv.size() * sizeof(uint32_t), .pCode = spirv.data()});
-  vk::PipelineShaderStageCreateInfo stage{
-      .stage = vk::ShaderStageFlagBits::eCompute, .module = *module, .pName = "main"};
-  if (program.full_subgroups) {
-    stage.flags = vk::PipelineShaderStageCreateFlagBits::eRequireFullSubgroups;
-  }
-  const vk::Pipeline pipeline =
-      device.createComputePipeline(nullptr, {.stage = stage, .layout = parts_->layout}).value;
-  const std::scoped_lock lock(parts_->mutex);
-  return parts_->kernels.emplace_back(Kernel{pipeline, parts_->layout});
-} catch (const vk::SystemError& error) {
-  throw Error("the Vulkan driver failed to build kernel " + std::string(program.name) + ": " +
-              error.what());
-}
+const Kernel& Device::compile(Program program) { return parts_->builder.start(std::move(program)); }
 
-void Device::dispatch(const Dispatch& work) { parts_->queue.dispatch(work); }
+void Device::dispatch(const Dispatch& work) {
+  std::vector<Batch::Fill> fills;
+  if (work.check != nullptr && work.check->compiling != nullptr) [[unlikely]] {
+    constexpr uint64_t kWord = 4;  // Vulkan fills whole words
+    for (const Access& access : work.accesses) {
+      const Address begin = (access.begin + kWord - 1) / kWord * kWord;
+      const Address end = access.end / kWord * kWord;
+      if (access.writes() && begin < end) {
+        const Location location = parts_->memory.locate(begin);
+        fills.push_back({location.buffer->handle(), location.offset, end - begin});
+      }
+    }
+  }
+  parts_->queue.dispatch(work, fills);
+}
 
 void Device::upload(const void* source, Address target, uint64_t bytes, bool deferred) {
   const std::optional<Location> pinned = parts_->pinned.locate(source);
@@ -283,11 +259,11 @@ FaultTracker& Device::faults() { return parts_->queue.faults(); }
 
 void Device::submit_checks() { parts_->queue.submit_checks(); }
 
-void Device::await_checks(bool all) {
+void Device::await_checks(Checks which) {
   if (faults().is_watching()) {
-    flush_and_wait(faults().last_check(all));
+    flush_and_wait(faults().last_check(which));
     // If one of those has failed, its repeats count too.
-    flush_and_wait(faults().last_check(all));
+    flush_and_wait(faults().last_check(which));
   }
 }
 

@@ -42,7 +42,8 @@ class Device {
   /// Waits for the deferred copies that the host's read or write of pinned memory could overtake.
   void await_pinned(Use use);
 
-  const Kernel& compile(const Program& program);
+  /// Returns at once. The kernel may be dispatched while it compiles.
+  const Kernel& compile(Program program);
   void dispatch(const Dispatch& work);
 
   /// With `deferred`, a copy of pinned memory returns before the host's side has been touched.
@@ -72,9 +73,8 @@ class Device {
   double milliseconds_between(const Timer* start, const Timer* end) const;
 
   FaultTracker& faults();
-  /// Waits until faults() knows the outcome of the checks so far, and for no later work. Unless
-  /// `all`, it leaves out those that surely repeat checks which have passed.
-  void await_checks(bool all);
+  /// Waits until faults() knows the outcome of the checks so far, and for no later work.
+  void await_checks(Checks which);
   /// A wait is for a whole batch. This keeps later commands out of the last check's, so that the
   /// device still has work when await_checks() returns.
   void submit_checks();

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <fstream>
 #include <random>
 #include <sstream>
 #include <tuple>
+#include <vector>
 
 #include "gpu/environment.h"
 
@@ -32,7 +32,8 @@ bool is_own_file(const fs::path& path) {
 }
 
 bool is_cache_file(const fs::path& path) {
-  return (path.extension() == ".kernel" || path.extension() == ".draft") &&
+  return (path.extension() == ".kernel" || path.extension() == ".pipeline" ||
+          path.extension() == ".draft") &&
          path.stem().string().find_first_not_of("0123456789") == std::string::npos;
 }
 
@@ -50,10 +51,11 @@ fs::path DiskCache::default_directory() {
 }
 
 fs::path DiskCache::file_for(const std::string& key) const {
-  return directory_ / (std::to_string(std::hash<std::string>()(key)) + ".kernel");
+  const char* extension = kind_ == Kind::Spirv ? ".kernel" : ".pipeline";
+  return directory_ / (std::to_string(std::hash<std::string>()(key)) + extension);
 }
 
-std::optional<Spirv> DiskCache::load(const std::string& key) const {
+std::optional<std::string> DiskCache::load(const std::string& key) const {
   if (directory_.empty() || !is_own_file(file_for(key))) {
     return std::nullopt;
   }
@@ -68,12 +70,10 @@ std::optional<Spirv> DiskCache::load(const std::string& key) const {
   if (!contents.starts_with(header(key, code))) {
     return std::nullopt;
   }
-  Spirv spirv(code.size() / sizeof(uint32_t));
-  std::memcpy(spirv.data(), code.data(), spirv.size() * sizeof(uint32_t));
-  return spirv;
+  return std::string(code);
 }
 
-void DiskCache::store(const std::string& key, const Spirv& spirv) const {
+void DiskCache::store(const std::string& key, std::string_view code) const {
   if (directory_.empty()) {
     return;
   }
@@ -83,8 +83,6 @@ void DiskCache::store(const std::string& key, const Spirv& spirv) const {
   }
   // Renaming is atomic, so a racing process sees a whole file or none.
   const fs::path draft = directory_ / (std::to_string(std::random_device()()) + ".draft");
-  const std::string_view code(reinterpret_cast<const char*>(spirv.data()),
-                              spirv.size() * sizeof(uint32_t));
   std::ofstream file(draft, std::ios::binary);
   fs::permissions(draft, fs::perms::owner_read | fs::perms::owner_write, ignored);
   file << header(key, code) << code;

@@ -41,8 +41,11 @@ size_t FaultTracker::follow(std::span<const Access> accesses, const Check& check
   logged_accesses_.insert(logged_accesses_.end(), accesses.begin(), accesses.end());
   log_.push_back({accesses.size(), check, position, checks_});
   last_check_ = position;
-  if (check.repeats != Check::Repeats::Surely) {
-    last_new_check_ = position;
+  if (check.of_values && check.repeats != Check::Repeats::Surely) {
+    last_new_values_ = position;
+  }
+  if (check.compiling != nullptr) {
+    last_compiling_ = position;
   }
   update_watching();
   return checks_++ % reports_.size();
@@ -52,9 +55,12 @@ void FaultTracker::forget(uint64_t begin, uint64_t end) {
   follow(std::array{Access{begin, end, Use::Overwrite}});
 }
 
-Position FaultTracker::last_check(bool all) const {
+Position FaultTracker::last_check(Checks which) const {
   const std::scoped_lock lock(mutex_);
-  return all || !failed_.empty() || !owed_.empty() ? last_check_ : last_new_check_;
+  if (which == Checks::All || !failed_.empty() || !owed_.empty()) {
+    return last_check_;
+  }
+  return std::max(last_new_values_, which == Checks::New ? last_compiling_ : 0);
 }
 
 void FaultTracker::resolve(Position reached) {
@@ -76,8 +82,20 @@ void FaultTracker::resolve(Position reached) {
 
 FaultTracker::Cause FaultTracker::take_report(const Command& command,
                                               std::span<const Access> accesses) {
+  if (!command.check) {
+    return nullptr;
+  }
+  const Check& check = *command.check;
+  if (check.compiling != nullptr && check.compiling->state == Kernel::State::Failed) {
+    // All launches of the kernel share one fault.
+    const auto first = std::ranges::find(owed_, check.compiling,
+                                         [](const Cause& cause) { return cause->fault.unbuilt; });
+    return first != owed_.end()
+               ? *first
+               : record({.site = check.site, .unbuilt = check.compiling}, check, command);
+  }
   Report& slot = reports_[command.number % reports_.size()];
-  if (!command.check || slot.failed == 0) {
+  if (slot.failed == 0) {
     return nullptr;
   }
   const Report report = std::exchange(slot, {});
@@ -87,17 +105,21 @@ FaultTracker::Cause FaultTracker::take_report(const Command& command,
       return nullptr;
     }
   }
-  if (command.check->repeats != Check::Repeats::No) {
+  if (check.repeats != Check::Repeats::No) {
     const auto first = std::find_if(owed_.rbegin(), owed_.rend(), [&](const Cause& earlier) {
-      return earlier->fault.value == report.value;
+      return earlier->fault.unbuilt == nullptr && earlier->fault.value == report.value;
     });
     if (first != owed_.rend()) {
       return *first;
     }
   }
-  const Fault fault{command.check->site, report.value, static_cast<int64_t>(report.limit)};
-  Cause cause = std::make_shared<Record>(
-      Record{fault, command.check->owner, command.position, command.number});
+  return record({check.site, report.value, static_cast<int64_t>(report.limit)}, check, command);
+}
+
+FaultTracker::Cause FaultTracker::record(const Fault& fault, const Check& check,
+                                         const Command& command) {
+  Cause cause =
+      std::make_shared<Record>(Record{fault, check.owner, command.position, command.number});
   cause->owed = owed_.insert(owed_.end(), cause);
   return cause;
 }

@@ -41,8 +41,8 @@ class FaultTracker {
   /// Takes note that the bytes were freed, or overwritten by the host.
   void forget(uint64_t begin, uint64_t end);
 
-  /// The position of the last check. Unless `all`, not of one that cannot be the first to fail.
-  Position last_check(bool all) const;
+  /// The position of the last of these checks.
+  Position last_check(Checks which) const;
   /// Reads the reports of the checks up to a position that the device has reached.
   void resolve(Position reached);
 
@@ -77,6 +77,7 @@ class FaultTracker {
   };
 
   Cause take_report(const Command& command, std::span<const Access> accesses);
+  Cause record(const Fault& fault, const Check& check, const Command& command);
   void spread(std::span<const Access> accesses, Cause own);
   Cause cause_of(uint64_t begin, uint64_t end);
   Cause merge(Cause first, Cause second);
@@ -89,7 +90,8 @@ class FaultTracker {
   std::span<Report> reports_;
   uint64_t checks_ = 0;
   Position last_check_ = 0;
-  Position last_new_check_ = 0;
+  Position last_new_values_ = 0;
+  Position last_compiling_ = 0;
   /// From the first unresolved check on.
   std::vector<Command> log_;
   std::vector<Access> logged_accesses_;

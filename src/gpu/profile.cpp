@@ -13,8 +13,7 @@ namespace {
 void limit_to_apple(Capabilities& device) {
   device.float64 = false;
   device.float64_preserves_nan = false;
-  device.float16_matrix_side = 0;
-  device.bfloat16_matrix_side = 0;
+  device.matrix_shapes.clear();
   device.shared_memory_bytes = std::min(device.shared_memory_bytes, uint32_t{32} << 10);
   device.max_buffer_bytes = std::min(device.max_buffer_bytes, uint64_t{4} << 30);
 }
@@ -27,7 +26,7 @@ void limit_to_floor(Capabilities& device) {
   device.float16_rounds_to_even = false;
   device.float32_atomic_add = false;
   device.push_constant_bytes = 128;
-  device.max_group_size = 256;
+  device.max_workgroup_size = 256;
   device.max_buffer_bytes = std::min(device.max_buffer_bytes, uint64_t{2} << 30);
 }
 

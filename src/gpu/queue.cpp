@@ -38,8 +38,8 @@ Queue::Queue(const Context& context)
       uploads_{Buffer(context, Ring::kSegments * kMaxStagedBytes, BufferUse::Transfers)},
       submitter_(context, timeline_) {}
 
-void Queue::dispatch(const Dispatch& work) {
-  if (work.groups == 0) {
+void Queue::dispatch(const Dispatch& work, std::span<const Batch::Fill> fills) {
+  if (work.workgroups == 0) {
     return;
   }
   const std::scoped_lock lock(mutex_);
@@ -53,15 +53,23 @@ void Queue::dispatch(const Dispatch& work) {
   }
   Batch& batch = begin_command(work.accesses);
   batch.arguments.insert(batch.arguments.end(), pushed.begin(), pushed.end());
-  batch.commands.emplace_back(
-      Batch::Run{work.kernel, work.groups, static_cast<uint32_t>(pushed.size())});
+  batch.fills.insert(batch.fills.end(), fills.begin(), fills.end());
+  batch.commands.emplace_back(Batch::Run{&work.kernel, work.workgroups,
+                                         static_cast<uint32_t>(pushed.size()),
+                                         static_cast<uint32_t>(fills.size())});
 
   if (work.check != nullptr) {
-    const size_t report = faults_.follow(work.accesses, *work.check, submitter_.closed() + 1);
-    const uint64_t address = reports_.device_address() + report * sizeof(Report);
-    std::byte* end = spill ? spill->mapping() + work.arguments.size()
-                           : batch.arguments.data() + batch.arguments.size();
-    std::memcpy(end - sizeof address, &address, sizeof address);
+    const Position position = submitter_.closed() + 1;
+    const size_t report = faults_.follow(work.accesses, *work.check, position);
+    if (work.check->of_values) {
+      const uint64_t address = reports_.device_address() + report * sizeof(Report);
+      std::byte* end = spill ? spill->mapping() + work.arguments.size()
+                             : batch.arguments.data() + batch.arguments.size();
+      std::memcpy(end - sizeof address, &address, sizeof address);
+    }
+    if (work.check->compiling != nullptr) {
+      last_compiling_ = position;
+    }
   } else {
     faults_.follow(work.accesses);
   }
@@ -140,7 +148,8 @@ void Queue::end_command(uint64_t cost, bool timed) {
   const bool worthwhile = commands_ % kEarlyCommands == 0 || cost_ >= kEarlyCost;
   const Position closed = submitter_.closed();
   if (full || (worthwhile && (closed == 0 || reached(closed - 1)))) {
-    // Not for ever: a recorder other than the profiler sends no stamps.
+    // A timed launch waits for its closing stamp, but only until the next launch: an observer
+    // other than the profiler writes none.
     if (!timed || std::exchange(submit_after_stamp_, true)) {
       submit_later();
     }
@@ -160,7 +169,12 @@ void Queue::close_batch() {
 
 void Queue::submit() {
   close_batch();
-  submitter_.send();
+  // A thread that holds the queue's lock must not wait for a compiler.
+  if (submitter_.sent() < last_compiling_) {
+    submitter_.send_later();
+  } else {
+    submitter_.send();
+  }
 }
 
 void Queue::submit_later() {
@@ -185,7 +199,7 @@ void Queue::flush_for(Position position) {
 
 void Queue::submit_checks() {
   const std::scoped_lock lock(mutex_);
-  if (faults_.last_check(/*all=*/false) > submitter_.closed()) {
+  if (faults_.last_check(Checks::OfNewValues) > submitter_.closed()) {
     submit_later();
   }
 }
@@ -202,7 +216,8 @@ void Queue::wait(Position position, WaitHook hook) {
 
 void Queue::while_idle(const std::function<void()>& action) {
   const std::scoped_lock lock(mutex_);
-  submit();
+  close_batch();
+  submitter_.send();
   submitter_.wait_until_idle();
   action();
 }

@@ -30,7 +30,8 @@ class Queue {
 
   FaultTracker& faults() { return faults_; }
 
-  void dispatch(const Dispatch& work);
+  /// `fills` run in its place if its kernel does not compile.
+  void dispatch(const Dispatch& work, std::span<const Batch::Fill> fills);
   void copy(const Endpoint& source, const Endpoint& target, uint64_t bytes);
   /// Copies host bytes to the device without waiting. The caller may reuse them at once.
   void stage(std::span<const std::byte> source, const Endpoint& target);
@@ -83,6 +84,8 @@ class Queue {
   uint32_t commands_ = 0;
   uint64_t cost_ = 0;
   bool submit_after_stamp_ = false;
+  /// The last batch that may have to wait for a kernel.
+  Position last_compiling_ = 0;
 };
 
 }  // namespace torch_vk::gpu

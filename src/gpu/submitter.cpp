@@ -31,6 +31,7 @@ Batch& Submitter::open() {
   Batch& batch = batches_[position % kMaxBatchesInFlight];
   batch.commands.clear();
   batch.arguments.clear();
+  batch.fills.clear();
   return batch;
 }
 

@@ -24,6 +24,7 @@ class Submitter {
 
   /// The position of the last batch that was closed.
   Position closed() const { return closed_; }
+  Position sent() const { return sent_; }
   /// The next batch, empty. It waits if too many are in flight.
   Batch& open();
   /// Ends that batch, which is sent by send() or after send_later().
@@ -42,10 +43,10 @@ class Submitter {
   std::array<Batch, kMaxBatchesInFlight> batches_;
   std::atomic<Position> closed_ = 0;
 
-  std::mutex sending_;  // guards these three
+  std::mutex sending_;  // guards changes to these three
   vk::Queue queue_;
   std::vector<vk::CommandBuffer> buffers_;
-  Position sent_ = 0;
+  std::atomic<Position> sent_ = 0;
 
   std::atomic<bool> stopping_ = false;
   std::mutex waking_;  // guards changes to requests_

@@ -1,3 +1,5 @@
+import pickle
+
 import pytest
 import torch
 
@@ -30,6 +32,13 @@ def test_kernels_take_strided_tensors_and_numbers(library):
     total = torch.zeros(1, dtype=torch.float16, device="vk")
     library.add_up(-16, torch.arange(64, device="vk"), True, total, group_size=64)
     assert total.item() == -2000 and not hasattr(library, "commented_out")
+
+
+def test_a_kernel_pickles_as_its_source(library):
+    y = torch.ones(2, device="vk")
+    data = pickle.dumps(library.scale)
+    pickle.loads(data)(y, y, 3)
+    assert y.tolist() == [3, 3] and b"factor * load" in data
 
 
 def test_doubles():

@@ -40,13 +40,26 @@ TEST(CompilerTest, ErrorsNameTheKernelAndTheCause) {
   EXPECT_FALSE(compile_glsl(program("void main() {}")).empty());
 }
 
-TEST(CompilerTest, KeyFollowsTheTextAndTheLibrary) {
-  const Program original = program("void main() {}");
-  EXPECT_EQ(compilation_key(original), compilation_key(program("void main() {}")));
-  EXPECT_NE(compilation_key(original), compilation_key(program("void main() { return; }")));
+TEST(CompilerTest, ErrorsGiveTheirPlace) {
+  try {
+    compile_glsl(program("#line 7 \"mine\"\nvoid main() { undeclared = 1; }"));
+    FAIL() << "it compiled";
+  } catch (const CompileError& error) {
+    EXPECT_EQ(error.cause.file, "mine");
+    EXPECT_EQ(error.cause.line, 7);
+    EXPECT_TRUE(error.cause.message.starts_with("'undeclared'")) << error.cause.message;
+  }
+}
 
-  const std::array edited{SourceFile{"answer.glsl", "int answer() { return 43; }\n"}};
-  EXPECT_NE(compilation_key(original), compilation_key({original.name, original.text, edited}));
+TEST(CompilerTest, KeyFollowsTheTextAndOnlyWhatItIncludes) {
+  const auto key = [](const char* text, const char* inner, const char* other) {
+    const std::array library{SourceFile{"outer.glsl", "#include \"inner.glsl\"\n"},
+                             SourceFile{"inner.glsl", inner}, SourceFile{"other.glsl", other}};
+    return compilation_key({"example", std::string("#include \"outer.glsl\"\n") + text, library});
+  };
+  EXPECT_NE(key("a", "b", "c"), key("edited", "b", "c"));
+  EXPECT_NE(key("a", "b", "c"), key("a", "edited", "c"));
+  EXPECT_EQ(key("a", "b", "c"), key("a", "b", "edited"));
 }
 
 }  // namespace

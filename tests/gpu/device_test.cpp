@@ -23,6 +23,12 @@ layout(push_constant) uniform Arguments { Words words; };
 void main() { words.v[gl_GlobalInvocationID.x] += 1; }
 )";
 
+const Kernel& built_increment() {
+  const Kernel& kernel = device(0).compile({"increment", kIncrement, {}});
+  kernel.outcome.get();
+  return kernel;
+}
+
 /// Uploads 0, 1, 2..., adds 1 in each of `rounds` launches, and reads a copy of the result back.
 void count_up(const Kernel& kernel, uint64_t groups, uint32_t rounds) {
   Device& gpu = device(0);
@@ -47,7 +53,7 @@ void count_up(const Kernel& kernel, uint64_t groups, uint32_t rounds) {
 }
 
 TEST(DeviceTest, ThreadsShareTheQueueAndTheMemory) {
-  const Kernel& kernel = device(0).compile({"increment", kIncrement, {}});
+  const Kernel& kernel = built_increment();
   std::vector<std::thread> threads;
   threads.reserve(4);
   for (uint64_t thread = 1; thread <= 4; ++thread) {
@@ -67,7 +73,7 @@ TEST(DeviceTest, ThreadsShareTheQueueAndTheMemory) {
 
 TEST(DeviceTest, SubmittedCheckLeavesLaterCommandsToAnotherBatch) {
   Device& gpu = device(0);
-  const Kernel& kernel = gpu.compile({"increment", kIncrement, {}});
+  const Kernel& kernel = built_increment();
   const Address address = gpu.allocate(256);
   const std::array<uint64_t, 2> arguments{gpu.kernel_address(address), /*report=*/0};
   const std::array accesses{Access{address, address + 256, Use::Update}};
@@ -75,16 +81,34 @@ TEST(DeviceTest, SubmittedCheckLeavesLaterCommandsToAnotherBatch) {
   gpu.dispatch({kernel, std::as_bytes(std::span(arguments)), accesses, 1, 0, false, &check});
   gpu.submit_checks();
   gpu.dispatch({kernel, std::as_bytes(std::span(arguments)), accesses, 1, 0});
-  EXPECT_LT(gpu.faults().last_check(/*all=*/false), gpu.end());
+  EXPECT_LT(gpu.faults().last_check(Checks::OfNewValues), gpu.end());
   gpu.wait(gpu.flush());
+  gpu.free(address);
+}
+
+TEST(DeviceTest, KernelThatDoesNotCompileLeavesZerosAndAFault) {
+  Device& gpu = device(0);
+  std::vector<uint32_t> words(64, 7);
+  const Address address = gpu.allocate(256);
+  gpu.upload(words.data(), address, 256);
+  const Kernel& kernel = gpu.compile({"broken", "#version 460\nbroken", {}});
+  const std::array arguments{gpu.kernel_address(address)};
+  const std::array accesses{Access{address, address + 128, Use::Update}};
+  const Check check{.of_values = false, .compiling = &kernel};
+  gpu.dispatch({kernel, std::as_bytes(std::span(arguments)), accesses, 1, 0, false, &check});
+  gpu.download(address, words.data(), 256);
+  EXPECT_EQ(words[31], 0);
+  EXPECT_EQ(words[32], 7);
+  EXPECT_EQ(gpu.faults().tell_reader(address, address + 4, {}).value_or(Fault{}).unbuilt, &kernel);
+  EXPECT_FALSE(gpu.faults().tell_reader(address + 128, address + 256, {}));
   gpu.free(address);
 }
 
 TEST(DeviceTest, KernelThatTheDriverRefusesLeavesTheDeviceUsable) {
   Device& gpu = device(0);
   inject_failure("vkCreateComputePipelines", -1, 1);
-  EXPECT_THROW(gpu.compile({"increment", kIncrement, {}}), Error);
-  count_up(gpu.compile({"increment", kIncrement, {}}), 2, 2);
+  EXPECT_THROW(gpu.compile({"increment", kIncrement, {}}).outcome.get(), Error);
+  count_up(built_increment(), 2, 2);
 }
 
 }  // namespace

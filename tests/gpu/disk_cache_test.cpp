@@ -23,7 +23,7 @@ class DiskCacheTest : public testing::Test {
   const fs::path directory_ =
       fs::temp_directory_path() / ("torch-vk-" + std::to_string(std::random_device()()));
   const DiskCache cache_{directory_};
-  const Spirv code_{0x07230203, 0, 0xffffffff, 0x0a0d};
+  const std::string code_{"\3\2#\7\0\0\xff\r\n", 9};
 };
 
 TEST_F(DiskCacheTest, LoadsWhatWasStoredUnderTheKey) {
@@ -32,6 +32,15 @@ TEST_F(DiskCacheTest, LoadsWhatWasStoredUnderTheKey) {
   EXPECT_EQ(DiskCache(directory_).load("key"), code_);
   EXPECT_EQ(cache_.load("other"), std::nullopt);
   EXPECT_EQ(std::distance(fs::directory_iterator(directory_), {}), 1);
+}
+
+TEST_F(DiskCacheTest, KindsShareTheRoomButNoKeys) {
+  const DiskCache pipelines(directory_, DiskCache::Kind::Pipeline);
+  pipelines.store("key", code_);
+  EXPECT_EQ(pipelines.load("key"), code_);
+  EXPECT_EQ(cache_.load("key"), std::nullopt);
+  cache_.trim(0);
+  EXPECT_EQ(pipelines.load("key"), std::nullopt);
 }
 
 TEST_F(DiskCacheTest, EveryTruncationIsAMiss) {
@@ -118,7 +127,7 @@ TEST_F(DiskCacheTest, TrimmingDropsTheOldestAndSparesOtherFiles) {
 }
 
 TEST_F(DiskCacheTest, RacingWritersNeverShowPartOfAFile) {
-  const Spirv large(1 << 14, 7);
+  const std::string large(1 << 16, 7);
   cache_.store("key", large);
   const auto race = [&] {
     for (int round = 0; round < 50; ++round) {

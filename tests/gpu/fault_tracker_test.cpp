@@ -42,10 +42,10 @@ TEST_F(FaultTrackerTest, PassedChecksLeaveNothingBehind) {
 TEST_F(FaultTrackerTest, RepeatedCheckIsAwaitedOnlyAfterAFailure) {
   launch({{0, 8, Use::Overwrite}}, 9, 1);
   launch({{8, 16, Use::Overwrite}}, 9, 2, Check::Repeats::Surely);
-  EXPECT_EQ(tracker_.last_check(/*all=*/true), 2);
-  EXPECT_EQ(tracker_.last_check(/*all=*/false), 1);
+  EXPECT_EQ(tracker_.last_check(Checks::All), 2);
+  EXPECT_EQ(tracker_.last_check(Checks::OfNewValues), 1);
   tracker_.resolve(1);
-  EXPECT_EQ(tracker_.last_check(/*all=*/false), 2);
+  EXPECT_EQ(tracker_.last_check(Checks::OfNewValues), 2);
   tracker_.resolve(2);
   EXPECT_EQ(tracker_.untold().size(), 1);
   EXPECT_EQ(read(8, 16), 9);

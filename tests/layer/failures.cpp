@@ -1,4 +1,5 @@
-// A Vulkan layer that makes calls fail. It serves one driver, whose functions all devices share.
+// A Vulkan layer that makes calls fail or wait. It serves one driver, whose functions all devices
+// share.
 
 #include "failures.h"
 
@@ -15,6 +16,8 @@ struct Entry {
   std::atomic<PFN_vkVoidFunction> original = nullptr;
   std::atomic<int32_t> result = 0;
   std::atomic<int64_t> remaining = 0;
+  std::atomic<bool> held = false;
+  std::atomic<int32_t> waiting = 0;
 };
 
 template <typename Function, int kId>
@@ -23,6 +26,9 @@ struct Saboteur;
 template <int kId, typename Result, typename... Arguments>
 struct Saboteur<Result (*)(Arguments...), kId> {
   static Result call(Arguments... arguments) {
+    ++entry.waiting;
+    entry.held.wait(true);
+    --entry.waiting;
     if (entry.remaining-- > 0) {
       return static_cast<Result>(entry.result.load());
     }
@@ -139,6 +145,13 @@ bool inject_failure(const char* function, int32_t result, int64_t calls) {
     entry->remaining = calls;
   }
   return entry != nullptr;
+}
+
+int32_t hold_calls(const char* function, bool hold) {
+  Entry& entry = *find_entry(function);
+  entry.held = hold;
+  entry.held.notify_all();
+  return entry.waiting;
 }
 
 __attribute__((visibility("default"))) VkResult

@@ -7,3 +7,7 @@
 extern "C" __attribute__((visibility("default"))) bool inject_failure(const char* function,
                                                                       int32_t result,
                                                                       int64_t calls);
+
+/// Calls of the function wait until this is called again with false. Gives how many are waiting.
+extern "C" __attribute__((visibility("default"))) int32_t hold_calls(const char* function,
+                                                                     bool hold);

@@ -15,8 +15,8 @@ ROOT = Path(__file__).parents[2]
 LISTED = set(re.findall(r"^\| `(\w+)`", (ROOT / "docs/determinism.md").read_text(), re.MULTILINE))
 # The kernels that call the atomic accessor of a tensor.
 ATOMIC_KERNELS = {
-    path.relative_to(ROOT / "src/ops").as_posix()
-    for path in (ROOT / "src/ops").rglob("*.comp")
+    f"{path.parent.name}/{path.name}"
+    for path in (ROOT / "src").rglob("*.comp")
     if "glsl/atomics.glsl" in path.read_text() and re.search(r"\badd_\w+\(", path.read_text())
 }
 ROWS, COUNT = 50, 6000

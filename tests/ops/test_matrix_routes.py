@@ -12,7 +12,7 @@ import torch_vk
 from parity import assert_matches_cpu, launches, run, sample, scattered
 
 DEVICE = torch.vk.get_device_properties()
-# A GPU copies and decomposes only for 1024 times as many terms as the software driver.
+# A GPU copies and uses bf16x3 only for 1024 times as many terms as the software driver.
 SCALE = 1 if DEVICE.is_software else 1024
 slow = partial(pytest.param, marks=pytest.mark.slow)
 
@@ -49,8 +49,8 @@ def matmul_precision(name):
 
 
 @pytest.fixture
-def decomposing(monkeypatch):
-    """A build for tests can decompose into float16 on the software driver. A wheel cannot."""
+def bf16x3(monkeypatch):
+    """A build for tests can use float16 parts on the software driver. A wheel cannot."""
     if DEVICE.has_bfloat16_matrices:
         return
     hook, library = "TORCH_VK_TEST_FLOAT16_PARTS", Path(torch_vk.__path__[0], "lib/libtorch_vk.so")
@@ -61,8 +61,8 @@ def decomposing(monkeypatch):
     monkeypatch.setenv(hook, "1")
 
 
-# Errors of plain float32 lie below these bounds, and those of decomposed float32 between them.
-PLAIN, DECOMPOSED = 2e-6, 2e-5
+# Errors of plain float32 lie below these bounds, and those of bf16x3 between them.
+PLAIN, BF16X3 = 2e-6, 2e-5
 
 
 @pytest.mark.slow
@@ -76,32 +76,32 @@ PLAIN, DECOMPOSED = 2e-6, 2e-5
         ((2, 64, 6, 6), (64, 32, 3, 3), {"groups": 2}),
     ],
 )
-def test_decomposed_convolution(image, weight, settings, decomposing):
+def test_bf16x3_convolution(image, weight, settings, bf16x3):
     tensors = sample(SCALE * image[0], *image[1:]), sample(*weight)
     for error in errors(partial(F.conv2d, **settings), *tensors, grad=True):
-        assert PLAIN < error < DECOMPOSED
+        assert PLAIN < error < BF16X3
 
 
 @pytest.mark.parametrize("dtype", [slow(torch.float32), torch.float16])
 @pytest.mark.parametrize("layout", [torch.clone, slow(transposed)])
-def test_tall_narrow_products(dtype, layout, decomposing):
+def test_tall_narrow_products(dtype, layout, bf16x3):
     """Enough rows for tiles of double height, of which the last is partly filled."""
     rows, columns = (8200, 32) if DEVICE.is_software else (200_008, 64)
     tensors = layout(sample(rows, 72, dtype=dtype)), sample(72, columns, dtype=dtype)
     with matmul_precision("high"):
-        assert max(errors(torch.mm, *tensors)) < (DECOMPOSED if dtype is torch.float32 else 1e-3)
+        assert max(errors(torch.mm, *tensors)) < (BF16X3 if dtype is torch.float32 else 1e-3)
 
 
 @pytest.mark.slow
-def test_long_sums_of_one_sign_do_not_drift(decomposing):
+def test_long_sums_of_one_sign_do_not_drift(bf16x3):
     channels, pixels = (64, 5) if DEVICE.is_software else (512, 48)
     image, weight = torch.rand(4, channels, pixels, pixels), torch.rand(channels, channels, 3, 3)
-    assert max(errors(lambda *x: F.conv2d(*x, padding=1), image, weight)) < DECOMPOSED
+    assert max(errors(lambda *x: F.conv2d(*x, padding=1), image, weight)) < BF16X3
 
 
-def test_convolutions_obey_the_switch(decomposing):
+def test_convolutions_obey_the_switch(bf16x3):
     tensors = sample(SCALE, 32, 9, 8), sample(40, 32, 3, 3)
-    assert PLAIN < max(errors(partial(F.conv2d, padding=1), *tensors)) < DECOMPOSED
+    assert PLAIN < max(errors(partial(F.conv2d, padding=1), *tensors)) < BF16X3
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         assert max(errors(partial(F.conv2d, padding=1), *tensors)) < PLAIN
 
@@ -116,12 +116,12 @@ def test_convolutions_obey_the_switch(decomposing):
         slow(67, 61, 45, scattered, torch.clone),
     ],
 )
-def test_products_decompose_only_when_allowed(m, n, k, left, right, decomposing):
+def test_products_use_bf16x3_only_when_allowed(m, n, k, left, right, bf16x3):
     m *= min(SCALE, 1 + SCALE * 2**16 // (m * n * k) * 8)
     tensors = sample(n), left(sample(m, k)), right(sample(k, n))
     assert max(errors(torch.addmm, *tensors)) < PLAIN
     with matmul_precision("high"):
-        assert PLAIN < max(errors(torch.addmm, *tensors)) < DECOMPOSED
+        assert PLAIN < max(errors(torch.addmm, *tensors)) < BF16X3
 
 
 def with_extremes(matrix):
@@ -141,7 +141,7 @@ def assert_extremes_match(function, *tensors):
 
 @pytest.mark.parametrize("depth", [40, 520])
 @pytest.mark.slow
-def test_extremes_survive_decomposing(depth, decomposing):
+def test_extremes_survive_bf16x3(depth, bf16x3):
     # Exact in bfloat16, so that the low parts are zero. Some are zero themselves.
     weights = torch.randint(-3, 4, (depth, 64)) / 4
     rows = with_extremes(sample(32 * SCALE, depth))
@@ -150,7 +150,7 @@ def test_extremes_survive_decomposing(depth, decomposing):
         assert_extremes_match(torch.mm, weights.T, rows.T)
 
 
-def test_extremes_survive_a_decomposed_convolution(decomposing):
+def test_extremes_survive_a_bf16x3_convolution(bf16x3):
     image = sample(SCALE, 32, 9, 8)
     with_extremes(image[0].view(32, -1))[12] = 0  # The two largest would cancel.
     weight = torch.randint(-3, 4, (40, 32, 3, 3)) / 4
@@ -169,14 +169,14 @@ def test_extremes_survive_a_decomposed_convolution(decomposing):
         slow(1, 5, 64, 68, torch.int64),
     ],
 )
-def test_thin_products(batch, few, lines, depth, dtype, layout):
+def test_gemv(batch, few, lines, depth, dtype, layout):
     odd = layout is transposed  # Only the matrix's dense axis must be a multiple of 4.
     bias = sample(lines + odd, dtype=dtype)
     vectors = sample(batch, few, depth, dtype=dtype)
     matrix = layout(sample(batch, depth, lines + odd, dtype=dtype))
     assert_matches_cpu(torch.baddbmm, bias, vectors, matrix)
     assert_matches_cpu(torch.bmm, matrix.mT, scattered(vectors).mT)
-    assert "matrix/thin" in kernel_files(torch.baddbmm, bias, vectors, matrix)
+    assert "matrix/gemv" in kernel_files(torch.baddbmm, bias, vectors, matrix)
 
 
 @pytest.mark.parametrize("layout", [torch.clone, channels_last])
@@ -200,7 +200,7 @@ def test_small_groups(function, image, weight, settings, dtype, layout):
     assert_matches_cpu(function, image, weight, sample(channels, dtype=dtype), grad=True)
     files = set(kernel_files(function, image, weight, grad=True))
     assert {"convolution/direct", "convolution/direct_weight_gradient"} <= files
-    assert "matrix/tiled" not in files
+    assert "matrix/gemm" not in files
 
 
 @pytest.mark.slow
@@ -227,10 +227,10 @@ def test_routes_with_64_bit_indices():
         ((2, 1, 21, 20), (16, 1, 3, 4), {"dilation": (1, 2), "padding": 1}, torch.float16),
     ],
 )
-def test_first_layers(image, weight, settings, dtype, decomposing):
+def test_first_layers(image, weight, settings, dtype, bf16x3):
     function = partial(F.conv2d, **settings)
     tensors = sample(SCALE * image[0], *image[1:], dtype=dtype), sample(*weight, dtype=dtype)
-    bound = DECOMPOSED if dtype is torch.float32 else 1e-3
+    bound = BF16X3 if dtype is torch.float32 else 1e-3
     assert max(errors(function, *tensors, grad=True)) < bound
     assert kernel_files(function, *tensors, grad=True).count("convolution/unfold") == 3
 
@@ -251,17 +251,17 @@ def test_convolutions_that_copy_nothing(image, weight, dtype):
         return output, *torch.ops.aten.convolution_backward(output, image, weight, *settings)[:2]
 
     tensors = [sample(*shape, dtype=dtype) / 8 for shape in (image, weight, weight[:1])]
-    assert max(errors(passes, *tensors)) < (DECOMPOSED if dtype is torch.float32 else 2e-3)
-    assert [f for f in kernel_files(passes, *tensors) if f != "matrix/sum_chunks"] == 3 * [
-        "matrix/tiled"
+    assert max(errors(passes, *tensors)) < (BF16X3 if dtype is torch.float32 else 2e-3)
+    assert [f for f in kernel_files(passes, *tensors) if f != "matrix/split_k"] == 3 * [
+        "matrix/gemm"
     ]
 
 
 @pytest.mark.slow
-def test_long_products_run_in_waves():
+def test_long_products_take_several_dispatches():
     size = 512 if DEVICE.is_software else 6144
     total, a, b = (torch.randint(-3, 4, (size, size), device="vk").double() for _ in range(3))
     probe = torch.randint(-3, 4, (size,)).double()
     expected = total.cpu() @ probe + a.cpu() @ (b.cpu() @ probe)
-    assert kernel_files(lambda: total.addmm_(a, b)).count("matrix/tiled") > 1
+    assert kernel_files(lambda: total.addmm_(a, b)).count("matrix/gemm") > 1
     assert torch.equal(total.cpu() @ probe, expected)

@@ -22,6 +22,10 @@ class DeviceProperties:
     max_buffer_size: int
     multi_processor_count: int
     subgroup_size: int
+    min_subgroup_size: int
+    max_subgroup_size: int
+    has_subgroup_arithmetic: bool
+    max_threads_per_block: int
     shared_memory_per_block: int
     has_unified_memory: bool
     has_float_atomics: bool

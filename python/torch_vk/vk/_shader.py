@@ -69,18 +69,27 @@ def _main(kernel: str, parameters: list[Parameter]) -> str:
 
 class Kernel:
     def __init__(self, source: str, name: str, declarations: str) -> None:
-        self._source, self._name = source, name
+        self._origin, self._name = (source, name, declarations), name
         self._parameters = [_parse(name, part) for part in declarations.split(",") if part.strip()]
         if not any(parameter.group == 2 for parameter in self._parameters):
             raise SyntaxError(f"{name} has no output, such as a FloatOutput")
         main = _main(name, self._parameters)
-        self._code = f'#line 1 "source"\n{source}\n#line 1 "launch"\n{main}'
-        self._uses_doubles = bool(re.search(r"\b(Double|double|dvec)", COMMENT.sub("", source)))
-        stand_ins = [
-            torch.empty(0, dtype=TENSORS[p.type], device="vk") if p.group else 0
-            for p in self._parameters
-        ]
-        self(*stand_ins)
+        code = f'#line 1 "source"\n{source}\n#line 1 "launch"\n{main}'
+        uses_doubles = bool(re.search(r"\b(Double|double|dvec)", COMMENT.sub("", source)))
+        words = sum(2 if parameter.group else 1 for parameter in self._parameters)
+        torch.get_device_module("vk").init()
+        self._handle, file, number, message = native.compile_shader(name, code, uses_doubles, words)
+        if self._handle >= 0:
+            return
+        if file != "source":
+            raise SyntaxError(f"{name}: {message.strip()}")
+        lines = source.split("\n")
+        line = lines[min(number, len(lines)) - 1]
+        raise SyntaxError(message.strip(), ("<shader>", number, 0, line))
+
+    def __reduce__(self) -> tuple[type["Kernel"], tuple[str, str, str]]:
+        """A handle means nothing to another process."""
+        return Kernel, self._origin
 
     def __call__(
         self, *arguments: Any, threads: int | None = None, group_size: int = DEFAULT_GROUP_SIZE
@@ -101,21 +110,9 @@ class Kernel:
 
         numbers, inputs, outputs = groups
         dense = [_dense(tensor) for tensor in outputs]
-        try:
-            native.run_shader(
-                self._name,
-                self._code,
-                self._uses_doubles,
-                numbers,
-                [_dense(t) for t in inputs],
-                dense,
-                threads,
-                group_size,
-            )
-        except RuntimeError as error:
-            if "does not compile" not in str(error):
-                raise
-            raise _syntax_error(self._source, str(error)) from None
+        native.run_shader(
+            self._handle, numbers, [_dense(t) for t in inputs], dense, threads, group_size
+        )
         for output, result in zip(outputs, dense, strict=True):
             if not result.is_set_to(output):
                 output.detach().copy_(result)
@@ -137,16 +134,6 @@ class Kernel:
 
 def _dense(tensor: Tensor) -> Tensor:
     return tensor.detach().resolve_neg().contiguous()
-
-
-def _syntax_error(source: str, log: str) -> SyntaxError:
-    first = re.search(r"ERROR: source:(\d+): (.*)", log)
-    if first is None:
-        return SyntaxError(log)
-    number, lines = int(first[1]), source.split("\n")
-    return SyntaxError(
-        first[2].strip(), ("<shader>", number, 0, lines[min(number, len(lines)) - 1])
-    )
 
 
 def compile_shader(source: str) -> Any:

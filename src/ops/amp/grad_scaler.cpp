@@ -1,10 +1,12 @@
-#include "backend/dtypes.h"
+#include "engines/elementwise/elementwise.h"
+#include "engines/elementwise/lists.h"
 #include "generated/amp.h"
-#include "ops/elementwise/elementwise.h"
-#include "ops/foreach/lists.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
+
+constexpr Function kUnscale{"unscale", "ops/amp/unscale.glsl"};
 
 void check_single(const at::Tensor& tensor, const char* name, at::ScalarType dtype) {
   TORCH_CHECK(tensor.numel() == 1 && tensor.scalar_type() == dtype, name,
@@ -18,20 +20,17 @@ void _amp_foreach_non_finite_check_and_unscale_(at::TensorList self, at::Tensor&
   check_single(found_inf, "found_inf", at::kFloat);
   check_single(inv_scale, "inv_scale", at::kFloat);
   if (const Columns columns{{{self, Column::Use::Update}}}; can_run_together(columns)) {
-    run_over_rows(
-        list_kernel(self[0].scalar_type(), "a",
-                    "(math_isfinite(a) ? a : (store_found_inf_at(0, 1), a)) * load_factor_at(0)")
-            .output("found_inf", found_inf, Describe::Address)
-            .input("factor", inv_scale, Describe::Address),
-        columns);
+    run_over_rows(list_kernel(self[0].scalar_type(), kUnscale, 1, 0, LastOperand::Other)
+                      .output("found_inf", found_inf, Describe::Address)
+                      .input("other", inv_scale, Describe::Address),
+                  columns);
     return;
   }
   const at::Tensor factor = inv_scale.view(at::IntArrayRef());
   for (const at::Tensor& gradient : self) {
     TORCH_CHECK(gradient.is_floating_point(), "only floating-point gradients can be unscaled");
     const auto iter = iterate({gradient}, {gradient, factor});
-    Elementwise kernel(iter, widened(gradient.scalar_type()),
-                       "math_isfinite(a) ? a * b : (store_found_inf_at(0, 1), a * b)");
+    Elementwise kernel(iter, widened(gradient.scalar_type()), kUnscale);
     kernel.output("found_inf", found_inf, Describe::Address);
     kernel.evaluate();
   }
@@ -43,7 +42,7 @@ at::Tensor& _amp_update_scale_(at::Tensor& self, at::Tensor& growth_tracker,
   check_single(self, "current_scale", at::kFloat);
   check_single(growth_tracker, "growth_tracker", at::kInt);
   check_single(found_inf, "found_inf", at::kFloat);
-  Launch("amp/update_scale.comp", at::kFloat)
+  Launch("ops/amp/update_scale.comp", at::kFloat)
       .output("scale", self, Describe::Address)
       .output("streak", growth_tracker, Describe::Address)
       .input("found_inf", found_inf, Describe::Address)

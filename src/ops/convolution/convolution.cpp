@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "backend/allocator.h"
+#include "engines/matrix/gemm.h"
 #include "ops/convolution/passes.h"
-#include "ops/matrix/product.h"
 
 namespace torch_vk::ops {
 namespace {

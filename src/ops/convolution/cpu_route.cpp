@@ -3,25 +3,33 @@
 
 #include <ATen/ops/convolution.h>
 #include <ATen/ops/convolution_backward.h>
-#include <torch/library.h>
+
+#include "backend/fallback.h"
+#include "generated/convolution.h"
 
 namespace torch_vk::ops {
-namespace {
 
-std::tuple<at::Tensor, at::Tensor, at::Tensor> gradients_on_cpu(
+at::Tensor convolution_overrideable_cpu(const at::Tensor& input, const at::Tensor& weight,
+                                        const std::optional<at::Tensor>& bias,
+                                        c10::SymIntArrayRef stride, c10::SymIntArrayRef padding,
+                                        c10::SymIntArrayRef dilation, bool transposed,
+                                        c10::SymIntArrayRef output_padding, c10::SymInt groups) {
+  return at::convolution_symint(input, weight, bias, stride, padding, dilation, transposed,
+                                output_padding, std::move(groups));
+}
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward_overrideable_cpu(
     const at::Tensor& grad_output, const at::Tensor& input, const at::Tensor& weight,
-    at::IntArrayRef stride, at::IntArrayRef padding, at::IntArrayRef dilation, bool transposed,
-    at::IntArrayRef output_padding, int64_t groups, std::array<bool, 3> output_mask) {
-  const std::array bias_sizes{grad_output.size(1)};
-  return at::convolution_backward(grad_output, input, weight, at::IntArrayRef(bias_sizes), stride,
-                                  padding, dilation, transposed, output_padding, groups,
-                                  output_mask);
+    c10::SymIntArrayRef stride, c10::SymIntArrayRef padding, c10::SymIntArrayRef dilation,
+    bool transposed, c10::SymIntArrayRef output_padding, c10::SymInt groups,
+    std::array<bool, 3> output_mask) {
+  return at::convolution_backward_symint(
+      grad_output, input, weight, grad_output.sym_sizes().slice(1, 1), stride, padding, dilation,
+      transposed, output_padding, std::move(groups), output_mask);
 }
 
-TORCH_LIBRARY_IMPL(aten, CPU, library) {
-  library.impl("convolution_overrideable", &at::convolution);
-  library.impl("convolution_backward_overrideable", &gradients_on_cpu);
+torch::CppFunction cpu_route(std::string_view /*name*/) {
+  return torch::CppFunction::makeFromBoxedFunction<&boxed_fallback>();
 }
 
-}  // namespace
 }  // namespace torch_vk::ops

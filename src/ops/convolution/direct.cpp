@@ -1,8 +1,7 @@
 #include "ops/convolution/direct.h"
 
-#include "backend/current_device.h"
-#include "ops/matrix/launches.h"
-#include "ops/reduce/team.h"
+#include "engines/matrix/epilogue.h"
+#include "engines/reduce/team.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -22,7 +21,8 @@ Launch& bind_geometry(Launch& launch, const ConvolutionGeometry& geometry) {
 bool is_direct(const ConvolutionGeometry& geometry, const at::Tensor& weight) {
   const int64_t channel_pairs = weight.size(0) / geometry.groups * weight.size(1);
   return weight.dim() == 4 && weight.is_floating_point() && channel_pairs > 0 &&
-         channel_pairs <= (geometry.groups > 1 ? 16 : 4);
+         channel_pairs <= (geometry.groups > 1 ? tuning().convolution_direct_grouped_pairs
+                                               : tuning().convolution_direct_pairs);
 }
 
 void convolve_directly(const ConvolutionGeometry& geometry, const at::Tensor& source,
@@ -31,17 +31,18 @@ void convolve_directly(const ConvolutionGeometry& geometry, const at::Tensor& so
   if (result.numel() == 0) {
     return;
   }
-  constexpr int64_t kRowsPerThread = 4;
-  const int64_t rows = result.size(2) >= kRowsPerThread ? kRowsPerThread : 1;
+  const int64_t rows = result.size(2) >= tuning().convolution_rows_per_thread
+                           ? tuning().convolution_rows_per_thread
+                           : 1;
   const int64_t pixels = (transposed ? source : result).numel() / weight.size(0);
   const int64_t terms = pixels * weight.numel();
   const bool channels_fastest = has_channels_fastest(result);
   // Neighbouring threads then read the filters of neighbouring channels.
-  const at::Tensor filters = channels_fastest && is_large(terms, current_device().capabilities())
+  const at::Tensor filters = channels_fastest && terms >= tuning().large_terms
                                  ? weight.movedim(0, -1).contiguous().movedim(-1, 0)
                                  : weight;
   const int64_t bands = ceil_div(result.size(2), rows);
-  Launch launch("convolution/direct.comp", source.scalar_type());
+  Launch launch("ops/convolution/direct.comp", source.scalar_type());
   bind_geometry(launch, geometry)
       .define("ROWS", rows)
       .define("TRANSPOSED", static_cast<int64_t>(transposed))
@@ -54,30 +55,30 @@ void convolve_directly(const ConvolutionGeometry& geometry, const at::Tensor& so
       .divisors("results_in_group", result.size(1) / geometry.groups)
       .index("sources_in_group", source.size(1) / geometry.groups);
   const int64_t threads = result.numel() / result.size(2) * bands;
-  launch.run_groups(ceil_div(threads, kGroupSize), kGroupSize, {terms, Pace::Untiled});
+  launch.run_workgroups(ceil_div(threads, kWorkgroupSize), kWorkgroupSize,
+                        {terms, Throughput::Untiled});
 }
 
 void weight_gradient_directly(const ConvolutionGeometry& geometry, const at::Tensor& input,
                               const at::Tensor& grad_output, const at::Tensor& grad_weight) {
-  const gpu::Capabilities& capabilities = current_device().capabilities();
   const at::IntArrayRef sizes = grad_weight.sizes();
-  const ProductShape shape{.batches = sizes[0],
-                           .rows = sizes[1] * sizes[2],
-                           .columns = sizes[3],
-                           .depth = grad_output.numel() / sizes[0]};
+  const GemmShape shape{.batches = sizes[0],
+                        .rows = sizes[1] * sizes[2],
+                        .columns = sizes[3],
+                        .depth = grad_output.numel() / sizes[0]};
   const int64_t block_height = sizes[2] > 1 ? 3 : 1;
   const int64_t block_width = sizes[3] % 3 == 0 ? 3 : 4;
   const std::array blocks{sizes[0], sizes[1], ceil_div(sizes[2], block_height),
                           ceil_div(sizes[3], block_width)};
   const int64_t count = blocks[0] * blocks[1] * blocks[2] * blocks[3];
   const bool strided = has_channels_fastest(input);
-  const Teams unsplit(capabilities, count, shape.depth, strided);
+  const Teams unsplit(count, shape.depth, strided);
   constexpr int64_t kPixelsPerStep = 2;
-  const Split split =
-      choose_split(shape.depth, kPixelsPerStep * unsplit.size(), unsplit.groups(), capabilities);
-  const Teams teams(capabilities, count * split.chunks, split.chunk_depth, strided);
-  run_in_chunks({.result = grad_weight}, shape, split, [&](const Epilogue& target) {
-    Launch launch("convolution/direct_weight_gradient.comp", input.scalar_type());
+  const SplitK split =
+      choose_split_k(shape.depth, kPixelsPerStep * unsplit.size(), unsplit.workgroups());
+  const Teams teams(count * split.chunks, split.chunk_depth, strided);
+  run_split_k({.result = grad_weight}, shape, split, [&](const Epilogue& target) {
+    Launch launch("ops/convolution/direct_weight_gradient.comp", input.scalar_type());
     bind_epilogue(launch, target, shape);
     bind_geometry(teams.bind(launch), geometry)
         .define("BLOCK_HEIGHT", block_height)
@@ -91,7 +92,7 @@ void weight_gradient_directly(const ConvolutionGeometry& geometry, const at::Ten
         .index("depth", shape.depth)
         .index("chunks", split.chunks)
         .index("chunk_depth", split.chunk_depth);
-    launch.run_groups(teams.groups(), kGroupSize, {shape.terms(), Pace::Untiled});
+    launch.run_workgroups(teams.workgroups(), kWorkgroupSize, {shape.terms(), Throughput::Untiled});
   });
 }
 

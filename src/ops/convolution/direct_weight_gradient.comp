@@ -1,13 +1,13 @@
 // A team sums a block of one filter's taps, over one chunk of the samples and pixels.
 
-#include "glsl/team.glsl"
-#include "ops/matrix/epilogue.glsl"
+#include "engines/reduce/team.glsl"
+#include "engines/matrix/epilogue.glsl"
 
 #define PLUS(x, y) ((x) + (y))
 DECLARE_TEAM_REDUCTION(team_sum, T4, PLUS)
 
 void main() {
-  Index chunk = team_row(group_index());
+  Index chunk = team_row(workgroup_index());
   Index channel = peel(chunk, args.blocks[0]);
   Index member = peel(chunk, args.blocks[1]);
   Index first_tap_y = peel(chunk, args.blocks[2]) * BLOCK_HEIGHT;

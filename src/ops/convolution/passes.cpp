@@ -5,11 +5,11 @@
 #include <numeric>
 
 #include "backend/allocator.h"
-#include "backend/current_device.h"
-#include "backend/launch.h"
+#include "engines/elementwise/operands.h"
+#include "engines/matrix/gemm.h"
+#include "engines/matrix/tiling.h"
+#include "kernel/launch.h"
 #include "ops/convolution/direct.h"
-#include "ops/matrix/product.h"
-#include "ops/matrix/tiling.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -46,23 +46,23 @@ View as_filters(const at::Tensor& weight, int64_t groups) {
   return view;
 }
 
-bool may_decompose(const at::Tensor& operand) {
-  return operand.scalar_type() == at::kFloat && allows_decomposing(at::Float32Op::CONV);
+bool allow_bf16x3(const at::Tensor& operand) {
+  return operand.scalar_type() == at::kFloat && allows_bf16x3(at::Float32Op::CONV);
 }
 
-int64_t widest_packet(const at::Tensor& operand) {
-  return packet_width(operand.scalar_type(), may_decompose(operand));
+int64_t widest_vector(const at::Tensor& operand) {
+  return vector_width(operand.scalar_type(), allow_bf16x3(operand));
 }
 
 /// A small convolution takes less time than launching copies of its operands.
 bool is_worth_copying(const at::Tensor& weight, const at::Tensor& output) {
   const int64_t pixels = output.numel() / std::max<int64_t>(output.size(1), 1);
-  return is_large(pixels * weight.numel(), current_device().capabilities());
+  return pixels * weight.numel() >= tuning().large_terms;
 }
 
-bool has_packets_of_pixels(const at::Tensor& image) {
+bool has_vectors_of_pixels(const at::Tensor& image) {
   return image.is_contiguous() &&
-         c10::multiply_integers(image.sizes().slice(2)) % widest_packet(image) == 0;
+         c10::multiply_integers(image.sizes().slice(2)) % widest_vector(image) == 0;
 }
 
 bool is_pointwise(const ConvolutionGeometry& geometry, const at::Tensor& weight) {
@@ -123,7 +123,7 @@ struct Phase {
   }
 };
 
-/// A first layer has too few channels for a packet. Copying the taps of each row into the channels
+/// A first layer has too few channels for a vector. Copying the taps of each row into the channels
 /// gives it enough, and leaves a convolution whose window is one column.
 class Unfolding {
  public:
@@ -135,12 +135,12 @@ class Unfolding {
         padding_{geometry.padding[0], 0},
         dilation_{geometry.dilation[0], 1} {}
 
-  /// Only matrix hardware waits for its loads, and the copy must be smaller than the output.
+  /// Only matrix units wait for their loads, and the copy must be smaller than the output.
   static bool pays(const ConvolutionGeometry& geometry, const at::Tensor& input,
                    const at::Tensor& weight, const at::Tensor& output) {
-    constexpr int64_t kMostChannels = 4;
-    return input.size(1) <= kMostChannels && input.dim() == 4 && geometry.groups == 1 &&
-           widest_packet(weight) > kMostChannels && is_worth_copying(weight, output) &&
+    return input.size(1) <= tuning().convolution_unfolded_channels && input.dim() == 4 &&
+           geometry.groups == 1 && widest_vector(weight) > kVectorWidth &&
+           is_worth_copying(weight, output) &&
            channels_for(weight) * input.size(2) <= output.size(1) * output.size(2);
   }
 
@@ -159,14 +159,14 @@ class Unfolding {
 
  private:
   static int64_t channels_for(const at::Tensor& weight) {
-    const int64_t width = widest_packet(weight);
+    const int64_t width = widest_vector(weight);
     return ceil_div(weight.size(1) * weight.size(3), width) * width;
   }
 
   at::Tensor unfold(const at::Tensor& source, int64_t width,
                     const std::array<int64_t, 3>& stride_padding_dilation) const {
     at::Tensor target = allocate(source, width);
-    Launch("convolution/unfold.comp", source.scalar_type())
+    Launch("ops/convolution/unfold.comp", source.scalar_type())
         .input("source", source)
         .output("target", target, Describe::Strides)
         .divisors("channels", source.size(1))
@@ -192,18 +192,18 @@ void convolve_patches(const ConvolutionGeometry& geometry, const at::Tensor& inp
   const at::Tensor image = arrange_image(geometry, input, weight, output);
   const at::Tensor filters =
       is_worth_copying(weight, output) ? weight.contiguous(channels_last(weight)) : weight;
-  multiply({.a = by_group(image, groups),
-            .b = as_filters(filters, groups),
-            .window = forward_window(geometry, weight, output),
-            .epilogue = with_bias(by_group(output, groups), bias),
-            .may_decompose = may_decompose(input)});
+  gemm({.a = by_group(image, groups),
+        .b = as_filters(filters, groups),
+        .window = forward_window(geometry, weight, output),
+        .epilogue = with_bias(by_group(output, groups), bias),
+        .allow_bf16x3 = allow_bf16x3(input)});
 }
 
 void correlate_patches(const ConvolutionGeometry& geometry, const at::Tensor& input,
                        const at::Tensor& grad_output, const at::Tensor& grad_weight) {
   const int64_t groups = geometry.groups;
   const at::Tensor image = arrange_image(geometry, input, grad_weight, grad_output);
-  const at::Tensor grad = has_packets_of_pixels(grad_output)
+  const at::Tensor grad = has_vectors_of_pixels(grad_output)
                               ? grad_output
                               : arrange_image(geometry, grad_output, grad_weight, grad_output);
   Window window = forward_window(geometry, grad_weight, grad_output);
@@ -218,11 +218,11 @@ void correlate_patches(const ConvolutionGeometry& geometry, const at::Tensor& in
   for (View::Extents* extents : {&result.sizes, &result.strides}) {
     std::rotate(extents->begin() + 1, extents->begin() + 2, extents->end());
   }
-  multiply({.a = by_group(image, groups),
-            .b = columns,
-            .window = window,
-            .epilogue = {.result = result},
-            .may_decompose = may_decompose(input)});
+  gemm({.a = by_group(image, groups),
+        .b = columns,
+        .window = window,
+        .epilogue = {.result = result},
+        .allow_bf16x3 = allow_bf16x3(input)});
 }
 
 }  // namespace
@@ -230,10 +230,10 @@ void correlate_patches(const ConvolutionGeometry& geometry, const at::Tensor& in
 at::Tensor arrange_image(const ConvolutionGeometry& geometry, const at::Tensor& image,
                          const at::Tensor& weight, const at::Tensor& output) {
   if (is_direct(geometry, weight) || !is_worth_copying(weight, output) ||
-      (is_pointwise(geometry, weight) && has_packets_of_pixels(image))) {
+      (is_pointwise(geometry, weight) && has_vectors_of_pixels(image))) {
     return image;
   }
-  if (image.size(1) / geometry.groups % packet_width(image.scalar_type()) == 0) {
+  if (image.size(1) / geometry.groups % vector_width(image.scalar_type()) == 0) {
     return image.contiguous(channels_last(image));
   }
   // The channels of other groups would lie between neighbouring pixels.
@@ -266,7 +266,7 @@ void convolve_transposed(const ConvolutionGeometry& geometry, const at::Tensor& 
               .filters = as_filters(weight, groups).transpose(1, weight.dim())};
   at::Tensor dense_filters;
   if (is_worth_copying(weight, source) &&
-      !whole.filters.is_vectorizable(1, widest_packet(weight))) {
+      !whole.filters.is_vectorizable(1, widest_vector(weight))) {
     dense_filters =
         weight.unflatten(0, {groups, weight.size(0) / groups}).movedim(1, -1).contiguous();
     whole.filters = dense_filters;
@@ -290,11 +290,11 @@ void convolve_transposed(const ConvolutionGeometry& geometry, const at::Tensor& 
     if (cleared && phase.filters.numel() == 0) {
       continue;
     }
-    multiply({.a = by_group(image, groups),
-              .b = phase.filters,
-              .window = phase.window,
-              .epilogue = with_bias(phase.result, bias),
-              .may_decompose = may_decompose(source)});
+    gemm({.a = by_group(image, groups),
+          .b = phase.filters,
+          .window = phase.window,
+          .epilogue = with_bias(phase.result, bias),
+          .allow_bf16x3 = allow_bf16x3(source)});
   }
 }
 

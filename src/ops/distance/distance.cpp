@@ -9,40 +9,40 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "ops/reduce/reduce.h"
+#include "engines/reduce/reduce.h"
 
 namespace torch_vk::ops {
 namespace {
 
-/// Of the differences a - b.
+constexpr Literal kTerms = "ops/distance/terms.glsl";
+
 Reduction norm_of(double p) {
   if (p == 0) {
-    return {Reducer::Sum, "math_min(math_ceil(abs(a - b)), T(1))"};
+    return {Reducer::Sum, Function("differs", kTerms)};
   }
   if (p == 1) {
-    return {Reducer::Sum, "abs(a - b)"};
+    return {Reducer::Sum, Function("gap", kTerms)};
   }
   if (p == 2) {
-    return {Reducer::Squares, "a - b", "root_of(total)"};
+    return {Reducer::Squares, "op_sub", "root_of(total)"};
   }
   if (std::isinf(p)) {
-    return {Reducer::Max, "abs(a - b)"};
+    return {Reducer::Max, Function("gap", kTerms)};
   }
-  return {Reducer::Sum, "math_pow(abs(a - b), args.p)", "math_pow(total, 1 / args.p)"};
+  return {Reducer::Sum, Function("power_of_gap", kTerms), "math_pow(total, 1 / args.p)"};
 }
 
-/// The derivative by a of the norm d, times its gradient c.
 Literal slope_of(double p) {
   if (p == 1) {
-    return "c * (T(a > b) - T(a < b))";
+    return "slope_for_1";
   }
   if (p == 2) {
-    return "d == 0 ? T(0) : c * (a - b) / d";
+    return "slope_for_2";
   }
   if (std::isinf(p)) {
-    return "c * (T(a > b) - T(a < b)) * T(narrow(abs(a - b)) == d)";
+    return "slope_for_infinity";
   }
-  return "a == b || d == 0 ? T(0) : c * math_copysign(math_pow(abs(a - b) / d, args.p - 1), a - b)";
+  return "slope_for_p";
 }
 
 /// [batch..., rows of x1, rows of x2]
@@ -61,7 +61,7 @@ View::Extents pairs_shape(const at::Tensor& x1, const at::Tensor& x2, double p) 
 }
 
 void move_pairs(const at::Tensor& square, const at::Tensor& list, bool expands) {
-  Launch launch("distance/condense.comp", square.scalar_type());
+  Launch launch("ops/distance/condense.comp", square.scalar_type());
   if (expands) {
     launch.output("square", square).input("list", list, Describe::Strides);
   } else {
@@ -115,7 +115,7 @@ at::Tensor _cdist_backward(const at::Tensor& grad, const at::Tensor& x1, const a
   // The slope by x1 is minus that by x2, whose strides come first to choose the order of reading.
   reduce(iterate_reduction({result.unsqueeze(-2)}, {x2.unsqueeze(-3), x1.unsqueeze(-2),
                                                     grad.unsqueeze(-1), cdist.unsqueeze(-1)}),
-         x1.scalar_type(), {Reducer::Sum, slope_of(p), "0 - total"}, {{"p", p}});
+         x1.scalar_type(), {Reducer::Sum, Function(slope_of(p), kTerms), "0 - total"}, {{"p", p}});
   return result;
 }
 

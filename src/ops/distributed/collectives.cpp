@@ -11,8 +11,8 @@
 #include <span>
 #include <torch/csrc/distributed/c10d/ProcessGroup.hpp>
 
-#include "backend/current_device.h"
 #include "backend/map_tensors.h"
+#include "kernel/current_device.h"
 #include "ops/distributed/staged_work.h"
 
 namespace torch_vk::ops {

@@ -8,8 +8,8 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
-#include "ops/index/indexing.h"
+#include "engines/index/indexing.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -52,7 +52,7 @@ at::Tensor shares_of(const at::Tensor& grad, const at::Tensor& bags, const View&
                      const View& counts = {}) {
   check_index_dtype(bags);
   at::Tensor shares = allocate_tensor({bags.numel(), grad.size(1)}, widened(grad.scalar_type()));
-  Launch("embedding/shares.comp", grad.scalar_type())
+  Launch("ops/embedding/shares.comp", grad.scalar_type())
       .input("grad", grad)
       .input("bags", bags.reshape({-1}), Describe::Strides)
       .input("weights", weights, Describe::Strides)
@@ -81,7 +81,7 @@ Bags reduce_bags(const at::Tensor& weight, const at::Tensor& indices, const at::
   const at::Tensor result = allocate_tensor({bags, weight.size(1)}, weight.scalar_type());
   const at::Tensor counts = starts.new_zeros({bags});
   const at::Tensor winners = mode == kMax ? starts.new_empty(result.sizes()) : at::Tensor();
-  Launch("embedding/bag.comp", weight.scalar_type())
+  Launch("ops/embedding/bag.comp", weight.scalar_type())
       .define("MEAN", static_cast<int64_t>(mode == kMean))
       .may_fault(kBadBag)
       .index("padding", padding_idx)

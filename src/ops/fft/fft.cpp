@@ -12,7 +12,7 @@
 #include <cmath>
 
 #include "backend/allocator.h"
-#include "backend/launch.h"
+#include "kernel/launch.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -48,7 +48,7 @@ void run_pass(const Terminal& source, const Terminal& target, int64_t length, in
               int64_t span) {
   const at::ScalarType real = c10::toRealValueType(source.signal.dtype);
   const View::Extents& sizes = source.signal.sizes;
-  Launch launch("fft/pass.comp", c10::toComplexType(real));
+  Launch launch("ops/fft/pass.comp", c10::toComplexType(real));
   if (source.hermitian_length) {
     launch.index("hermitian_length", *source.hermitian_length);
   }
@@ -93,7 +93,7 @@ void transform_by_convolution(Terminal source, Terminal target, int64_t length) 
   const at::Tensor spectrum = allocate_spectrum(source.signal, padded);
   const at::Tensor chirp = allocate_tensor({padded}, spectrum.scalar_type());
   const at::Tensor response = allocate_tensor({padded}, spectrum.scalar_type());
-  Launch("fft/chirp.comp", chirp.scalar_type())
+  Launch("ops/fft/chirp.comp", chirp.scalar_type())
       .output("chirp", chirp)
       .index("signal_length", length)
       .run(padded);

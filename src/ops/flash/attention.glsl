@@ -49,7 +49,7 @@ void store_four(Rows rows, Index row, Index column, vec4 four) {
 }
 
 // LANES neighbouring threads share OWN_ROWS rows. Of each, a thread has OWN_FOURS runs of 4 scores.
-#define LANES (GROUP_SIZE * OWN_ROWS / ROWS)
+#define LANES (WORKGROUP_SIZE * OWN_ROWS / ROWS)
 #define OWN_FOURS (TILE / 4 / LANES)
 #define Scores vec4[OWN_ROWS][OWN_FOURS]
 #define PerRow float[OWN_ROWS]
@@ -65,21 +65,21 @@ void store_four(Rows rows, Index row, Index column, vec4 four) {
 #define own_row(i) (THREAD_DIV(LANES) * OWN_ROWS + (i))
 #define own_lane() THREAD_MOD(LANES)
 
-#ifdef SIDE
+#ifdef MMA_SIZE
 #include "ops/flash/cooperative.glsl"
 #else
 #include "ops/flash/fma.glsl"
 #endif
 
 // Gives each thread the largest value, or the sum, of the lanes of its rows.
-shared float lane_values[OWN_ROWS * GROUP_SIZE];
+shared float lane_values[OWN_ROWS * WORKGROUP_SIZE];
 
 void combine_lanes(inout PerRow values, const bool largest) {
   meet();
-  UNROLLED(i, OWN_ROWS) lane_values[i * GROUP_SIZE + THREAD] = values[i];
+  UNROLLED(i, OWN_ROWS) lane_values[i * WORKGROUP_SIZE + THREAD] = values[i];
   meet();
   UNROLLED(i, OWN_ROWS) {
-    int first = i * GROUP_SIZE + THREAD_DIV(LANES) * LANES;
+    int first = i * WORKGROUP_SIZE + THREAD_DIV(LANES) * LANES;
     values[i] = lane_values[first];
     UNROLLED(lane, LANES - 1) {
       float other = lane_values[first + lane + 1];
@@ -95,10 +95,10 @@ const Index BAND = 16;
 bool find_rows(Index heads, Index rows, out Index batch, out Index head, out Index first_row) {
   Index tiles = (rows + ROWS - 1) / ROWS;
   Index all_heads = args.batches * heads;
-  if (group_index() >= all_heads * tiles) return false;
-  Index band_start = group_index() / (BAND * tiles) * BAND;
+  if (workgroup_index() >= all_heads * tiles) return false;
+  Index band_start = workgroup_index() / (BAND * tiles) * BAND;
   Index band_size = min(BAND, all_heads - band_start);
-  Index in_band = group_index() - band_start * tiles;
+  Index in_band = workgroup_index() - band_start * tiles;
   Index tile = in_band / band_size;
   Index flat_head = band_start + in_band - tile * band_size;
   batch = flat_head / heads;

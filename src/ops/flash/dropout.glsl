@@ -1,7 +1,7 @@
 // Dropout's mask is drawn again wherever it is needed. One draw gives 16 bits to each score of a
 // block of 2 queries x 4 keys, so that it serves threads that walk along either.
 
-#include "ops/random/philox.glsl"
+#include "glsl/philox.glsl"
 
 // A word for each key of the block that holds this score. `head` counts through all batches.
 uvec4 draw_block(Index head, Index query, Index key) {

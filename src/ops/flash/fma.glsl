@@ -15,9 +15,9 @@ void meet() { barrier(); }
 shared vec4 left[line_start(ROWS, TILE / 4)];
 shared vec4 right[line_start(TILE, DEPTH)];
 
-#define LEFT_LOADS (ROWS * DEPTH / GROUP_SIZE)
-#define RIGHT_LOADS (TILE * DEPTH / GROUP_SIZE)
-#define slice_line(p, fours) (THREAD_DIV(fours) + (p) * (GROUP_SIZE / (fours)))
+#define LEFT_LOADS (ROWS * DEPTH / WORKGROUP_SIZE)
+#define RIGHT_LOADS (TILE * DEPTH / WORKGROUP_SIZE)
+#define slice_line(p, fours) (THREAD_DIV(fours) + (p) * (WORKGROUP_SIZE / (fours)))
 #define slice_place(p, fours) (line_start(slice_line(p, fours), fours) + THREAD_MOD(fours))
 
 Rows held[2];

@@ -5,7 +5,6 @@
 #include <tuple>
 
 #include "backend/generator.h"
-#include "gpu/capabilities.h"
 
 namespace torch_vk::ops::flash {
 
@@ -18,23 +17,22 @@ struct Attention {
   bool causal = false;
   double scale = 1;
   double dropout = 0;
-  PhiloxStream stream{};
+  PhiloxState philox{};
 };
 
 /// A workgroup holds `rows` of one sequence, and takes the other in steps of `tile`.
 struct Tiling {
-  int64_t side = 0;  ///< of the cooperative matrices; 0 for the FMA loop
-  int64_t head = 0;  ///< the features, padded
+  int64_t mma_size = 0;  ///< of the cooperative matrices; 0 for the FMA loop
+  int64_t head = 0;      ///< the features, padded
   int64_t rows = 0;
   int64_t tile = 0;
   int64_t forward_tile = 0;
-  int64_t group_size = 0;
+  int64_t workgroup_size = 0;
 };
 
 inline constexpr int64_t kLargestHead = 128;
 
-Tiling choose_tiling(const at::Tensor& query, const at::Tensor& value,
-                     const gpu::Capabilities& capabilities);
+Tiling choose_tiling(const at::Tensor& query, const at::Tensor& value);
 
 /// The result, laid out like the query, and each row's logsumexp.
 std::tuple<at::Tensor, at::Tensor> attend(const Attention& attention);

@@ -13,17 +13,15 @@
 #include <ATen/ops/ones.h>
 #include <ATen/ops/scalar_tensor.h>
 #include <c10/core/DeviceGuard.h>
-#include <torch/library.h>
 
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "backend/argument_checks.h"
-#include "backend/launch.h"
 #include "backend/operator_scope.h"
 #include "generated/flash.h"
-#include "gpu/registry.h"
+#include "kernel/launch.h"
 #include "ops/flash/kernels.h"
 
 namespace torch_vk::ops {
@@ -58,26 +56,25 @@ bool has_kernel(const Attention& call) {
 
 /// False where tiles would be mostly empty or too few, as in decoding. The scores are then few too.
 bool is_worth_fusing(const at::Tensor& query, const at::Tensor& value) {
-  const gpu::Capabilities& capabilities = gpu::device(query.device().index()).capabilities();
-  const flash::Tiling tiling = flash::choose_tiling(query, value, capabilities);
+  const c10::DeviceGuard device(query.device());
+  const flash::Tiling tiling = flash::choose_tiling(query, value);
   const int64_t queries = query.size(2);
   const int64_t keys = value.size(2);
   const int64_t row_tiles = ceil_div(queries, tiling.rows);
   const int64_t steps = ceil_div(keys, tiling.forward_tile);
   const bool filled = 4 * queries * keys >= row_tiles * tiling.rows * steps * tiling.forward_tile;
-  // A software driver takes seconds to compile these kernels, and gains little from fewer launches.
-  if (capabilities.software) {
+  if (tuning().attention_counts_launches == 0) {
     return filled;
   }
-  const bool cooperative = tiling.side > 0;
-  const int64_t groups = query.size(0) * query.size(1) * row_tiles;
-  // An estimate of the steps that last as long as the composed attention's launches.
-  const int64_t few_steps = cooperative ? 32 : 512 / tiling.head;
-  if (ceil_div(groups, capabilities.compute_units) * steps <= few_steps) {
+  const bool cooperative = tiling.mma_size > 0;
+  const int64_t workgroups = query.size(0) * query.size(1) * row_tiles;
+  const int64_t few_steps = cooperative ? tuning().attention_few_mma_steps
+                                        : tuning().attention_few_fma_features / tiling.head;
+  if (ceil_div(workgroups, tuning().compute_units) * steps <= few_steps) {
     return true;
   }
-  const bool starved = 4 * groups < capabilities.compute_units && 4 * queries < keys;
-  // Even empty tiles cost matrix hardware less than the composed attention's float32 copies.
+  const bool starved = 4 * workgroups < tuning().compute_units && 4 * queries < keys;
+  // Even empty tiles cost matrix units less than the composed attention's float32 copies.
   return !starved && (filled || cooperative);
 }
 
@@ -106,9 +103,9 @@ Attention checked_call(const at::Tensor& query, const at::Tensor& key, const at:
   return call;
 }
 
-Attention with_stream(Attention call, const at::Tensor& seed, const at::Tensor& offset) {
+Attention with_philox(Attention call, const at::Tensor& seed, const at::Tensor& offset) {
   if (call.dropout > 0) {
-    call.stream = {.seed = static_cast<uint64_t>(seed.item<int64_t>()),
+    call.philox = {.seed = static_cast<uint64_t>(seed.item<int64_t>()),
                    .offset = static_cast<uint64_t>(offset.item<int64_t>())};
   }
   return call;
@@ -150,11 +147,16 @@ Gradients composed_backward(const Attention& call, const at::Tensor& grad, bool 
               : at::Tensor()};
 }
 
+}  // namespace
+
 std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor, c10::SymInt, c10::SymInt, at::Tensor,
            at::Tensor, at::Tensor>
-fused_forward(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
-              const std::optional<at::Tensor>& attn_bias, double dropout_p, bool is_causal,
-              bool return_debug_mask, std::optional<double> scale) {
+_scaled_dot_product_fused_attention_overrideable(const at::Tensor& query, const at::Tensor& key,
+                                                 const at::Tensor& value,
+                                                 const std::optional<at::Tensor>& attn_bias,
+                                                 double dropout_p, bool is_causal,
+                                                 bool return_debug_mask,
+                                                 std::optional<double> scale) {
   const OperatorScope scope(kForward, kGate, query, key, value, attn_bias);
   TORCH_CHECK_NOT_IMPLEMENTED(!return_debug_mask, "fused attention has no debug mask");
   Attention call = checked_call(query, key, value, attn_bias.value_or(at::Tensor()), dropout_p,
@@ -163,25 +165,25 @@ fused_forward(const at::Tensor& query, const at::Tensor& key, const at::Tensor& 
   at::Tensor seed;
   at::Tensor offset;
   if (dropout_p > 0) {
-    call.stream = next_stream(std::nullopt);
-    seed = at::scalar_tensor(static_cast<int64_t>(call.stream.seed), at::kLong);
-    offset = at::scalar_tensor(static_cast<int64_t>(call.stream.offset), at::kLong);
+    call.philox = next_philox_state(std::nullopt);
+    seed = at::scalar_tensor(static_cast<int64_t>(call.philox.seed), at::kLong);
+    offset = at::scalar_tensor(static_cast<int64_t>(call.philox.offset), at::kLong);
   }
   const auto [result, logsumexp] = flash::attend(call);
   return {result, logsumexp, {}, {}, query.size(2), key.size(2), seed, offset, {}};
 }
 
-Gradients fused_backward(const at::Tensor& grad_out, const at::Tensor& query, const at::Tensor& key,
-                         const at::Tensor& value, const at::Tensor& attn_bias,
-                         std::array<bool, 4> grad_input_mask, const at::Tensor& out,
-                         const at::Tensor& logsumexp, const at::Tensor& /*cum_seq_q*/,
-                         const at::Tensor& /*cum_seq_k*/, int64_t /*max_q*/, int64_t /*max_k*/,
-                         double dropout_p, bool is_causal, const at::Tensor& philox_seed,
-                         const at::Tensor& philox_offset, std::optional<double> scale) {
+Gradients _scaled_dot_product_fused_attention_overrideable_backward(
+    const at::Tensor& grad_out, const at::Tensor& query, const at::Tensor& key,
+    const at::Tensor& value, const at::Tensor& attn_bias, std::array<bool, 4> grad_input_mask,
+    const at::Tensor& out, const at::Tensor& logsumexp, const at::Tensor& /*cum_seq_q*/,
+    const at::Tensor& /*cum_seq_k*/, c10::SymInt /*max_q*/, c10::SymInt /*max_k*/, double dropout_p,
+    bool is_causal, const at::Tensor& philox_seed, const at::Tensor& philox_offset,
+    std::optional<double> scale) {
   const OperatorScope scope(kBackward, kGate, grad_out, query, key, value, attn_bias, out,
                             logsumexp);
   const Attention call =
-      with_stream(checked_call(query, key, value, attn_bias, dropout_p, is_causal, scale),
+      with_philox(checked_call(query, key, value, attn_bias, dropout_p, is_causal, scale),
                   philox_seed, philox_offset);
   const std::array shape{query.size(0), query.size(1), query.size(2), value.size(3)};
   check_shape("grad_out", grad_out, shape);
@@ -198,14 +200,13 @@ Gradients fused_backward(const at::Tensor& grad_out, const at::Tensor& query, co
 }
 
 /// PyTorch has no derivative for the backward operator.
-Gradients differentiable_backward(c10::DispatchKeySet keys, const at::Tensor& grad_out,
-                                  const at::Tensor& query, const at::Tensor& key,
-                                  const at::Tensor& value, const at::Tensor& attn_bias,
-                                  std::array<bool, 4> grad_input_mask, const at::Tensor& out,
-                                  const at::Tensor& logsumexp, const at::Tensor& cum_seq_q,
-                                  const at::Tensor& cum_seq_k, c10::SymInt max_q, c10::SymInt max_k,
-                                  double dropout_p, bool is_causal, const at::Tensor& philox_seed,
-                                  const at::Tensor& philox_offset, std::optional<double> scale) {
+Gradients _scaled_dot_product_fused_attention_overrideable_backward_autograd(
+    c10::DispatchKeySet keys, const at::Tensor& grad_out, const at::Tensor& query,
+    const at::Tensor& key, const at::Tensor& value, const at::Tensor& attn_bias,
+    std::array<bool, 4> grad_input_mask, const at::Tensor& out, const at::Tensor& logsumexp,
+    const at::Tensor& cum_seq_q, const at::Tensor& cum_seq_k, c10::SymInt max_q, c10::SymInt max_k,
+    double dropout_p, bool is_causal, const at::Tensor& philox_seed,
+    const at::Tensor& philox_offset, std::optional<double> scale) {
   if (!grad_out.defined()) {
     return {};
   }
@@ -214,7 +215,7 @@ Gradients differentiable_backward(c10::DispatchKeySet keys, const at::Tensor& gr
   };
   if (std::ranges::any_of(std::array{&grad_out, &query, &key, &value, &attn_bias}, is_followed)) {
     const Attention call = checked_call(query, key, value, attn_bias, dropout_p, is_causal, scale);
-    return composed_backward(with_stream(call, philox_seed, philox_offset), grad_out,
+    return composed_backward(with_philox(call, philox_seed, philox_offset), grad_out,
                              grad_input_mask[3]);
   }
   const at::AutoDispatchBelowADInplaceOrView below_autograd;
@@ -223,18 +224,6 @@ Gradients differentiable_backward(c10::DispatchKeySet keys, const at::Tensor& gr
       out, logsumexp, cum_seq_q, cum_seq_k, std::move(max_q), std::move(max_k), dropout_p,
       is_causal, philox_seed, philox_offset, scale);
 }
-
-// Generated wrappers would refuse the seed, which is on the host.
-TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
-  library.impl(kForward, &fused_forward);
-  library.impl(kBackward, &fused_backward);
-}
-
-TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
-  library.impl(kBackward, &differentiable_backward);
-}
-
-}  // namespace
 
 int64_t _fused_sdp_choice(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
                           const std::optional<at::Tensor>& attn_mask, double dropout_p,

@@ -5,8 +5,8 @@
 #include <ATen/ops/linalg_vector_norm.h>
 
 #include "backend/allocator.h"
+#include "engines/elementwise/lists.h"
 #include "generated/foreach.h"
-#include "ops/foreach/lists.h"
 
 namespace torch_vk::ops {
 
@@ -25,7 +25,7 @@ std::vector<at::Tensor> _foreach_norm_Scalar(at::TensorList self, const at::Scal
   const at::ScalarType type = self[0].scalar_type();
   const at::Tensor of_chunks =
       allocate_tensor({std::ssize(self), most_chunks}, at::toOpMathType(type)).zero_();
-  Launch kernel("foreach/squares.comp", type);
+  Launch kernel("ops/foreach/squares.comp", type);
   kernel.output("norms", of_chunks, Describe::Strides);
   run_over_rows(kernel, columns,
                 [](Launch& /*launch*/, size_t row) { return static_cast<int64_t>(row); });

@@ -5,9 +5,9 @@
 #include <variant>
 
 #include "backend/argument_checks.h"
+#include "engines/elementwise/elementwise.h"
+#include "engines/elementwise/lists.h"
 #include "generated/foreach.h"
-#include "ops/elementwise/elementwise.h"
-#include "ops/foreach/lists.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -64,8 +64,8 @@ void run_alone(const Launch& kernel, const Columns& columns, size_t row, RowWord
   }
 }
 
-void take_step(const Step& step, std::array<at::TensorList, 3> states, Literal expression,
-               std::initializer_list<NamedScalar> scalars) {
+void take_step(const Step& step, std::array<at::TensorList, 3> states, Literal function,
+               int64_t operands, std::initializer_list<NamedScalar> scalars) {
   if (step.weights.empty()) {
     return;
   }
@@ -86,9 +86,9 @@ void take_step(const Step& step, std::array<at::TensorList, 3> states, Literal e
   const auto kernel_for = [&](const at::Tensor& weight) {
     TORCH_CHECK(weight.is_floating_point() && weight.device() == device,
                 "fused optimizers need floating-point weights on one device");
-    Launch kernel = list_kernel(weight.scalar_type(), "a", expression);
-    kernel.include("ops/foreach/optimizers.glsl")
-        .input("grad_scale", grad_scale, Describe::Address)
+    Launch kernel =
+        list_kernel(weight.scalar_type(), {function, "ops/foreach/optimizers.glsl"}, operands);
+    kernel.input("grad_scale", grad_scale, Describe::Address)
         .input("found_inf", found_inf, Describe::Address)
         .scalar("weight_decay", step.weight_decay)
         .scalar("direction", step.maximize ? -1 : 1);
@@ -129,7 +129,7 @@ void adam(const Step& step, at::TensorList means, at::TensorList squares, at::Te
           double beta1, double beta2, double epsilon, bool amsgrad, double decoupled_decay) {
   check_lengths(step, {step.gradients, step.counts, means, squares, amsgrad ? highest : means});
   // The host's float64 keeps the digits that 1 - beta would lose in float32.
-  take_step(step, {means, squares, amsgrad ? highest : at::TensorList()}, "adam(a, b, c, d, e)",
+  take_step(step, {means, squares, amsgrad ? highest : at::TensorList()}, "adam", 5,
             {{"log_beta1", std::log(beta1)},
              {"log_beta2", std::log(beta2)},
              {"rest1", 1 - beta1},
@@ -142,7 +142,7 @@ void adam(const Step& step, at::TensorList means, at::TensorList squares, at::Te
 void sgd(const Step& step, at::TensorList velocities, double momentum, double dampening,
          bool nesterov, bool is_first) {
   check_lengths(step, {step.gradients, momentum != 0 ? velocities : step.weights});
-  take_step(step, {momentum != 0 ? velocities : at::TensorList()}, "sgd(a, b, c)",
+  take_step(step, {momentum != 0 ? velocities : at::TensorList()}, "sgd", 3,
             {{"momentum", momentum},
              {"undamped", 1 - dampening},
              {"nesterov", nesterov ? 1 : 0},
@@ -151,8 +151,7 @@ void sgd(const Step& step, at::TensorList velocities, double momentum, double da
 
 void adagrad(const Step& step, at::TensorList squares, double rate_decay, double epsilon) {
   check_lengths(step, {step.gradients, step.counts, squares});
-  take_step(step, {squares}, "adagrad(a, b, c)",
-            {{"rate_decay", rate_decay}, {"epsilon", epsilon}});
+  take_step(step, {squares}, "adagrad", 3, {{"rate_decay", rate_decay}, {"epsilon", epsilon}});
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // One element's step of each fused optimizer. Each returns the new weight.
 
 #include "glsl/math.glsl"
-#include "ops/foreach/rows.glsl"
+#include "engines/elementwise/chunks.glsl"
 
 #define PROCEEDS prepare()
 

@@ -1,5 +1,6 @@
-// The _foreach_ operators that optimizers and clipping use. One boxed kernel serves all their
-// overloads; lists that cannot run together take PyTorch's loop over single tensors.
+// The pointwise _foreach_ operators, which call the functions of glsl/operators.glsl. One boxed
+// kernel serves all their overloads; lists that cannot run together take PyTorch's loop over single
+// tensors.
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <c10/core/DeviceGuard.h>
@@ -9,47 +10,11 @@
 #include <bit>
 
 #include "backend/allocator.h"
-#include "ops/foreach/lists.h"
+#include "engines/elementwise/lists.h"
+#include "generated/foreach.h"
 
 namespace torch_vk::ops {
 namespace {
-
-/// The lists are a, b and c. A scalar, or one for each row, is row_scalar(), or
-/// stored_scalar() where the CPU rounds it to the lists' dtype. A single tensor is `other`.
-struct Formula {
-  const char* name;
-  std::vector<const char*> overloads;
-  Literal expression;
-};
-
-std::vector<Formula> formulas() {
-  const std::vector<const char*> scalars = {"Scalar", "ScalarList"};
-  return {
-      {"add", scalars, "a + stored_scalar()"},
-      {"add", {"List"}, "a + stored_scalar() * b"},
-      {"sub", scalars, "a - stored_scalar()"},
-      {"sub", {"List"}, "a - stored_scalar() * b"},
-      {"mul", scalars, "a * row_scalar()"},
-      {"mul", {"List"}, "a * b"},
-      {"mul", {"Tensor"}, "a * T(load_other_at(0))"},
-      {"div", scalars, "quotient(a, row_scalar())"},
-      {"div", {"List"}, "quotient(a, b)"},
-      {"div", {"Tensor"}, "quotient(a, T(load_other_at(0)))"},
-      {"maximum", {"List"}, "exact_max(a, b)"},
-      {"clamp_min", scalars, "exact_max(row_scalar(), a)"},
-      {"clamp_max", scalars, "exact_min(row_scalar(), a)"},
-      {"addcmul", scalars, "a + row_scalar() * b * c"},
-      {"addcdiv", scalars, "a + math_div(row_scalar() * b, c)"},
-      {"lerp", scalars, "interpolate(a, b, row_scalar())"},
-      {"neg", {""}, "-a"},
-      {"abs", {""}, "abs(a)"},
-      {"sign", {""}, "sign_of(a)"},
-      {"sqrt", {""}, "square_root(a)"},
-      {"rsqrt", {""}, "math_rsqrt(a)"},
-      {"reciprocal", {""}, "quotient(1, a)"},
-      {"zero", {""}, "0"},
-  };
-}
 
 bool is_in_range(const at::Scalar& scalar, at::ScalarType dtype) {
   if (scalar.isComplex() || scalar.isBoolean()) {
@@ -68,12 +33,12 @@ bool is_in_range(const at::Scalar& scalar, at::ScalarType dtype) {
   }
 }
 
-struct Arguments {
+struct ListArguments {
   std::vector<std::vector<at::Tensor>> lists;
   std::vector<at::Scalar> scalars;  ///< one for each row
   at::Tensor other;
 
-  explicit Arguments(c10::ArrayRef<c10::IValue> values) {
+  explicit ListArguments(c10::ArrayRef<c10::IValue> values) {
     for (const c10::IValue& value : values) {
       if (value.isTensorList()) {
         lists.push_back(value.toTensorVector());
@@ -110,13 +75,13 @@ struct Arguments {
 
 class PointwiseKernel final : public c10::OperatorKernel {
  public:
-  explicit PointwiseKernel(Literal expression) : expression_(expression) {}
+  PointwiseKernel(Literal function, LastOperand scalar) : function_(function), scalar_(scalar) {}
 
   void operator()(const c10::OperatorHandle& op, c10::DispatchKeySet /*keys*/,
                   torch::jit::Stack* stack) const {
     const size_t count = op.schema().arguments().size();
     const bool in_place = op.schema().returns().empty();
-    const Arguments arguments(torch::jit::last(*stack, count));
+    const ListArguments arguments(torch::jit::last(*stack, count));
     const std::vector<at::Tensor>& self = arguments.lists[0];
     Columns columns;
     for (size_t i = 0; i < arguments.lists.size(); ++i) {
@@ -142,7 +107,12 @@ class PointwiseKernel final : public c10::OperatorKernel {
       }
     }
     columns.back() = {results, Column::Use::Overwrite};
-    Launch kernel = list_kernel(dtype, in_place ? Literal("a") : Literal("e"), expression_);
+    LastOperand last = arguments.scalars.empty() ? LastOperand::None : scalar_;
+    if (arguments.other.defined()) {
+      last = LastOperand::Other;
+    }
+    Launch kernel = list_kernel(dtype, function_, std::ssize(arguments.lists),
+                                in_place ? 0 : std::ssize(columns) - 1, last);
     kernel.input("other", arguments.other, Describe::Address);
     run_over_rows(kernel, columns, [&](Launch& /*launch*/, size_t row) -> int64_t {
       const double value = arguments.scalars.empty() ? 0 : arguments.scalars[row].toDouble();
@@ -156,21 +126,26 @@ class PointwiseKernel final : public c10::OperatorKernel {
   }
 
  private:
-  Literal expression_;
+  Function function_;
+  LastOperand scalar_;
 };
 
-TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
-  for (const auto& [name, overloads, expression] : formulas()) {
-    for (const std::string overload : overloads) {
-      for (const char* form : {"", "_"}) {
-        library.impl(
-            c10::str("_foreach_", name, form, overload.empty() ? "" : ".", overload).c_str(),
-            torch::CppFunction::makeFromBoxedFunctor(
-                std::make_unique<PointwiseKernel>(expression)));
-      }
-    }
-  }
+/// The function for _foreach_add and _foreach_add_ is op_add.
+torch::CppFunction make_kernel(std::string_view name, LastOperand scalar) {
+  name.remove_prefix(std::string_view("_foreach_").size());
+  name.remove_suffix(name.ends_with('_') ? 1 : 0);
+  return torch::CppFunction::makeFromBoxedFunctor(
+      std::make_unique<PointwiseKernel>(Literal::interned(c10::str("op_", name)), scalar));
 }
 
 }  // namespace
+
+torch::CppFunction foreach_kernel(std::string_view name) {
+  return make_kernel(name, LastOperand::RowScalar);
+}
+
+torch::CppFunction foreach_kernel_rounding_scalar(std::string_view name) {
+  return make_kernel(name, LastOperand::RoundedRowScalar);
+}
+
 }  // namespace torch_vk::ops

@@ -1,19 +1,19 @@
 // The Euclidean norm of each chunk.
 
 #include "glsl/squares.glsl"
-#include "ops/foreach/rows.glsl"
+#include "engines/elementwise/chunks.glsl"
 
-shared Squares totals[GROUP_SIZE];
+shared Squares totals[WORKGROUP_SIZE];
 
 void main() {
   find_chunk();
   int thread = int(gl_LocalInvocationID.x);
   Squares total = Squares(0);
-  FOR_PACKETS(first) {
-    T4 packet = load_packet(0, first);
-    [[unroll]] for (int lane = 0; lane < 4; ++lane) total += squares_of(packet[lane]);
+  FOR_VECTORS(first) {
+    T4 vector = load_vector(0, first);
+    [[unroll]] for (int lane = 0; lane < 4; ++lane) total += squares_of(vector[lane]);
   }
-  for (int reach = GROUP_SIZE / 2; reach > 0; reach /= 2) {
+  for (int reach = WORKGROUP_SIZE / 2; reach > 0; reach /= 2) {
     totals[thread] = total;
     barrier();
     if (thread < reach) total += totals[thread + reach];

@@ -2,7 +2,7 @@
 // outside, or are NaN, get the number args.outside.
 
 #include "glsl/math.glsl"
-#include "ops/sort/bisect.glsl"
+#include "engines/sort/bisect.glsl"
 
 // The CPU's arithmetic for histc, which rounds each step to the dtype.
 Index interpolate(T value, T low, T high, Index count) {

@@ -7,8 +7,8 @@
 #include <limits>
 
 #include "backend/allocator.h"
-#include "backend/dtypes.h"
-#include "ops/index/indexing.h"
+#include "engines/index/indexing.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -24,7 +24,7 @@ at::Tensor bin_numbers(const at::Tensor& points, at::TensorList edges, int64_t o
                        bool interpolate) {
   const at::Tensor numbers = allocate_tensor({points.size(0)}, at::kLong);
   for (int64_t dim = 0; dim < points.size(1); ++dim) {
-    Launch("histogram/bins.comp", points.scalar_type())
+    Launch("ops/histogram/bins.comp", points.scalar_type())
         .define("INTERPOLATES", static_cast<int64_t>(interpolate))
         .scalar("first", dim == 0, at::kInt)
         .index("outside", outside)

@@ -10,20 +10,12 @@
 #include "backend/allocator.h"
 #include "backend/overlap.h"
 #include "backend/structured.h"
+#include "engines/elementwise/elementwise.h"
+#include "engines/index/indexing.h"
 #include "generated/index.h"
-#include "ops/elementwise/elementwise.h"
-#include "ops/index/indexing.h"
 
 namespace torch_vk::ops {
 namespace {
-
-/// An iterator lists its fastest dimension first, and Indexing last.
-View operand(const at::TensorIteratorBase& iter, int position) {
-  View view = operand_view(iter, position);
-  std::ranges::reverse(view.sizes);
-  std::ranges::reverse(view.strides);
-  return view;
-}
 
 /// Folds several index tensors into one of element offsets, which is -1 where any is out of range.
 at::Tensor fold_indices(const at::TensorIteratorBase& iter, at::IntArrayRef sizes,
@@ -31,13 +23,9 @@ at::Tensor fold_indices(const at::TensorIteratorBase& iter, at::IntArrayRef size
   const at::Tensor offsets = allocate_tensor(iter.tensor(2).sizes(), at::kLong).zero_();
   for (size_t axis = 0; axis < sizes.size(); ++axis) {
     const auto fold = iterate({offsets}, {offsets, iter.tensor(2 + static_cast<int64_t>(axis))});
-    Elementwise kernel(fold, at::kLong,
-                       "b < -args.size || b >= args.size ? (report_fault(b, args.size), T(-1))"
-                       " : a < 0 ? a : a + (b < 0 ? b + args.size : b) * args.step");
-    kernel.may_fault(kIndexError)
-        .scalar("size", sizes[axis])
-        .scalar("step", byte_strides[axis] / iter.element_size(0));
-    kernel.evaluate();
+    Elementwise(fold, at::kLong, {"add_axis", "ops/index/checks.glsl"})
+        .may_fault(kIndexError)
+        .evaluate({sizes[axis], byte_strides[axis] / iter.element_size(0)});
   }
   return offsets;
 }
@@ -53,7 +41,8 @@ void with_indexing(const at::TensorIteratorBase& iter, int table, at::IntArrayRe
   const int64_t element_size = iter.element_size(table);
   if (sizes.size() == 1) {
     const IndexedAxis axis{sizes[0], byte_strides[0] / element_size, true, kIndexError};
-    use(Indexing{operand(iter, table), operand(iter, 2), axis}, operand(iter, 1 - table));
+    use(Indexing{indexed_operand(iter, table), indexed_operand(iter, 2), axis},
+        indexed_operand(iter, 1 - table));
     return;
   }
   int64_t span = 1;
@@ -103,18 +92,18 @@ void index_put_unprepared(at::Tensor& self, const c10::List<std::optional<at::Te
 
 void index_fill(at::TensorIterator& iter, int64_t /*dim*/, int64_t size, int64_t stride,
                 const at::Scalar& value) {
-  Indexing{operand(iter, 0), operand(iter, 1), {size, stride, true, kIndexError}}.scatter_value(
-      value);
+  Indexing{indexed_operand(iter, 0), indexed_operand(iter, 1), {size, stride, true, kIndexError}}
+      .scatter_value(value);
 }
 
 void index_copy(at::TensorIterator& iter, int64_t /*dim*/, int64_t size, int64_t stride) {
-  Indexing{operand(iter, 0), operand(iter, 1), {size, stride, false, kIndexError}}.scatter(
-      operand(iter, 2));
+  Indexing{indexed_operand(iter, 0), indexed_operand(iter, 1), {size, stride, false, kIndexError}}
+      .scatter(indexed_operand(iter, 2));
 }
 
 /// Indexes a contiguous tensor as if it were a vector. The iterator's second operand is the index.
 Indexing flat_indexing(const at::TensorIteratorBase& iter, const at::Tensor& table) {
-  const View index = operand(iter, 1);
+  const View index = indexed_operand(iter, 1);
   return {View(table).restride(index.sizes, View::Extents(index.rank(), 0)),
           index,
           {table.numel(), 1, true, kIndexError}};
@@ -122,20 +111,22 @@ Indexing flat_indexing(const at::TensorIteratorBase& iter, const at::Tensor& tab
 
 void take(at::TensorIterator& iter, const at::TensorBase& input) {
   const at::Tensor table = at::Tensor(input).contiguous();
-  flat_indexing(iter, table).gather(operand(iter, 0));
+  flat_indexing(iter, table).gather(indexed_operand(iter, 0));
 }
 
 void put(at::TensorIterator& iter, const at::TensorBase& self, bool accumulate) {
   check_no_shared_elements(at::Tensor(self));
   const at::Tensor table = at::Tensor(self).contiguous();
-  writer(accumulate)(flat_indexing(iter, table), operand(iter, 0));
+  writer(accumulate)(flat_indexing(iter, table), indexed_operand(iter, 0));
   if (!self.is_contiguous()) {
     at::Tensor(self).copy_(table);
   }
 }
 
 /// PyTorch has already turned the output's strides around.
-void flip(at::TensorIterator& iter, bool /*quantized*/) { elementwise(iter, iter.dtype(), "a"); }
+void flip(at::TensorIterator& iter, bool /*quantized*/) {
+  elementwise(iter, iter.dtype(), "op_flip");
+}
 
 bool is_one_mask(const c10::List<std::optional<at::Tensor>>& indices) {
   int64_t given = 0;
@@ -151,13 +142,6 @@ bool is_one_mask(const c10::List<std::optional<at::Tensor>>& indices) {
 }
 
 }  // namespace
-
-void copy_in_order(const at::TensorIteratorBase& iter) {
-  const View target = operand(iter, 0);
-  const at::Tensor zero = allocate_tensor({}, at::kLong).zero_();
-  Indexing{target, View(zero).expand(target.sizes), {1, 0, false, kIndexError}}.scatter(
-      operand(iter, 1));
-}
 
 at::Tensor& _index_put_impl_(at::Tensor& self, const c10::List<std::optional<at::Tensor>>& indices,
                              const at::Tensor& values, bool accumulate, bool unsafe) {

@@ -7,19 +7,14 @@
 #include <limits>
 
 #include "backend/allocator.h"
-#include "backend/dtypes.h"
+#include "engines/index/indexing.h"
 #include "generated/index.h"
-#include "ops/index/indexing.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
 
 using at::native::ReductionType;
-
-/// A vector of indices, laid along `dim` and repeated to the shape of `values`.
-View spread(const at::Tensor& index, int64_t dim, const View& values) {
-  return View(index).with_rank(dim + 1).with_rank(values.rank(), dim + 1).expand(values.sizes);
-}
 
 /// Scatter's source may be larger than its index, and the excess is ignored.
 View cropped(const at::Tensor& source, const at::Tensor& index) {
@@ -92,19 +87,6 @@ void divide_by_counts(const at::Tensor& sums, int64_t dim, const at::Tensor& ind
 
 }  // namespace
 
-void add_slices(const at::Tensor& table, int64_t dim, const at::Tensor& index,
-                const at::Tensor& source, const at::Scalar& alpha, const FaultKind& fault) {
-  const View values = View(source).with_rank(1);
-  index_along(table, dim, spread(index, dim, values), fault).scatter(values, Combine::Add, alpha);
-}
-
-at::Tensor count_indices(const at::Tensor& index, int64_t size) {
-  const bool narrow = index.numel() < std::numeric_limits<int32_t>::max();
-  const at::Tensor counts = allocate_tensor({size}, narrow ? at::kInt : at::kLong).zero_();
-  add_slices(counts, 0, index, counts.new_ones({}).expand({index.numel()}), 1, kIndexError);
-  return counts;
-}
-
 at::Tensor& index_select_out(const at::Tensor& self, int64_t dim, const at::Tensor& index,
                              at::Tensor& out) {
   dim = c10::maybe_wrap_dim(dim, self.dim());
@@ -123,7 +105,7 @@ at::Tensor& index_select_out(const at::Tensor& self, int64_t dim, const at::Tens
   const View values = View(out).with_rank(1);
   // The CPU's exception class depends on the path that it takes.
   const FaultKind& fault = dim == 1 && out.is_contiguous() ? kIndexRuntimeError : kIndexError;
-  index_along(self, dim, spread(index, dim, values), fault).gather(values);
+  index_along(self, dim, spread_indices(index, dim, values), fault).gather(values);
   return out;
 }
 
@@ -153,7 +135,7 @@ void index_reduce_out(const at::Tensor& self, int64_t dim, const at::Tensor& ind
     out.copy_(self);
   }
   const View values = View(source).with_rank(1);
-  const Indexing indexing = index_along(out, dim, spread(index, dim, values), kIndexError);
+  const Indexing indexing = index_along(out, dim, spread_indices(index, dim, values), kIndexError);
   if (!include_self) {
     // An extreme may start from any one of its values.
     combine >= Combine::Max ? indexing.scatter(values)

@@ -8,8 +8,8 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
+#include "engines/elementwise/elementwise.h"
 #include "generated/index.h"
-#include "ops/elementwise/elementwise.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -30,7 +30,7 @@ at::Tensor running_counts(const at::Tensor& self) {
 /// Fills as many rows of `out` as there are non-zero elements, or all.
 void write_coordinates(const at::Tensor& self, const at::Tensor& counts, const at::Tensor& out) {
   if (out.numel() > 0) {
-    Launch("index/nonzero.comp", at::kLong)
+    Launch("ops/index/nonzero.comp", at::kLong)
         .define("RANK", self.dim())
         .divisors("shape", self.sizes())
         .input("counts", counts)
@@ -116,12 +116,10 @@ at::Tensor repeat_interleave_Tensor(const at::Tensor& repeats, std::optional<int
   }
   const at::Tensor ends = repeats.cumsum(0);
   const auto pairs = iterate({ends}, {ends, repeats});
-  Elementwise check(pairs, at::kLong,
-                    "a < 0 || b < 0 || (index == args.last && a != args.total)"
-                    " ? (report_fault(b < 0 ? b : a, 0), a) : a");
-  check.may_fault(kBadRepeats);
-  check.evaluate({{"last", output_size ? repeats.numel() - 1 : -1},  //
-                  {"total", output_size.value_or(0)}});
+  Elementwise(pairs, at::kLong, {"checked_end", "ops/index/checks.glsl"})
+      .with_index()
+      .may_fault(kBadRepeats)
+      .evaluate({output_size ? repeats.numel() - 1 : -1, output_size.value_or(0)});
   const int64_t total = output_size ? *output_size : ends[-1].item<int64_t>();
   return at::searchsorted(ends, at::arange(total, ends.options()), int32, /*right=*/true);
 }

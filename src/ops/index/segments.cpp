@@ -6,8 +6,8 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "ops/index/indexing.h"
-#include "ops/reduce/team.h"
+#include "engines/index/indexing.h"
+#include "engines/reduce/team.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -57,7 +57,7 @@ class Segments {
   void run(Launch& launch, ReductionType reduction, const Initial& initial) const {
     const View data = folded(data_);
     const int64_t count = result_sizes_[axis_];
-    const Teams teams(launch.capabilities(), c10::multiply_integers(result_sizes_),
+    const Teams teams(c10::multiply_integers(result_sizes_),
                       data.sizes[1] / std::max<int64_t>(count, 1), data.sizes[2] > 1);
     if (initial) {
       launch.scalar("initial", *initial);
@@ -70,7 +70,7 @@ class Segments {
         .input("data", data)
         .input("bounds", View(bounds_).restride({data.sizes[0], count + 1}, {count + 1, 1}),
                Describe::Strides)
-        .run_groups(teams.groups());
+        .run_workgroups(teams.workgroups());
   }
 
  private:
@@ -85,7 +85,7 @@ at::Tensor reduce_segments(ReductionType reduction, const at::Tensor& data, cons
                            int64_t /*axis*/, const Initial& initial) {
   const Segments segments(data, cuts, kLengths);
   at::Tensor result = allocate_tensor(segments.result_sizes(), data.scalar_type());
-  Launch launch("index/segments_forward.comp", data.scalar_type());
+  Launch launch("ops/index/segments_forward.comp", data.scalar_type());
   launch.output("result", segments.folded(result), Describe::Strides);
   segments.run(launch, reduction, initial);
   return result;
@@ -102,7 +102,7 @@ at::Tensor reduce_segments_backward(const at::Tensor& grad, const at::Tensor& re
     check_shape("the output and its gradient", tensor, segments.result_sizes());
   }
   at::Tensor grad_data = data.new_zeros(data.sizes());
-  Launch launch("index/segments_backward.comp", data.scalar_type());
+  Launch launch("ops/index/segments_backward.comp", data.scalar_type());
   launch.input("grad", segments.folded(grad), Describe::Strides)
       .input("result", segments.folded(result), Describe::Strides)
       .output("grad_data", segments.folded(grad_data), Describe::Strides);

@@ -2,7 +2,7 @@
 
 #include "glsl/fault.glsl"
 #include "glsl/math.glsl"
-#include "glsl/team.glsl"
+#include "engines/reduce/team.glsl"
 
 struct Segment {
   bool exists;
@@ -12,7 +12,7 @@ struct Segment {
 // One that does not exist or does not fit is empty.
 Segment find_segment() {
   Segment segment;
-  segment.outer = team_row(group_index());
+  segment.outer = team_row(workgroup_index());
   segment.inner = peel(segment.outer, args.shape[1]);
   segment.number = peel(segment.outer, args.shape[0]);
   segment.exists = segment.outer < data_size(0);

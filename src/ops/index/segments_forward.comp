@@ -1,5 +1,5 @@
 #include "ops/index/segments.glsl"
-#include "ops/reduce/reducers.glsl"
+#include "engines/reduce/reducers.glsl"
 
 DECLARE_TEAM_REDUCTION(team_total, Total, combine)
 

@@ -7,8 +7,8 @@
 #include <limits>
 
 #include "backend/allocator.h"
-#include "ops/elementwise/elementwise.h"
-#include "ops/matrix/product.h"
+#include "engines/elementwise/elementwise.h"
+#include "engines/matrix/gemm.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -47,25 +47,26 @@ Blocks::Blocks(const at::Tensor& matrix, int64_t cut)
       bottom_right(matrix.slice(1, cut).slice(2, cut)) {}
 
 void run_on_panels(Launch& launch, const at::Tensor& a) {
-  const auto members = static_cast<uint64_t>(std::min(a.size(1), kGroupSize));
+  const auto members = static_cast<uint64_t>(std::min(a.size(1), kWorkgroupSize));
   const auto shift = static_cast<int64_t>(std::bit_width(members - 1));
   launch.output("a", a)
       .define("TEAMS_INTERLEAVED", 0)
       .scalar("team_shift", shift, at::kInt)
-      .run_groups(ceil_div(a.size(0), kGroupSize >> shift), kGroupSize, {a.numel() * a.size(2)});
+      .run_workgroups(ceil_div(a.size(0), kWorkgroupSize >> shift), kWorkgroupSize,
+                      {a.numel() * a.size(2)});
 }
 
 at::Tensor product_of(const at::Tensor& left, const at::Tensor& right) {
   at::Tensor result =
       allocate_tensor({left.size(0), left.size(1), right.size(2)}, left.scalar_type());
-  multiply({.a = left, .b = View(right).transpose(1, 2), .epilogue = {.result = result}});
+  gemm({.a = left, .b = View(right).transpose(1, 2), .epilogue = {.result = result}});
   return result;
 }
 
 void subtract_product(const at::Tensor& target, const at::Tensor& left, const at::Tensor& right) {
-  multiply({.a = left,
-            .b = View(right).transpose(1, 2),
-            .epilogue = {.result = target, .addend = target, .alpha = -1}});
+  gemm({.a = left,
+        .b = View(right).transpose(1, 2),
+        .epilogue = {.result = target, .addend = target, .alpha = -1}});
 }
 
 void set_identity(const at::Tensor& matrices) { matrices.zero_().diagonal(0, -2, -1).fill_(1); }
@@ -73,10 +74,8 @@ void set_identity(const at::Tensor& matrices) { matrices.zero_().diagonal(0, -2,
 at::Tensor scale_of(const at::Tensor& tensor, at::IntArrayRef dims) {
   at::Tensor scale = at::linalg_vector_norm(tensor, std::numeric_limits<double>::infinity(), dims,
                                             /*keepdim=*/true);
-  const at::TensorIterator iter = iterate({scale}, {scale});
-  Elementwise rounding(iter, scale.scalar_type(), "power_of_two_near(a)");
-  rounding.include("ops/linalg/arithmetic.glsl");
-  rounding.evaluate();
+  elementwise(iterate({scale}, {scale}), scale.scalar_type(),
+              {"exact_scale", kLinalgFormulas});
   return scale;
 }
 

@@ -1,16 +1,15 @@
 #pragma once
 
 // The factorisations halve a batch of matrices, [batch, row, column], until a block fits one small
-// kernel. Nearly all arithmetic falls to the matrix core, and no launch grows long.
+// kernel. Nearly all arithmetic falls to the GEMM engine, and no launch grows long.
 
 #include <ATen/core/Tensor.h>
 
-#include "backend/launch.h"
+#include "kernel/launch.h"
 
 namespace torch_vk::ops {
 
-/// The largest order of a triangle that one kernel solves with or factors.
-inline constexpr int64_t kLeafOrder = 32;
+inline constexpr Literal kLinalgFormulas = "ops/linalg/formulas.glsl";
 
 /// Throws, as the CPU does, for a dtype that LAPACK lacks.
 void check_has_lapack(const char* name, at::ScalarType dtype);

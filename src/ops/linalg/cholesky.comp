@@ -3,7 +3,7 @@
 
 #include "ops/linalg/panel.glsl"
 
-shared T pivot_row[GROUP_SIZE];
+shared T pivot_row[WORKGROUP_SIZE];
 
 void main() {
   int i = team_lane();

@@ -11,15 +11,15 @@ namespace {
 /// Reads the lower triangle, and leaves the other undefined. `a` starts at row and column `offset`
 /// of the matrix that info speaks of.
 void factor(const at::Tensor& a, const at::Tensor& info, int64_t offset) {
-  if (a.size(1) <= kLeafOrder) {
-    Launch launch("linalg/cholesky.comp", a.scalar_type());
-    launch.define("LEAF_ORDER", kLeafOrder)
+  if (a.size(1) <= tuning().linalg_leaf_order) {
+    Launch launch("ops/linalg/cholesky.comp", a.scalar_type());
+    launch.define("LEAF_ORDER", tuning().linalg_leaf_order)
         .output("info", info, Describe::Strides)
         .index("offset", offset);
     run_on_panels(launch, a);
     return;
   }
-  const int64_t cut = halfway(a.size(1), kLeafOrder);
+  const int64_t cut = halfway(a.size(1), tuning().linalg_leaf_order);
   const Blocks blocks(a, cut);
   factor(blocks.top_left, info, offset);
   Triangle{blocks.top_left}.conjugated().solve(blocks.bottom_left.mT());

@@ -12,16 +12,15 @@
 #include <ATen/ops/real.h>
 #include <ATen/ops/where.h>
 #include <c10/util/ScopeExit.h>
-#include <torch/library.h>
 
 #include <utility>
 
 #include "backend/allocator.h"
-#include "backend/current_device.h"
 #include "backend/fallback.h"
+#include "engines/reduce/team.h"
 #include "generated/linalg.h"
+#include "kernel/current_device.h"
 #include "ops/linalg/blocks.h"
-#include "ops/reduce/team.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -37,9 +36,9 @@ thread_local bool signs_are_hidden = false;
 /// A sweep does several times the arithmetic of LAPACK's whole method, in a launch for each column,
 /// so large matrices are left to the CPU. So are NaN and infinity, for its errors.
 bool suits_jacobi(const at::Tensor& a, bool wants_vectors) {
-  constexpr int64_t kLargestOrder = 256;
   return has_lapack(a.scalar_type()) && (signs_are_hidden || !wants_vectors) &&
-         std::min(a.size(-2), a.size(-1)) <= kLargestOrder && a.isfinite().all().item().toBool();
+         std::min(a.size(-2), a.size(-1)) <= tuning().jacobi_max_order &&
+         a.isfinite().all().item().toBool();
 }
 
 /// Square matrices times the unitary `rotation` that makes their columns orthogonal.
@@ -61,18 +60,18 @@ std::optional<Orthogonalized> orthogonalize(const at::Tensor& matrices, bool wan
   set_identity(result.rotation);
 
   const int64_t pairs = ceil_div(order, 2);
-  const Teams teams(current_device().capabilities(), batches * pairs, order, /*strided=*/false);
+  const Teams teams(batches * pairs, order, /*strided=*/false);
   const at::Tensor rotated = allocate_tensor({}, at::kInt);
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
     rotated.zero_();
     for (int64_t round = 0; round < 2 * pairs - 1; ++round) {
-      Launch launch("linalg/rotate_columns.comp", matrices.scalar_type());
+      Launch launch("ops/linalg/rotate_columns.comp", matrices.scalar_type());
       teams.bind(launch)
           .output("a", stacked)
           .output("rotated", rotated, Describe::Address)
           .divisors("pairs", pairs)
           .index("round", round)
-          .run_groups(teams.groups());
+          .run_workgroups(teams.workgroups());
     }
     if (!rotated.item().toBool()) {
       return result;
@@ -142,23 +141,17 @@ at::Tensor adjoint_if(bool condition, const at::Tensor& tensor) {
   return condition ? tensor.mH() : tensor;
 }
 
-at::Tensor svdvals(const at::Tensor& a, std::optional<std::string_view> driver) {
+}  // namespace
+
+at::Tensor linalg_svdvals(const at::Tensor& a, std::optional<std::string_view> driver) {
   const auto hidden = hide_signs();
   return at::native::linalg_svdvals(a, driver);
 }
 
-at::Tensor eigvalsh(const at::Tensor& a, std::string_view triangle) {
+at::Tensor linalg_eigvalsh(const at::Tensor& a, std::string_view triangle) {
   const auto hidden = hide_signs();
   return at::native::linalg_eigvalsh(a, triangle);
 }
-
-// These composites compute vectors for the sake of their gradients, so they are met above autograd.
-TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
-  library.impl("linalg_svdvals", &svdvals);
-  library.impl("linalg_eigvalsh", &eigvalsh);
-}
-
-}  // namespace
 
 void _linalg_svd_U(const at::Tensor& A, bool full_matrices, bool compute_uv,
                    std::optional<std::string_view> driver, const at::Tensor& U, const at::Tensor& S,

@@ -4,7 +4,7 @@
 #include <ATen/native/TransposeType.h>
 
 #include "backend/allocator.h"
-#include "ops/elementwise/elementwise.h"
+#include "engines/elementwise/elementwise.h"
 #include "ops/linalg/blocks.h"
 
 namespace torch_vk::ops {
@@ -19,7 +19,7 @@ constexpr FaultKind kBadPivot{FaultKind::Raises::RuntimeError,
 /// `first_pivot` is the pivot that names the first row of `a`.
 void swap_rows(const at::Tensor& a, const at::Tensor& pivots, int64_t first_pivot,
                bool backwards = false) {
-  Launch("linalg/swap_rows.comp", a.scalar_type())
+  Launch("ops/linalg/swap_rows.comp", a.scalar_type())
       .define("BACKWARDS", static_cast<int64_t>(backwards))
       .output("a", a)
       .input("pivots", pivots)
@@ -31,7 +31,7 @@ void swap_rows(const at::Tensor& a, const at::Tensor& pivots, int64_t first_pivo
 
 void factor_panel(const at::Tensor& a, const at::Tensor& pivots, const at::Tensor& info,
                   int64_t offset) {
-  Launch launch("linalg/lu_panel.comp", a.scalar_type());
+  Launch launch("ops/linalg/lu_panel.comp", a.scalar_type());
   launch.output("pivots", pivots, Describe::Strides)
       .output("info", info, Describe::Strides)
       .index("offset", offset);
@@ -41,14 +41,14 @@ void factor_panel(const at::Tensor& a, const at::Tensor& pivots, const at::Tenso
 void factor_tall_column(const at::Tensor& a, const at::Tensor& pivots, const at::Tensor& info,
                         int64_t offset) {
   const at::Tensor sizes = allocate_tensor(a.sizes(), c10::toRealValueType(a.scalar_type()));
-  elementwise(iterate({sizes}, {a}), a.scalar_type(), "abs(real_part(a)) + abs(imaginary_part(a))");
+  elementwise(iterate({sizes}, {a}), a.scalar_type(), {"pivot_size", kLinalgFormulas});
   const at::Tensor chosen = sizes.argmax(1);
   swap_rows(a, chosen, 0);
   const Blocks blocks(a, 1);
   factor_panel(blocks.top_left, pivots, info, offset);
   pivots.add_(chosen);
   elementwise(iterate({blocks.bottom_left}, {blocks.bottom_left, blocks.top_left}), a.scalar_type(),
-              "b == T(0) ? a : math_div(a, b)");
+              {"over_pivot", kLinalgFormulas});
 }
 
 /// `a` starts at row and column `offset` of the matrix that pivots and info speak of.

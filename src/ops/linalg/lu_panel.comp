@@ -12,7 +12,7 @@ Candidate better(Candidate x, Candidate y) {
 }
 
 DECLARE_TEAM_REDUCTION(team_best, Candidate, better)
-shared T pivot_row[GROUP_SIZE], displaced_row[GROUP_SIZE];
+shared T pivot_row[WORKGROUP_SIZE], displaced_row[WORKGROUP_SIZE];
 
 // As in LAPACK: the first of the largest |re| + |im|, and NaN only if it stands on the diagonal.
 Index find_pivot(int j) {

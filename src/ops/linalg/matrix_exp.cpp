@@ -6,11 +6,11 @@
 #include <cmath>
 
 #include "backend/allocator.h"
-#include "backend/dtypes.h"
+#include "engines/elementwise/elementwise.h"
+#include "engines/matrix/gemm.h"
 #include "generated/linalg.h"
-#include "ops/elementwise/elementwise.h"
+#include "kernel/dtypes.h"
 #include "ops/linalg/blocks.h"
-#include "ops/matrix/product.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -30,12 +30,8 @@ at::Tensor taylor_series(const at::Tensor& x) {
     }
     const auto coefficient = [power](int step) { return 1 / std::tgamma(power + step + 1); };
     elementwise(iterate({sum}, {sum, cube, square, x, identity}), x.scalar_type(),
-                "a + b * real_part(args.third) + c * real_part(args.second) + "
-                "d * real_part(args.first) + e * real_part(args.zeroth)",
-                {{"zeroth", coefficient(0)},
-                 {"first", coefficient(1)},
-                 {"second", coefficient(2)},
-                 {"third", coefficient(3)}});
+                {"add_taylor_terms", kLinalgFormulas},
+                {coefficient(0), coefficient(1), coefficient(2), coefficient(3)});
   }
   return sum;
 }
@@ -46,13 +42,10 @@ at::Tensor exponential(const at::Tensor& matrices) {
   const double reach = norms.scalar_type() == at::kDouble ? 1.2 : 3;
   const at::Tensor squarings = allocate_tensor(norms.sizes(), at::kInt);
   elementwise(iterate({squarings}, {norms}), norms.scalar_type(),
-              "a > args.reach && math_isfinite(a) ? math_ceil(math_log2(a / args.reach)) : 0",
-              {{"reach", reach}});
-  // As on the CPU, a norm at the end of the range or beyond it gives NaN throughout.
+              {"count_squarings", kLinalgFormulas}, {reach});
   const at::Tensor scaled = allocate_tensor(matrices.sizes(), matrices.scalar_type());
-  elementwise(
-      iterate({scaled}, {matrices, norms, squarings}), matrices.scalar_type(),
-      "math_isfinite(4 * real_part(b)) ? a * ldexp(Real(1), -int(real_part(c))) : T(T_NAN)");
+  elementwise(iterate({scaled}, {matrices, norms, squarings}), matrices.scalar_type(),
+              {"before_squarings", kLinalgFormulas});
 
   at::Tensor result = taylor_series(scaled);
   const int64_t most = squarings.max().item().toLong();

@@ -4,7 +4,7 @@
 #include <ATen/ops/cat.h>
 
 #include "backend/allocator.h"
-#include "ops/elementwise/elementwise.h"
+#include "engines/elementwise/elementwise.h"
 #include "ops/linalg/blocks.h"
 
 namespace torch_vk::ops {
@@ -16,7 +16,7 @@ void reflect_at_once(const at::Tensor& factors, const at::Tensor& tau, const at:
                      bool adjoint) {
   const at::Tensor vectors = allocate_tensor(factors.mT().sizes(), factors.scalar_type());
   const at::Tensor weighted = allocate_tensor(vectors.sizes(), factors.scalar_type());
-  Launch("linalg/reflectors.comp", factors.scalar_type())
+  Launch("ops/linalg/reflectors.comp", factors.scalar_type())
       .input("factors", factors, Describe::Strides)
       .input("tau", adjoint ? tau.conj() : tau, Describe::Strides)
       .output("vectors", vectors, Describe::Strides)
@@ -33,18 +33,18 @@ void reflect_at_once(const at::Tensor& factors, const at::Tensor& tau, const at:
 /// Multiplies the target by Q, or its adjoint, from the left.
 void reflect(const at::Tensor& factors, const at::Tensor& tau, const at::Tensor& target,
              bool adjoint) {
-  constexpr int64_t kReflectorsAtOnce = 128;
-  const int64_t blocks = target.numel() == 0 ? 0 : ceil_div(tau.size(1), kReflectorsAtOnce);
+  const int64_t at_once = tuning().qr_reflectors_at_once;
+  const int64_t blocks = target.numel() == 0 ? 0 : ceil_div(tau.size(1), at_once);
   for (int64_t block = 0; block < blocks; ++block) {
-    const int64_t first = (adjoint ? block : blocks - 1 - block) * kReflectorsAtOnce;
-    const int64_t end = std::min(first + kReflectorsAtOnce, tau.size(1));
+    const int64_t first = (adjoint ? block : blocks - 1 - block) * at_once;
+    const int64_t end = std::min(first + at_once, tau.size(1));
     reflect_at_once(factors.slice(1, first).slice(2, first, end), tau.slice(1, first, end),
                     target.slice(1, first), adjoint);
   }
 }
 
 void reflect_panel(const at::Tensor& a, const at::Tensor& tau) {
-  Launch launch("linalg/qr_panel.comp", a.scalar_type());
+  Launch launch("ops/linalg/qr_panel.comp", a.scalar_type());
   run_on_panels(launch.output("tau", tau, Describe::Strides), a);
 }
 
@@ -57,7 +57,7 @@ void reflect_tall_column(const at::Tensor& a, const at::Tensor& tau) {
   reflect_panel(summary, tau);
   head.copy_(summary.slice(1, 0, 1));
   elementwise(iterate({rest}, {rest, length, summary.slice(1, 1)}), a.scalar_type(),
-              "b == T(0) ? a : math_mul(a / real_part(b), c)");
+              {"reflector_element", kLinalgFormulas});
 }
 
 void factor(const at::Tensor& a, const at::Tensor& tau) {

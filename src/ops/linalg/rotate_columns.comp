@@ -2,7 +2,7 @@
 // `order` rows. The rounds of a sweep pair the columns as a round-robin tournament does.
 
 #include "glsl/math.glsl"
-#include "glsl/team.glsl"
+#include "engines/reduce/team.glsl"
 
 #define PLUS(x, y) ((x) + (y))
 DECLARE_TEAM_REDUCTION(team_sum, T, PLUS)
@@ -12,7 +12,7 @@ const Real EPSILON = BY_WIDTH(1.1920929e-7, 2.220446049250313e-16lf);
 const Real NEGLIGIBLE = EPSILON * EPSILON;
 
 void main() {
-  Index batch = team_row(group_index());
+  Index batch = team_row(workgroup_index());
   Index pair = peel(batch, args.pairs[0]);
   Index order = a_size(2), rounds = 2 * args.pairs[0].value - 1;
   Index p = (args.round + pair) % rounds;

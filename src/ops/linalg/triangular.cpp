@@ -19,8 +19,8 @@ View reversed(const View& view, int64_t dim) {
 void substitute(const Triangle& triangle, const at::Tensor& b) {
   // Read backwards, an upper triangle is a lower one.
   const View a = triangle.matrix;
-  Launch("linalg/substitute.comp", b.scalar_type())
-      .define("LEAF_ORDER", kLeafOrder)
+  Launch("ops/linalg/substitute.comp", b.scalar_type())
+      .define("LEAF_ORDER", tuning().linalg_leaf_order)
       .define("UNIT_DIAGONAL", static_cast<int64_t>(triangle.unit_diagonal))
       .input("a", triangle.upper ? reversed(reversed(a, 1), 2) : a, Describe::Strides)
       .output("b", triangle.upper ? reversed(b, 1) : View(b))
@@ -51,11 +51,11 @@ void Triangle::solve(const at::Tensor& b) const {
   if (b.numel() == 0) {
     return;
   }
-  if (b.size(1) <= kLeafOrder) {
+  if (b.size(1) <= tuning().linalg_leaf_order) {
     substitute(*this, b);
     return;
   }
-  const int64_t cut = halfway(b.size(1), kLeafOrder);
+  const int64_t cut = halfway(b.size(1), tuning().linalg_leaf_order);
   const Blocks blocks(matrix, cut);
   const Triangle first{blocks.top_left, upper, unit_diagonal};
   const Triangle second{blocks.bottom_right, upper, unit_diagonal};

@@ -6,8 +6,8 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/launch.h"
 #include "generated/loss.h"
+#include "kernel/launch.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -52,7 +52,7 @@ class Alignments {
   int64_t batch() const { return log_probs_.size(1); }
   View::Extents paths_shape() const { return {batch(), log_probs_.size(0), states_}; }
 
-  Launch start(Literal kernel) const {
+  Launch start(Source kernel) const {
     Launch launch(kernel, log_probs_.scalar_type());
     launch.input("log_probs", log_probs_)
         .input("targets", targets_, Describe::Address)
@@ -66,13 +66,13 @@ class Alignments {
   at::Tensor sum_paths(const at::Tensor& losses) const {
     at::Tensor paths = allocate_tensor(paths_shape(), log_probs_.scalar_type())
                            .fill_(-std::numeric_limits<double>::infinity());
-    for (int64_t first = 0; first < states_; first += kGroupSize) {
-      start("loss/ctc_paths.comp")
+    for (int64_t first = 0; first < states_; first += kWorkgroupSize) {
+      start("ops/loss/ctc_paths.comp")
           .define("REVERSED", static_cast<int64_t>(!losses.defined()))
           .output("paths", paths, Describe::Strides)
           .output("losses", losses, Describe::Address)
           .index("first_state", first)
-          .run_groups(batch());
+          .run_workgroups(batch());
     }
     return paths;
   }
@@ -112,7 +112,7 @@ at::Tensor _ctc_loss_backward(const at::Tensor& grad, const at::Tensor& log_prob
   const at::Tensor log_beta = alignments.sum_paths({});
   at::Tensor result = allocate_tensor(log_probs.sizes(), log_probs.scalar_type());
   const auto write = [&](const View& alpha, const View& beta, const View& threads) {
-    alignments.start("loss/ctc_gradient.comp")
+    alignments.start("ops/loss/ctc_gradient.comp")
         .define("ZERO_INFINITY", static_cast<int64_t>(zero_infinity))
         .input("grad", grad, Describe::Strides)
         .input("losses", neg_log_likelihood, Describe::Strides)

@@ -1,10 +1,10 @@
 // The log probability of all paths from the start to each state at each step or, with REVERSED,
-// from there to the end. A workgroup follows GROUP_SIZE states of one sample through time; earlier
+// from there to the end. A workgroup follows WORKGROUP_SIZE states of one sample through time; earlier
 // launches have done the states before them.
 
 #include "ops/loss/ctc.glsl"
 
-shared T latest[GROUP_SIZE];
+shared T latest[WORKGROUP_SIZE];
 
 Index along(Index position, Index count) { return REVERSED == 1 ? count - 1 - position : position; }
 
@@ -17,8 +17,8 @@ T earlier(Index step, Index state, int back) {
 }
 
 void main() {
-  if (group_index() >= log_probs_size(1)) return;
-  select_item(group_index());
+  if (workgroup_index() >= log_probs_size(1)) return;
+  select_item(workgroup_index());
   Index state = args.first_state + Index(gl_LocalInvocationID.x);
   bool exists = state < states;
   Index label = exists ? class_of(along(state, states)) : 0;

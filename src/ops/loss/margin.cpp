@@ -4,9 +4,9 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
-#include "backend/launch.h"
 #include "generated/loss.h"
+#include "kernel/dtypes.h"
+#include "kernel/launch.h"
 #include "ops/loss/reduction.h"
 
 namespace torch_vk::ops {
@@ -25,7 +25,7 @@ class Margins {
   /// With one label for each sample.
   Margins(const at::Tensor& self, const at::Tensor& target, const at::Scalar& p,
           const at::Scalar& margin, const OptionalTensor& weight)
-      : self_(self), launch_("loss/margin.comp", self.scalar_type()) {
+      : self_(self), launch_("ops/loss/margin.comp", self.scalar_type()) {
     TORCH_CHECK(p.toInt() == 1 || p.toInt() == 2, "only p == 1 and p == 2 supported");
     at::native::multi_margin_loss_shape_check(samples_, classes_, self.dim(), self, target, weight);
     check_dtype(weight, self.scalar_type());
@@ -37,7 +37,7 @@ class Margins {
 
   /// With a list of labels for each sample.
   Margins(const at::Tensor& self, const at::Tensor& target)
-      : self_(self), launch_("loss/margin.comp", self.scalar_type()) {
+      : self_(self), launch_("ops/loss/margin.comp", self.scalar_type()) {
     at::native::multilabel_margin_loss_shape_check(samples_, classes_, self.dim(), self, target);
     bind(as_matrix(target), 1).define("LISTED", 1).define("POWER", 1);
   }

@@ -6,9 +6,9 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
+#include "engines/reduce/reduce.h"
 #include "generated/loss.h"
-#include "ops/reduce/reduce.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -52,7 +52,7 @@ struct Labels {
 void find_losses(const at::Tensor& self, const Labels& labels, const View& losses,
                  const View& weights) {
   const View scores = as_scores(self);
-  Launch launch("loss/nll_forward.comp", scores.dtype);
+  Launch launch("ops/loss/nll_forward.comp", scores.dtype);
   labels.bind(launch, scores)
       .input("scores", scores, Describe::Strides)
       .output("losses", as_labels(losses), Describe::Strides)
@@ -82,9 +82,9 @@ void forward(const at::Tensor& self, const Labels& labels, int64_t reduction,
   reduce(iterate_reduction({output.view(1), total_weight.view(1)},
                            {losses.view(-1), weights.view(-1)}),
          wide,
-         {Reducer::SumPair, "Total(a, b)",
-          mean ? Literal("(out1 = total.second, total.first / total.second)")
-               : Literal("(out1 = total.second, total.first)")});
+         {Reducer::SumPair,
+          {},
+          mean ? Literal("(out1 = total.second, total.first / total.second)") : kBothSums});
 }
 
 void backward(const at::Tensor& grad_output, const Labels& labels, int64_t reduction,
@@ -100,7 +100,7 @@ void backward(const at::Tensor& grad_output, const Labels& labels, int64_t reduc
     TORCH_CHECK(grad_output.dim() <= 1 && grad_output.numel() == 1,
                 "Expected a single element grad_output tensor, but got: ", grad_output.sizes());
   }
-  Launch launch("loss/nll_backward.comp", scores.dtype);
+  Launch launch("ops/loss/nll_backward.comp", scores.dtype);
   labels.bind(launch, scores)
       .input("grad", as_labels(grad_output).expand(scores.sizes), Describe::Strides)
       .input("total_weight", reduction == at::Reduction::Mean ? View(total_weight) : View(),

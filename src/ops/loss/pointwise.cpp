@@ -1,4 +1,4 @@
-// Binary cross entropy, and the smooth L1 and Huber losses.
+// Binary cross entropy, and the squared, smooth L1 and Huber losses.
 
 #include <ATen/native/BinaryOps.h>
 #include <ATen/native/PointwiseOps.h>
@@ -6,24 +6,24 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
+#include "engines/elementwise/elementwise.h"
 #include "generated/loss.h"
-#include "ops/elementwise/elementwise.h"
+#include "kernel/dtypes.h"
 #include "ops/loss/reduction.h"
 
 namespace torch_vk::ops {
 namespace {
 
+constexpr Literal kLosses = "glsl/operators/losses.glsl";
+
 constexpr FaultKind kNotAProbability{
     FaultKind::Raises::RuntimeError,
     "all elements of input and target should be between 0 and 1, but one is {number}"};
 
-void pointwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal expression,
-               std::initializer_list<NamedScalar> scalars) {
+void pointwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, Literal function,
+               Scalars scalars) {
   TORCH_CHECK_NOT_IMPLEMENTED(at::isFloatingType(dtype), "the loss is not implemented for ", dtype);
-  Elementwise launch(iter, dtype, expression);
-  launch.include("ops/loss/pointwise.glsl");
-  launch.evaluate(scalars);
+  elementwise(iter, dtype, {function, kLosses}, scalars);
 }
 
 /// The CPU pairs these with the input whatever their dimensions of size 1.
@@ -44,9 +44,9 @@ at::Tensor binary_cross_entropy(const at::Tensor& self, const at::Tensor& target
   const at::Tensor losses = allocate_tensor(self.sizes(), wide);
   const at::TensorIterator iter =
       iterate({losses}, {self, paired_with(self, target), weight_or_one(weight, self)});
-  Elementwise launch(iter, wide, "cross_entropy(a, b) * c");
-  launch.include("ops/loss/pointwise.glsl").may_fault(kNotAProbability);
-  launch.evaluate();
+  Elementwise(iter, wide, {"op_binary_cross_entropy", kLosses})
+      .may_fault(kNotAProbability)
+      .evaluate();
   return reduce_losses(losses, reduction, self.scalar_type());
 }
 
@@ -63,8 +63,8 @@ at::Tensor binary_cross_entropy_backward(const at::Tensor& grad_output, const at
   at::Tensor grad_input = allocate_tensor(self.sizes(), self.scalar_type());
   pointwise(iterate({grad_input}, {self, paired_with(self, target), weight_or_one(weight, self),
                                    paired_with(self, grad_output)}),
-            widened(self.scalar_type()), "d * cross_entropy_slope(a, b) * c / args.divisor",
-            {{"divisor", loss_divisor(reduction, self.numel())}});
+            widened(self.scalar_type()), "op_binary_cross_entropy_backward",
+            {loss_divisor(reduction, self.numel())});
   return grad_input;
 }
 
@@ -83,21 +83,25 @@ namespace at::native {
 
 using torch_vk::ops::pointwise;
 
+REGISTER_PRIVATEUSE1_DISPATCH(mse_stub, [](auto& iter) {
+  pointwise(iter, iter.common_dtype(), "op_mse", {});
+})
+REGISTER_PRIVATEUSE1_DISPATCH(mse_backward_stub, [](auto& iter, const Scalar& scale) {
+  pointwise(iter, iter.common_dtype(), "op_mse_backward", {scale});
+})
 REGISTER_PRIVATEUSE1_DISPATCH(smooth_l1_stub, [](auto& iter, double beta) {
-  pointwise(iter, iter.common_dtype(), "smooth_l1(a - b, args.knee)", {{"knee", beta}});
+  pointwise(iter, iter.common_dtype(), "op_smooth_l1", {beta});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(huber_stub, [](auto& iter, double delta) {
-  pointwise(iter, iter.common_dtype(), "huber(a - b, args.knee)", {{"knee", delta}});
+  pointwise(iter, iter.common_dtype(), "op_huber", {delta});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(smooth_l1_backward_stub, [](auto& iter, const Scalar& scale,
                                                           double beta) {
-  pointwise(iter, iter.common_dtype(), "args.scale * c * smooth_l1_slope(a - b, args.knee)",
-            {{"scale", scale}, {"knee", beta}});
+  pointwise(iter, iter.common_dtype(), "op_smooth_l1_backward", {scale, beta});
 })
 REGISTER_PRIVATEUSE1_DISPATCH(huber_backward_stub, [](auto& iter, const Scalar& scale,
                                                       double delta) {
-  pointwise(iter, iter.common_dtype(), "args.scale * c * huber_slope(a - b, args.knee)",
-            {{"scale", scale}, {"knee", delta}});
+  pointwise(iter, iter.common_dtype(), "op_huber_backward", {scale, delta});
 })
 
 }  // namespace at::native

@@ -3,9 +3,9 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
+#include "engines/matrix/gemm.h"
 #include "generated/matrix.h"
-#include "ops/matrix/product.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -43,11 +43,10 @@ void matrix_product(const char* name, const at::Tensor& left, const at::Tensor& 
   }
   at::assert_no_internal_overlap(out);
 
-  Product product{
-      .a = as_batch(left),
-      .b = as_batch(right).transpose(1, 2),
-      .epilogue = {.result = as_batch(out), .beta = scaling.beta},
-      .may_decompose = dtype == at::kFloat && allows_decomposing(at::Float32Op::MATMUL)};
+  Gemm product{.a = as_batch(left),
+               .b = as_batch(right).transpose(1, 2),
+               .epilogue = {.result = as_batch(out), .beta = scaling.beta},
+               .allow_bf16x3 = dtype == at::kFloat && allows_bf16x3(at::Float32Op::MATMUL)};
   if (!is_zero(scaling.beta)) {
     product.epilogue.addend = as_batch(View(scaling.addend).expand(out.sizes()));
   }
@@ -57,7 +56,7 @@ void matrix_product(const char* name, const at::Tensor& left, const at::Tensor& 
   } else if (left.numel() > 0 && scaling.alpha.toComplexDouble() != 1.0) {
     product.epilogue.alpha = scaling.alpha;
   }
-  multiply(product);
+  gemm(product);
 }
 
 at::Tensor inner_product(const char* name, const at::Tensor& self, const at::Tensor& other) {
@@ -70,9 +69,9 @@ at::Tensor inner_product(const char* name, const at::Tensor& self, const at::Ten
               " and ", other.numel(), " elements");
   check_has_product(name, self.scalar_type());
   at::Tensor result = allocate_tensor({}, self.scalar_type());
-  multiply({.a = View(self).with_rank(3),
-            .b = View(other).with_rank(3),
-            .epilogue = {.result = View(result).with_rank(3)}});
+  gemm({.a = View(self).with_rank(3),
+        .b = View(other).with_rank(3),
+        .epilogue = {.result = View(result).with_rank(3)}});
   return result;
 }
 
@@ -133,9 +132,9 @@ at::Tensor& _int_mm_out(const at::Tensor& self, const at::Tensor& mat2, at::Tens
   check_dtype(out, at::kInt);
   check_shape("out", out, {self.size(0), mat2.size(1)});
   TORCH_CHECK(out.is_contiguous(), "_int_mm: expected out to be contiguous");
-  multiply({.a = as_batch(self),
-            .b = as_batch(mat2).transpose(1, 2),
-            .epilogue = {.result = as_batch(out)}});
+  gemm({.a = as_batch(self),
+        .b = as_batch(mat2).transpose(1, 2),
+        .epilogue = {.result = as_batch(out)}});
   return out;
 }
 

@@ -1,27 +1,28 @@
-// Operators whose sums are too short for the matrix core.
+// Operators whose sums are too short for the GEMM engine.
 
 #include <ATen/native/Cross.h>
 #include <ATen/native/LinearAlgebra.h>
 
-#include "backend/dtypes.h"
+#include "engines/elementwise/elementwise.h"
+#include "engines/matrix/gemm.h"
 #include "generated/matrix.h"
-#include "ops/elementwise/elementwise.h"
-#include "ops/matrix/product.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
+
+constexpr Literal kShortProducts = "ops/matrix/short_products.glsl";
 
 void add_outer_product(at::TensorIterator& iter, const at::Scalar& beta, const at::Scalar& alpha) {
   const at::ScalarType dtype = iter.dtype();
   if (dtype != at::kBool) {
     check_has_product("addr", dtype);
   }
-  const NamedScalar factor{"alpha", checked_cast(alpha, dtype)};
+  const at::Scalar factor = checked_cast(alpha, dtype);
   if (beta.toComplexDouble() == 0.0) {  // The addend's NaNs must not spread.
-    elementwise(iter, dtype, "math_mul(math_mul(args.alpha, b), c)", {factor});
+    elementwise(iter, dtype, {"outer", kShortProducts}, {factor});
   } else {
-    elementwise(iter, dtype, "math_mul(args.beta, a) + math_mul(math_mul(args.alpha, b), c)",
-                {factor, {"beta", checked_cast(beta, dtype)}});
+    elementwise(iter, dtype, {"add_outer", kShortProducts}, {factor, checked_cast(beta, dtype)});
   }
 }
 
@@ -32,9 +33,7 @@ void cross_product(const at::Tensor& out, const at::Tensor& left, const at::Tens
   const auto u = left.unbind(dim);
   const auto v = right.unbind(dim);
   elementwise(iterate({results[0], results[1], results[2]}, {u[0], u[1], u[2], v[0], v[1], v[2]}),
-              out.scalar_type(),
-              "out2 = math_mul(a, e) - math_mul(b, d), out1 = math_mul(c, d) - math_mul(a, f), "
-              "math_mul(b, f) - math_mul(c, e)");
+              out.scalar_type(), {"cross_product", kShortProducts});
 }
 
 }  // namespace

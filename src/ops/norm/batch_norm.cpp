@@ -2,10 +2,11 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
+#include "engines/reduce/reduce.h"
 #include "generated/norm.h"
+#include "kernel/dtypes.h"
+#include "ops/norm/formulas.h"
 #include "ops/norm/parameters.h"
-#include "ops/reduce/reduce.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -85,14 +86,14 @@ Results native_batch_norm(const at::Tensor& input, const OptionalTensor& weight,
   const at::Tensor scale = channels.allocate();
   const at::Tensor shift = channels.allocate();
 
-  Launch launch("norm/batch_norm_forward.comp", channels.wide());
+  Launch launch("ops/norm/batch_norm_forward.comp", channels.wide());
   launch.input("weight", channels.vector("weight", weight), Describe::Strides)
       .input("bias", channels.vector("bias", bias), Describe::Strides);
   at::Tensor squares;
   if (training) {
     squares = channels.allocate();
     reduce(iterate_reduction({mean, squares}, {input}), channels.wide(),
-           {Reducer::Moments, "a", "(out1 = m2_of(total), total.mean)"});
+           {Reducer::Moments, {}, "(out1 = m2_of(total), total.mean)"});
     launch.input("squares", squares, Describe::Address)
         .output("running_mean", means, Describe::Strides)
         .output("running_var", variances, Describe::Strides)
@@ -113,7 +114,8 @@ Results native_batch_norm(const at::Tensor& input, const OptionalTensor& weight,
       .run(channels.count());
 
   const at::Tensor out = allocate_like(input);
-  elementwise(iterate({out}, {input, mean, scale, shift}), channels.wide(), "(a - b) * c + d");
+  elementwise(iterate({out}, {input, mean, scale, shift}), channels.wide(),
+              norm_formula("scale_and_shift"));
   return {out, save_mean, save_invstd};
 }
 
@@ -141,7 +143,7 @@ Results native_batch_norm_backward(const at::Tensor& grad_out, const at::Tensor&
   const at::Tensor dot = channels.allocate();
   if (input.numel() > 0 && (train || output_mask[1] || output_mask[2])) {
     reduce(iterate_reduction({sum, dot}, {grad_out, input, mean}), channels.wide(),
-           {Reducer::SumPair, "Total(a, a * (b - c))", "(out1 = total.second, total.first)"});
+           {Reducer::SumPair, norm_formula("parameter_terms"), kBothSums});
   } else {
     sum.zero_();
     dot.zero_();
@@ -152,7 +154,7 @@ Results native_batch_norm_backward(const at::Tensor& grad_out, const at::Tensor&
       output_mask[1] ? allocate_tensor(channels.count(), dtype) : at::Tensor();
   const at::Tensor grad_bias =
       output_mask[2] ? allocate_tensor(channels.count(), dtype) : at::Tensor();
-  Launch("norm/batch_norm_backward.comp", channels.wide())
+  Launch("ops/norm/batch_norm_backward.comp", channels.wide())
       .define("TRAINING", static_cast<int64_t>(train))
       .input("weight", channels.vector("weight", weight), Describe::Strides)
       .input("spread", spread, Describe::Strides)
@@ -169,9 +171,9 @@ Results native_batch_norm_backward(const at::Tensor& grad_out, const at::Tensor&
   const at::Tensor grad_input = output_mask[0] ? allocate_like(input) : at::Tensor();
   if (output_mask[0] && train) {
     elementwise(iterate({grad_input}, {grad_out, input, mean, sum, dot, scale}), channels.wide(),
-                "(a - d - (b - c) * e) * f");
+                norm_formula("batch_norm_backward"));
   } else if (output_mask[0]) {
-    elementwise(iterate({grad_input}, {grad_out, scale}), channels.wide(), "a * b");
+    elementwise(iterate({grad_input}, {grad_out, scale}), channels.wide(), "op_mul");
   }
   return {grad_input, grad_weight, grad_bias};
 }
@@ -249,15 +251,15 @@ std::tuple<at::Tensor, at::Tensor> batch_norm_update_stats(const at::Tensor& inp
   const at::Tensor variance = channels.allocate();
   const at::Tensor unbiased = channels.allocate();
   reduce(iterate_reduction({mean, variance, unbiased}, {input}), channels.wide(),
-         {Reducer::Moments, "a",
+         {Reducer::Moments,
+          {},
           "(out1 = variance_of(total, count), out2 = variance_of(total, count - 1),"
           " total.mean)"});
   for (const auto& [running, latest] :
        {std::tie(running_mean, mean), std::tie(running_var, unbiased)}) {
     if (running && running->defined()) {
       const at::Tensor average = channels.broadcastable(*running);
-      elementwise(iterate({average}, {average, latest}), channels.wide(),
-                  "args.momentum * b + (1 - args.momentum) * a", {{"momentum", momentum}});
+      elementwise(iterate({average}, {average, latest}), channels.wide(), "op_lerp", {momentum});
     }
   }
   return {mean.flatten().to(dtype), variance.flatten().to(dtype)};

@@ -6,10 +6,11 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
+#include "engines/reduce/reduce.h"
 #include "generated/norm.h"
+#include "kernel/dtypes.h"
+#include "ops/norm/formulas.h"
 #include "ops/norm/parameters.h"
-#include "ops/reduce/reduce.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -90,15 +91,17 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> native_group_norm(const at::Tenso
   } else {
     const at::Tensor values = groups.split(input);
     reduce(iterate_reduction({mean, rstd}, {values}), groups.wide(),
-           {Reducer::Moments, "a",
+           {Reducer::Moments,
+            {},
             "(out1 = math_rsqrt(variance_of(total, count) + args.eps), total.mean)"},
            {{"eps", eps}});
     const at::Tensor result = groups.split(out);
     if (shift.defined()) {
       elementwise(iterate({result}, {values, mean, rstd, scale, shift}), groups.wide(),
-                  "(a - b) * c * d + e");
+                  norm_formula("normalized"));
     } else {
-      elementwise(iterate({result}, {values, mean, rstd, scale}), groups.wide(), "(a - b) * c * d");
+      elementwise(iterate({result}, {values, mean, rstd, scale}), groups.wide(),
+                  norm_formula("normalized"));
     }
   }
   return {out, mean.view({N, group}).to(dtype), rstd.view({N, group}).to(dtype)};
@@ -127,26 +130,25 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> native_group_norm_backward(
   const at::Tensor values = groups.split(input);
   const at::Tensor means = groups.statistic(mean);
   const at::Tensor rstds = groups.statistic(rstd);
-  constexpr Literal kBoth = "(out1 = total.second, total.first)";
+
   const at::Tensor sum = groups.allocate_per_channel();
   const at::Tensor dot = groups.allocate_per_channel();
   reduce(iterate_reduction({sum, dot}, {grad, values, means, rstds}), groups.wide(),
-         {Reducer::SumPair, "Total(a, a * (b - c) * d)", kBoth});
+         {Reducer::SumPair, norm_formula("parameter_terms"), kBothSums});
   if (output_mask[1] || output_mask[2]) {
     reduce(iterate_reduction({groups.parameter("grad_bias", grad_bias),
                               groups.parameter("grad_weight", grad_weight)},
                              {sum, dot}),
-           groups.wide(), {Reducer::SumPair, "Total(a, b)", kBoth});
+           groups.wide(), {Reducer::SumPair, {}, kBothSums});
   }
   if (output_mask[0]) {
     const at::Tensor offset = groups.allocate_per_group();
     const at::Tensor slope = groups.allocate_per_group();
     reduce(iterate_reduction({offset, slope}, {sum, dot, scale}), groups.wide(),
-           {Reducer::SumPair, "Total(a * c, b * c)", kBoth});
+           {Reducer::SumPair, norm_formula("weighted_terms"), kBothSums});
     elementwise(
         iterate({groups.split(grad_input)}, {grad, scale, values, means, rstds, offset, slope}),
-        groups.wide(), "(a * b - (f + (c - d) * e * g) / args.members) * e",
-        {{"members", C / group * HxW}});
+        groups.wide(), norm_formula("group_norm_backward"), {C / group * HxW});
   }
   return results;
 }

@@ -2,11 +2,12 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
+#include "engines/reduce/reduce.h"
+#include "engines/reduce/team.h"
 #include "generated/norm.h"
+#include "kernel/dtypes.h"
+#include "ops/norm/formulas.h"
 #include "ops/norm/parameters.h"
-#include "ops/reduce/reduce.h"
-#include "ops/reduce/team.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -36,7 +37,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> native_layer_norm(
   const at::Tensor out = allocate_tensor(input.sizes(), input.scalar_type());
   const at::Tensor mean = allocate_tensor(row_shape, dtype);
   const at::Tensor rstd = allocate_tensor(row_shape, dtype);
-  Launch launch("norm/layer_norm_forward.comp", input.scalar_type());
+  Launch launch("ops/norm/layer_norm_forward.comp", input.scalar_type());
   launch.input("values", values, Describe::Address)
       .input("weight", scale, Describe::Address)
       .input("bias", shift, Describe::Address)
@@ -68,7 +69,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> native_layer_norm_backward(
   at::Tensor grad_input;
   if (output_mask[0]) {
     grad_input = allocate_tensor(input.sizes(), input.scalar_type());
-    Launch launch("norm/layer_norm_backward.comp", input.scalar_type());
+    Launch launch("ops/norm/layer_norm_backward.comp", input.scalar_type());
     launch.input("grad", grad, Describe::Address)
         .input("values", values, Describe::Address)
         .input("mean", means, Describe::Address)
@@ -87,11 +88,10 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> native_layer_norm_backward(
     grad_weight.zero_();
     grad_bias.zero_();
   } else {
-    reduce(iterate_reduction({grad_weight.view({1, length}), grad_bias.view({1, length})},
+    reduce(iterate_reduction({grad_bias.view({1, length}), grad_weight.view({1, length})},
                              {grad.view({rows, length}), values.view({rows, length}),
                               means.view({rows, 1}), rstds.view({rows, 1})}),
-           widened(dtype),
-           {Reducer::SumPair, "Total(a * (b - c) * d, a)", "(out1 = total.second, total.first)"});
+           widened(dtype), {Reducer::SumPair, norm_formula("parameter_terms"), kBothSums});
   }
   return {grad_input, output_mask[1] ? grad_weight : at::Tensor(),
           output_mask[2] ? grad_bias : at::Tensor()};

@@ -1,10 +1,10 @@
-#include "glsl/rows.glsl"
+#include "engines/reduce/rows.glsl"
 
-// For the packet at `offset`.
-Packet weighted(Packet packet) {
+// For the vector at `offset`.
+Vector weighted(Vector vector) {
 #ifdef HAS_weight
-  return packet * LOAD(weight, offset - share.start);
+  return vector * LOAD(weight, offset - share.start);
 #else
-  return packet;
+  return vector;
 #endif
 }

@@ -9,7 +9,7 @@ void main() {
 
   T shift = 0, slope = 0;
   FOR_SHARE {
-    Packet grad = weighted(GET(grad));
+    Vector grad = weighted(GET(grad));
     shift += sum_of(grad);
     slope += sum_of(grad * (GET(values) - mean) * rstd);
   }
@@ -17,7 +17,7 @@ void main() {
   slope = team_sum(slope) / T(args.row_length);
 
   FOR_SHARE {
-    Packet normalized = (GET(values) - mean) * rstd;
+    Vector normalized = (GET(values) - mean) * rstd;
     STORE(grad_input, offset, (weighted(GET(grad)) - shift - normalized * slope) * rstd);
   }
 }

@@ -12,17 +12,17 @@ void main() {
 
   T squares = 0;
   FOR_SHARE {
-    Packet deviation = GET(values) - mean;
+    Vector deviation = GET(values) - mean;
     squares += sum_of(deviation * deviation);
   }
   T rstd = math_rsqrt(team_sum(squares) / T(args.row_length) + args.eps);
 
   FOR_SHARE {
-    Packet packet = weighted((GET(values) - mean) * rstd);
+    Vector vector = weighted((GET(values) - mean) * rstd);
 #ifdef HAS_bias
-    packet += LOAD(bias, offset - share.start);
+    vector += LOAD(bias, offset - share.start);
 #endif
-    STORE(result, offset, packet);
+    STORE(result, offset, vector);
   }
   if (share.row < args.rows && team_lane() == 0) {
     store_mean_at(share.row, mean);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <initializer_list>
 
-#include "backend/view.h"
+#include "kernel/view.h"
 
 namespace torch_vk::ops {
 

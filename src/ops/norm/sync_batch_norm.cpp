@@ -7,8 +7,8 @@
 
 #include <numeric>
 
-#include "backend/view.h"
 #include "generated/norm.h"
+#include "kernel/view.h"
 
 namespace torch_vk::ops {
 namespace {

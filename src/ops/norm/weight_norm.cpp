@@ -4,9 +4,10 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
+#include "engines/reduce/reduce.h"
 #include "generated/norm.h"
-#include "ops/reduce/reduce.h"
+#include "kernel/dtypes.h"
+#include "ops/norm/formulas.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -23,14 +24,15 @@ View::Extents slice_shape(const at::Tensor& v, const at::Tensor& g, int64_t dim)
   return shape;
 }
 
-/// A sum over each pair of slices.
-at::Tensor sum_slices(const at::Tensor& first, const at::Tensor& second, at::IntArrayRef shape,
+/// A sum over each slice of the inputs.
+at::Tensor sum_slices(std::initializer_list<at::Tensor> inputs, at::IntArrayRef shape,
                       const Reduction& reduction) {
+  const at::Tensor& first = *inputs.begin();
   at::Tensor sums = allocate_tensor(shape, widened(first.scalar_type()));
   if (first.numel() == 0) {
     return sums.zero_();
   }
-  reduce(iterate_reduction({sums}, {first, second}), sums.scalar_type(), reduction);
+  reduce(iterate_reduction({sums}, inputs), sums.scalar_type(), reduction);
   return sums;
 }
 
@@ -39,9 +41,10 @@ at::Tensor sum_slices(const at::Tensor& first, const at::Tensor& second, at::Int
 std::tuple<at::Tensor, at::Tensor> _weight_norm_interface(const at::Tensor& v, const at::Tensor& g,
                                                           int64_t dim) {
   const View::Extents shape = slice_shape(v, g, dim);
-  const at::Tensor norms = sum_slices(v, v, shape, {Reducer::Squares, "a", "root_of(total)"});
+  const at::Tensor norms = sum_slices({v}, shape, {Reducer::Squares, {}, "root_of(total)"});
   const at::Tensor w = allocate_tensor(v.sizes(), v.scalar_type());
-  elementwise(iterate({w}, {v, g.reshape(shape), norms}), norms.scalar_type(), "a * (b / c)");
+  elementwise(iterate({w}, {v, g.reshape(shape), norms}), norms.scalar_type(),
+              norm_formula("weight_norm"));
   return {w, norms.view(g.sizes())};
 }
 
@@ -54,12 +57,12 @@ std::tuple<at::Tensor, at::Tensor> _weight_norm_interface_backward(const at::Ten
   check_shape("grad_w", grad_w, saved_v.sizes());
   check_dtype(grad_w, saved_v.scalar_type());
   const at::Tensor norms = saved_norms.reshape(shape);
-  const at::Tensor dots = sum_slices(grad_w, saved_v, shape, {Reducer::Sum, "a * b"});
+  const at::Tensor dots = sum_slices({grad_w, saved_v}, shape, {Reducer::Sum, "op_mul"});
   const at::Tensor grad_v = allocate_tensor(saved_v.sizes(), saved_v.scalar_type());
   const at::Tensor grad_g = allocate_tensor(saved_g.sizes(), saved_g.scalar_type());
-  elementwise(iterate({grad_g.view(shape)}, {dots, norms}), dots.scalar_type(), "a / b");
+  elementwise(iterate({grad_g.view(shape)}, {dots, norms}), dots.scalar_type(), "op_div");
   elementwise(iterate({grad_v}, {grad_w, saved_v, saved_g.reshape(shape), dots, norms}),
-              dots.scalar_type(), "c / e * (a - b / e * (d / e))");
+              dots.scalar_type(), norm_formula("weight_norm_backward"));
   return {grad_v, grad_g};
 }
 
@@ -68,8 +71,7 @@ std::tuple<at::Tensor, at::Tensor> _weight_norm_interface_backward(const at::Ten
 namespace at::native {
 
 REGISTER_PRIVATEUSE1_DISPATCH(renorm_scale_factor_stub, [](auto& iter, double maxnorm) {
-  torch_vk::ops::elementwise(iter, "a > args.limit ? args.limit / (a + args.margin) : T(1)",
-                             {{"limit", maxnorm}, {"margin", 1e-7}});
+  torch_vk::elementwise(iter, torch_vk::ops::norm_formula("renorm_factor"), {maxnorm, 1e-7});
 })
 
 }  // namespace at::native

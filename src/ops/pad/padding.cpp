@@ -4,8 +4,8 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/launch.h"
 #include "generated/pad.h"
+#include "kernel/launch.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -26,7 +26,7 @@ void run(Edge edge, bool backward, at::IntArrayRef padding, const View& source,
   for (int64_t pair = 0; pair < axes; ++pair) {
     before[2 - pair] = padding[2 * pair];
   }
-  Launch("pad/padding.comp", dtype)
+  Launch("ops/pad/padding.comp", dtype)
       .define("AXES", axes)
       .define("REFLECTS", static_cast<int64_t>(edge == Edge::Reflect))
       .define("BACKWARD", static_cast<int64_t>(backward))

@@ -19,7 +19,7 @@ void average(Pass pass, const PoolWindow& window, const Divisor& divisor, const 
   const at::ScalarType dtype = result.scalar_type();
   TORCH_CHECK_NOT_IMPLEMENTED(at::isFloatingType(dtype) || dtype == at::kLong,
                               "average pooling is not implemented for ", dtype);
-  Launch launch("pool/avg_pool.comp", dtype);
+  Launch launch("ops/pool/avg_pool.comp", dtype);
   if (divisor.fixed) {
     launch.scalar("divisor", *divisor.fixed);
   }

@@ -3,15 +3,14 @@
 #include <ATen/native/im2col_shape_check.h>
 #include <ATen/ops/channel_shuffle.h>
 #include <ATen/ops/constant_pad_nd.h>
-#include <torch/library.h>
 
 #include <algorithm>
 #include <array>
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/launch.h"
 #include "generated/pool.h"
+#include "kernel/launch.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -52,7 +51,7 @@ struct Sliding {
         windows = windows.transpose(2 + axis, 4 + axis);
       }
     }
-    Launch("pool/fold.comp", result.scalar_type())
+    Launch("ops/pool/fold.comp", result.scalar_type())
         .input("windows", windows)
         .output("result", result, Describe::Strides)
         .indices("padding", padding)
@@ -147,12 +146,8 @@ at::Tensor channel_shuffle(const at::Tensor& self, int64_t groups) {
 }
 
 // PyTorch's default for this twin fails on inputs that it cannot view as planes.
-TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
-  library.impl("native_channel_shuffle", &at::channel_shuffle_symint);
-}
-
-TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) {
-  library.impl("native_channel_shuffle", &at::channel_shuffle_symint);
+at::Tensor native_channel_shuffle(const at::Tensor& self, c10::SymInt groups) {
+  return at::channel_shuffle_symint(self, std::move(groups));
 }
 
 }  // namespace torch_vk::ops

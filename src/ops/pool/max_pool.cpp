@@ -2,8 +2,8 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
 #include "generated/pool.h"
+#include "kernel/dtypes.h"
 #include "ops/pool/window.h"
 
 namespace torch_vk::ops {
@@ -26,7 +26,7 @@ void forward(const PoolWindow& window, const at::Tensor& self, const at::Tensor&
   const at::ScalarType dtype = self.scalar_type();
   TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBool && !c10::isBarebonesUnsignedType(dtype),
                               "max pooling is not implemented for ", dtype);
-  Launch launch("pool/max_pool.comp", dtype);
+  Launch launch("ops/pool/max_pool.comp", dtype);
   find_maxima(launch, window, self, out, indices);
 }
 
@@ -46,7 +46,7 @@ void fractional_forward(const at::Tensor& self, at::IntArrayRef kernel_size,
     return;
   }
   constexpr std::array<Literal, 3> kSteps = {"width_step", "height_step", "depth_step"};
-  Launch launch("pool/max_pool.comp", self.scalar_type());
+  Launch launch("ops/pool/max_pool.comp", self.scalar_type());
   for (int64_t back = 0; back < 3; ++back) {
     const int64_t room = back < Axes ? self.size(-1 - back) - kernel_size[Axes - 1 - back] : 0;
     launch.scalar(kSteps[back], fractional_step(room, out.size(-1 - back), self.scalar_type()));
@@ -59,7 +59,7 @@ void backward(const PoolWindow& window, const at::Tensor& grad_output, const at:
               const at::Tensor& grad_input) {
   check_shape("indices", indices, grad_output.sizes());
   check_dtype(indices, at::kLong);
-  Launch launch("pool/max_pool_backward.comp", grad_input.scalar_type());
+  Launch launch("ops/pool/max_pool_backward.comp", grad_input.scalar_type());
   window.bind(launch, grad_input, grad_output)
       .input("grad", window.volume(grad_output), Describe::Strides)
       .input("indices", window.volume(indices), Describe::Strides)

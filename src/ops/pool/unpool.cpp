@@ -2,8 +2,8 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
+#include "engines/index/indexing.h"
 #include "generated/pool.h"
-#include "ops/index/indexing.h"
 #include "ops/pool/window.h"
 
 namespace torch_vk::ops {
@@ -46,12 +46,12 @@ at::Tensor unpool(int64_t axes, const at::Tensor& self, const at::Tensor& indice
   TORCH_CHECK(values.size(2) < UINT32_MAX, "max_unpool: a plane of the input is too large");
   const at::Tensor claims =
       allocate_strided_tensor(result.sizes(), result.strides(), at::kInt).zero_();
-  Launch("pool/unpool.comp", at::kInt)
+  Launch("ops/pool/unpool.comp", at::kInt)
       .input("indices", places, Describe::Strides)
       .output("claims", claims)
       .may_fault(kBadIndex)
       .run_over(places);
-  Launch("pool/unpool.comp", self.scalar_type())
+  Launch("ops/pool/unpool.comp", self.scalar_type())
       .input("claims", claims, Describe::Strides)
       .input("source", values, Describe::Strides)
       .output("result", result, Describe::Strides)

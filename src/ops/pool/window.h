@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "backend/launch.h"
+#include "kernel/launch.h"
 
 namespace torch_vk::ops {
 

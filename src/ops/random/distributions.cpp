@@ -20,45 +20,38 @@ at::ScalarType probability_dtype(const at::TensorBase& tensor) {
 
 void uniform(at::TensorIteratorBase& iter, double from, double to,
              std::optional<at::Generator> generator) {
-  sample(iter, generator, iter.dtype(), "random_uniform(index, args.from, args.to)",
-         {{"from", from}, {"to", to}});
+  sample(iter, generator, iter.dtype(), "random_uniform", {from, to});
 }
 
 void normal(const at::TensorBase& self, double mean, double std,
             std::optional<at::Generator> generator) {
-  sample(fill_of(self), generator, self.scalar_type(),
-         "args.mean + args.deviation * random_normal(index)", {{"mean", mean}, {"deviation", std}});
+  sample(fill_of(self), generator, self.scalar_type(), "random_normal", {mean, std});
 }
 
 void exponential(at::TensorIteratorBase& iter, double rate,
                  std::optional<at::Generator> generator) {
-  sample(iter, generator, iter.dtype(), "random_exponential(index) / args.rate", {{"rate", rate}});
+  sample(iter, generator, iter.dtype(), "random_exponential", {rate});
 }
 
 void cauchy(at::TensorIteratorBase& iter, double median, double scale,
             std::optional<at::Generator> generator) {
-  sample(iter, generator, iter.dtype(),
-         "args.median + args.scale * math_tan(T_PI * (random_unit(index) - 0.5 + T_EPSILON / 4))",
-         {{"median", median}, {"scale", scale}});
+  sample(iter, generator, iter.dtype(), "random_cauchy", {median, scale});
 }
 
 void log_normal(at::TensorIteratorBase& iter, double mean, double std,
                 std::optional<at::Generator> generator) {
-  sample(iter, generator, iter.dtype(),
-         "math_exp(args.mean + args.deviation * random_normal(index))",
-         {{"mean", mean}, {"deviation", std}});
+  sample(iter, generator, iter.dtype(), "random_log_normal", {mean, std});
 }
 
 void geometric(at::TensorIteratorBase& iter, double p, std::optional<at::Generator> generator) {
   TORCH_CHECK_NOT_IMPLEMENTED(iter.dtype() != at::kBool, "geometric_ is not implemented for Bool");
-  sample(iter, generator, probability_dtype(iter.output_base()),
-         "ceil(random_exponential(index) / args.rate)", {{"rate", -std::log1p(-p)}});
+  sample(iter, generator, probability_dtype(iter.output_base()), "random_geometric",
+         {-std::log1p(-p)});
 }
 
 void bernoulli_scalar(const at::TensorBase& self, double p,
                       std::optional<at::Generator> generator) {
-  sample(fill_of(self), generator, probability_dtype(self), "random_unit(index) < args.p",
-         {{"p", p}});
+  sample(fill_of(self), generator, probability_dtype(self), "random_bernoulli", {p});
 }
 
 void bernoulli_tensor(const at::TensorBase& self, const at::TensorBase& p,
@@ -66,21 +59,18 @@ void bernoulli_tensor(const at::TensorBase& self, const at::TensorBase& p,
   TORCH_CHECK_NOT_IMPLEMENTED(at::isFloatingType(p.scalar_type()),
                               "probabilities must be floating-point");
   const auto iter = iterate({at::Tensor(self)}, {at::Tensor(p).to(self.device())});
-  Elementwise kernel =
-      sampler(iter, generator, probability_dtype(p),
-              "a >= 0 && a <= 1 ? random_unit(index) < a : (report_number(float(a)), false)");
-  kernel.may_fault(kBadProbability);
-  kernel.evaluate();
+  sampler(iter, generator, probability_dtype(p), "checked_bernoulli")
+      .may_fault(kBadProbability)
+      .evaluate();
 }
 
 void integers_from(at::TensorIteratorBase& iter, uint64_t range, int64_t base,
                    std::optional<at::Generator> generator) {
-  sample(iter, generator, at::kLong, "args.base + T(random_word(index) % uint64_t(args.range))",
-         {{"base", base}, {"range", range}});
+  sample(iter, generator, at::kLong, "random_integer", {base, range});
 }
 
 void any_64_bits(at::TensorIteratorBase& iter, std::optional<at::Generator> generator) {
-  sample(iter, generator, at::kLong, "random_word(index)");
+  sample(iter, generator, at::kLong, "random_word");
 }
 
 /// From 0 to the dtype's largest value, or to where a float stops holding every integer.

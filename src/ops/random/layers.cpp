@@ -6,8 +6,8 @@
 #include <ATen/ops/result_type.h>
 
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
 #include "generated/random.h"
+#include "kernel/dtypes.h"
 #include "ops/random/sampler.h"
 
 namespace torch_vk::ops {
@@ -20,9 +20,8 @@ std::tuple<at::Tensor, at::Tensor> native_dropout(const at::Tensor& input, doubl
   TORCH_CHECK(p >= 0 && p <= 1, "dropout probability has to be between 0 and 1, but got ", p);
   const at::Tensor output = at::empty_like(input);
   const at::Tensor mask = at::empty_like(input, at::kBool);
-  sample(iterate({output, mask}, {input}), std::nullopt, input.scalar_type(),
-         "out1 = T(random_unit(index) >= args.p), a * out1 * args.scale",
-         {{"p", p}, {"scale", p == 1 ? 0 : 1 / (1 - p)}});
+  sample(iterate({output, mask}, {input}), std::nullopt, input.scalar_type(), "dropout",
+         {p, p == 1 ? 0 : 1 / (1 - p)});
   return {output, mask};
 }
 
@@ -30,7 +29,7 @@ at::Tensor native_dropout_backward(const at::Tensor& grad_output, const at::Tens
                                    double scale) {
   at::Tensor grad_input = at::empty_like(grad_output, at::result_type(grad_output, scale));
   elementwise(iterate({grad_input}, {grad_output, mask}), widened(grad_input.scalar_type()),
-              "a * b * args.scale", {{"scale", scale}});
+              "op_dropout_backward", {scale});
   return grad_input;
 }
 
@@ -45,9 +44,7 @@ at::Tensor& rrelu_with_noise_out(const at::Tensor& self, at::Tensor& noise, cons
   check_dtype(noise, self.scalar_type());
   check_dtype(out, self.scalar_type());
   at::native::resize_output(out, self.sizes());
-  sample(iterate({out, noise}, {self}), generator, self.scalar_type(),
-         "out1 = a <= 0 ? random_uniform(index, args.lower, args.upper) : T(1), a * out1",
-         {{"lower", lower}, {"upper", upper}});
+  sample(iterate({out, noise}, {self}), generator, self.scalar_type(), "rrelu", {lower, upper});
   return out;
 }
 

@@ -22,10 +22,8 @@ constexpr FaultKind kBadTotal{
     "invalid multinomial distribution: the probabilities add up to {number}"};
 
 Elementwise variates(const at::TensorIteratorBase& iter,
-                     const std::optional<at::Generator>& generator, Literal expression) {
-  Elementwise kernel = sampler(iter, generator, iter.input_dtype(), expression);
-  kernel.include("ops/random/variates.glsl");
-  return kernel;
+                     const std::optional<at::Generator>& generator, Literal function) {
+  return sampler(iter, generator, iter.input_dtype(), function, "ops/random/variates.glsl");
 }
 
 struct Limits {
@@ -45,18 +43,14 @@ void multinomial_with_replacement(at::Tensor& result, const at::Tensor& self, in
   const at::ScalarType dtype = at::toOpMathType(self.scalar_type());
   at::Tensor bounds = self.new_empty(self.sizes(), dtype);
   const auto weights = iterate({bounds}, {self});
-  Elementwise check(weights, dtype, "a >= 0 && a < T_INFINITY ? a : (report_number(float(a)), a)");
-  check.may_fault(kBadWeight);
-  check.evaluate();
+  Elementwise(weights, dtype, {"checked_weight", "ops/random/checks.glsl"})
+      .may_fault(kBadWeight)
+      .evaluate();
   bounds.cumsum_(-1);
 
   const at::Tensor targets = result.new_empty(result.sizes(), dtype);
   const auto iter = iterate({targets}, {bounds.narrow(-1, -1, 1)});
-  Elementwise kernel = sampler(
-      iter, generator, dtype,
-      "a > 0 && a < T_INFINITY ? random_uniform(index, 0, a) : (report_number(float(a)), T(0))");
-  kernel.may_fault(kBadTotal);
-  kernel.evaluate();
+  sampler(iter, generator, dtype, "share_of_total").may_fault(kBadTotal).evaluate();
   result.copy_(at::searchsorted(bounds, targets, /*out_int32=*/false, /*right=*/true));
 }
 
@@ -65,10 +59,7 @@ void multinomial_with_replacement(at::Tensor& result, const at::Tensor& self, in
 at::Tensor poisson(const at::Tensor& self, std::optional<at::Generator> generator) {
   const at::Tensor out = at::empty_like(self, at::MemoryFormat::Contiguous);
   const auto iter = iterate({out}, {self});
-  Elementwise kernel =
-      variates(iter, generator, "a >= 0 ? random_poisson(index, a) : (report_number(float(a)), a)");
-  kernel.may_fault(kBadRate);
-  kernel.evaluate();
+  variates(iter, generator, "checked_poisson").may_fault(kBadRate).evaluate();
   return out;
 }
 
@@ -76,21 +67,21 @@ at::Tensor binomial(const at::Tensor& count, const at::Tensor& prob,
                     std::optional<at::Generator> generator) {
   check_dtype(prob, count.scalar_type());
   const at::Tensor out = at::empty_like(count, at::MemoryFormat::Contiguous);
-  variates(iterate({out}, {count, prob}), generator, "random_binomial(index, a, b)").evaluate();
+  variates(iterate({out}, {count, prob}), generator, "random_binomial").evaluate();
   return out;
 }
 
 at::Tensor _standard_gamma(const at::Tensor& self, std::optional<at::Generator> generator) {
   const at::Tensor out = at::empty_like(self, at::MemoryFormat::Contiguous);
-  variates(iterate({out}, {self}), generator, "math_max(random_gamma(index, a), args.smallest)")
-      .evaluate({{"smallest", limits_of(self.scalar_type()).smallest}});
+  variates(iterate({out}, {self}), generator, "positive_gamma")
+      .evaluate({limits_of(self.scalar_type()).smallest});
   return out;
 }
 
 // Through logarithms, since small concentrations give gamma variates that all underflow.
 at::Tensor _sample_dirichlet(const at::Tensor& self, std::optional<at::Generator> generator) {
   const at::Tensor logarithms = self.new_empty(self.sizes(), at::toOpMathType(self.scalar_type()));
-  variates(iterate({logarithms}, {self}), generator, "random_log_gamma(index, a)").evaluate();
+  variates(iterate({logarithms}, {self}), generator, "random_log_gamma").evaluate();
   const Limits limits = limits_of(self.scalar_type());
   return logarithms.softmax(-1).clamp_(limits.smallest, limits.below_one).to(self.scalar_type());
 }

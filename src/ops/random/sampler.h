@@ -3,26 +3,28 @@
 #include <ATen/core/Generator.h>
 
 #include "backend/generator.h"
-#include "ops/elementwise/elementwise.h"
+#include "engines/elementwise/elementwise.h"
 
 namespace torch_vk::ops {
 
-/// An elementwise kernel whose expression may call the functions of philox.glsl.
+inline constexpr Literal kDistributions = "ops/random/distributions.glsl";
+
+/// An elementwise kernel whose function takes the index, and may draw from glsl/philox.glsl.
 inline Elementwise sampler(const at::TensorIteratorBase& iter,
                            const std::optional<at::Generator>& generator, at::ScalarType dtype,
-                           Literal expression) {
-  const PhiloxStream stream = next_stream(generator);
-  Elementwise kernel(iter, dtype, expression);
-  kernel.scalar("philox_seed", stream.seed, at::kUInt64)
-      .scalar("philox_offset", stream.offset, at::kUInt64)
-      .include("ops/random/philox.glsl");
+                           Literal function, Literal file = kDistributions) {
+  const PhiloxState philox = next_philox_state(generator);
+  Elementwise kernel(iter, dtype, {function, file});
+  kernel.with_index()
+      .scalar("philox_seed", philox.seed, at::kUInt64)
+      .scalar("philox_offset", philox.offset, at::kUInt64);
   return kernel;
 }
 
 inline void sample(const at::TensorIteratorBase& iter,
                    const std::optional<at::Generator>& generator, at::ScalarType dtype,
-                   Literal expression, std::initializer_list<NamedScalar> scalars = {}) {
-  sampler(iter, generator, dtype, expression).evaluate(scalars);
+                   Literal function, Scalars scalars = {}) {
+  sampler(iter, generator, dtype, function).evaluate(scalars);
 }
 
 }  // namespace torch_vk::ops

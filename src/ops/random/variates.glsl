@@ -1,7 +1,7 @@
 // Distributions that need a varying number of draws.
 
-#include "ops/random/philox.glsl"
-#include "ops/special/gamma.glsl"
+#include "glsl/operators/gamma.glsl"
+#include "ops/random/distributions.glsl"
 
 // Up to this mean, events are counted one by one.
 #define FEW_EVENTS 16
@@ -80,3 +80,9 @@ T random_poisson(uint64_t counter, T time) {
   for (; (time -= next_exponential(counter)) > 0; few += 1) {}
   return count + few;
 }
+
+T positive_gamma(Index index, T shape, T smallest) { return math_max(random_gamma(index, shape), smallest); }
+
+#ifdef MAY_FAULT
+T checked_poisson(Index index, T rate) { return check(rate >= 0, rate) ? random_poisson(index, rate) : rate; }
+#endif

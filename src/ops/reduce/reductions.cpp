@@ -4,10 +4,12 @@
 #include <ATen/ops/amax.h>
 #include <ATen/ops/amin.h>
 
-#include "ops/reduce/reduce.h"
+#include "engines/reduce/reduce.h"
 
 namespace torch_vk::ops {
 namespace {
+
+constexpr Literal kElements = "ops/reduce/elements.glsl";
 
 void reduce_input(const at::TensorIterator& iter, const Reduction& reduction) {
   reduce(iter, iter.input_dtype(), reduction);
@@ -25,18 +27,18 @@ void reduce_with_positions(const at::Tensor& values, const at::Tensor& positions
 
 Reduction norm_of_order(double order) {
   if (order == 0) {
-    return {Reducer::Sum, "a != T(0)"};
+    return {Reducer::Sum, "op_is_nonzero"};
   }
   if (order == 1) {
-    return {Reducer::Sum, "math_abs(a)"};
+    return {Reducer::Sum, "op_abs"};
   }
   if (order == 2) {
-    return {Reducer::Squares, "a", "root_of(total)"};
+    return {Reducer::Squares, {}, "root_of(total)"};
   }
   if (std::isinf(order)) {
-    return {order > 0 ? Reducer::Max : Reducer::Min, "math_abs(a)"};
+    return {order > 0 ? Reducer::Max : Reducer::Min, "op_abs"};
   }
-  return {Reducer::Sum, "math_pow(math_abs(a), real_part(args.order))",
+  return {Reducer::Sum, Function("power_of_size", kElements),
           "math_pow(real_part(total), 1 / real_part(args.order))"};
 }
 
@@ -66,6 +68,7 @@ void hash(at::TensorIterator& iter) {
 
 namespace at::native {
 
+using namespace torch_vk;
 using namespace torch_vk::ops;
 
 #define TORCH_VK_REDUCTION(stub, ...) \
@@ -73,11 +76,11 @@ using namespace torch_vk::ops;
                                 [](TensorIterator& iter) { reduce_input(iter, {__VA_ARGS__}); })
 
 TORCH_VK_REDUCTION(sum_stub, Reducer::Sum)
-TORCH_VK_REDUCTION(nansum_stub, Reducer::Sum, "math_isnan(a) ? T(0) : a")
-TORCH_VK_REDUCTION(mean_stub, Reducer::Sum, "a", "total / count")
+TORCH_VK_REDUCTION(nansum_stub, Reducer::Sum, Function("zero_if_nan", kElements))
+TORCH_VK_REDUCTION(mean_stub, Reducer::Sum, {}, "total / count")
 TORCH_VK_REDUCTION(prod_stub, Reducer::Product)
-TORCH_VK_REDUCTION(and_stub, Reducer::Min, "is_nonzero(a)")
-TORCH_VK_REDUCTION(or_stub, Reducer::Max, "is_nonzero(a)")
+TORCH_VK_REDUCTION(and_stub, Reducer::Min, "op_is_nonzero")
+TORCH_VK_REDUCTION(or_stub, Reducer::Max, "op_is_nonzero")
 TORCH_VK_REDUCTION(max_values_stub, Reducer::Max)
 TORCH_VK_REDUCTION(min_values_stub, Reducer::Min)
 TORCH_VK_REDUCTION(argmax_stub, Reducer::ArgMax)

@@ -3,8 +3,8 @@
 #include <ATen/native/ReduceOpsUtils.h>
 
 #include "backend/allocator.h"
+#include "engines/reduce/reduce.h"
 #include "generated/reduce.h"
-#include "ops/reduce/reduce.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -41,8 +41,7 @@ void reduce_moments(const at::TensorIterator& iter, const Correction& correction
   }
   // The CPU sums in float64, which has room for the square of every narrower float.
   const bool scaled = c10::toRealValueType(iter.input_dtype()) != at::kDouble;
-  reduce(iter, iter.input_dtype(),
-         {scaled ? Reducer::ScaledMoments : Reducer::Moments, "a", result},
+  reduce(iter, iter.input_dtype(), {scaled ? Reducer::ScaledMoments : Reducer::Moments, {}, result},
          {{"freedom", std::max(0.0, freedom)}});
 }
 

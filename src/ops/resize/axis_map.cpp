@@ -9,15 +9,13 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
-#include "backend/launch.h"
+#include "kernel/dtypes.h"
+#include "kernel/launch.h"
 
 namespace torch_vk::ops {
 namespace {
 
 constexpr int64_t kAxes = 3;
-/// With more taps than this for an element, a pass for each axis is less work.
-constexpr int64_t kMaxFusedTaps = 64;
 
 /// Null where an axis stays as it is.
 using Maps = std::array<const AxisMap*, kAxes>;
@@ -68,7 +66,7 @@ struct Table {
 
 void run_pass(Table table, const at::Tensor& source, const at::Tensor& result) {
   const at::ScalarType dtype = result.scalar_type();
-  Launch launch("resize/axis_map.comp", dtype);
+  Launch launch("ops/resize/axis_map.comp", dtype);
   at::Tensor weights;
   if (table.is_weighted()) {
     if (dtype == at::kByte) {
@@ -153,10 +151,10 @@ void apply_maps(std::span<const AxisMap> maps, const at::Tensor& source, const a
   for (size_t i = 0; i < maps.size(); ++i) {
     if (!maps[i].is_identity()) {
       pending[kAxes - maps.size() + i] = &maps[i];
-      taps *= std::min(maps[i].widest_row(), kMaxFusedTaps + 1);
+      taps *= std::min(maps[i].widest_row(), tuning().resize_max_fused_taps + 1);
     }
   }
-  const bool separately = taps > (dtype == at::kByte ? 1 : kMaxFusedTaps);
+  const bool separately = taps > (dtype == at::kByte ? 1 : tuning().resize_max_fused_taps);
   const int64_t outermost = std::ranges::find_if(pending, std::identity()) - pending.begin();
   at::Tensor current = source;
   for (int64_t axis = kAxes - 1; separately && axis > outermost; --axis) {

@@ -2,8 +2,8 @@
 // the gates lie side by side along the features.
 
 #include "backend/allocator.h"
-#include "backend/launch.h"
 #include "generated/rnn.h"
+#include "kernel/launch.h"
 #include "ops/rnn/unfused.h"
 
 namespace torch_vk::ops {
@@ -34,7 +34,7 @@ class Cell {
     return allocate_tensor({state_.sizes[0], blocks * state_.sizes[1]}, state_.dtype);
   }
 
-  Launch forward(Literal kernel, int64_t gates, const at::Tensor& input_gates,
+  Launch forward(Source kernel, int64_t gates, const at::Tensor& input_gates,
                  const at::Tensor& hidden_gates, const OptionalTensor& input_bias,
                  const OptionalTensor& hidden_bias) const {
     Launch launch(kernel, state_.dtype);
@@ -74,7 +74,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> _thnn_fused_lstm_cell(
   const at::Tensor hy = cell.allocate(1);
   const at::Tensor cy = cell.allocate(1);
   const at::Tensor saved = cell.allocate(kLstmGates);
-  cell.forward("rnn/lstm.comp", kLstmGates, input_gates, hidden_gates, input_bias, hidden_bias)
+  cell.forward("ops/rnn/lstm.comp", kLstmGates, input_gates, hidden_gates, input_bias, hidden_bias)
       .output("hy", hy, Describe::Strides)
       .output("cy", cy, Describe::Strides)
       .output("saved", saved, Describe::Strides)
@@ -88,7 +88,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> _thnn_fused_lstm_cell_backward_im
   const Cell cell(cx);
   const at::Tensor grad_gates = cell.allocate(kLstmGates);
   const at::Tensor grad_cx = cell.allocate(1);
-  Launch("rnn/lstm_backward.comp", cx.scalar_type())
+  Launch("ops/rnn/lstm_backward.comp", cx.scalar_type())
       .input("state", cx)
       .input("grad_hy", cell.matrix(grad_hy, 1), Describe::Strides)
       .input("grad_cy", cell.matrix(grad_cy, 1), Describe::Strides)
@@ -111,7 +111,7 @@ std::tuple<at::Tensor, at::Tensor> _thnn_fused_gru_cell(const at::Tensor& input_
   const Cell cell(hx);
   const at::Tensor hy = cell.allocate(1);
   const at::Tensor saved = cell.allocate(kGruSavedValues);
-  cell.forward("rnn/gru.comp", kGruGates, input_gates, hidden_gates, input_bias, hidden_bias)
+  cell.forward("ops/rnn/gru.comp", kGruGates, input_gates, hidden_gates, input_bias, hidden_bias)
       .output("hy", hy, Describe::Strides)
       .output("saved", saved, Describe::Strides)
       .run_over(hx);
@@ -125,7 +125,7 @@ _thnn_fused_gru_cell_backward(const at::Tensor& grad_hy, const at::Tensor& works
   const at::Tensor grad_input_gates = cell.allocate(kGruGates);
   const at::Tensor grad_hidden_gates = cell.allocate(kGruGates);
   const at::Tensor grad_hx = cell.allocate(1);
-  Launch("rnn/gru_backward.comp", grad_hy.scalar_type())
+  Launch("ops/rnn/gru_backward.comp", grad_hy.scalar_type())
       .input("grad_hy", grad_hy)
       .input("saved", cell.matrix(workspace, kGruSavedValues), Describe::Strides)
       .output("grad_input_gates", grad_input_gates, Describe::Strides)

@@ -10,9 +10,9 @@
 #include <c10/util/accumulate.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
-#include <torch/library.h>
 
 #include "backend/operator_scope.h"
+#include "generated/rnn.h"
 #include "gpu/registry.h"
 #include "ops/rnn/recurrence.h"
 #include "ops/rnn/sequence.h"
@@ -267,45 +267,55 @@ Tensors run_network(const Network& net, bool is_lstm) {
   return results;
 }
 
-/// An LSTM takes a list of states, and a GRU a single one.
-template <typename States>
-auto run_operator(const Network& net) {
-  constexpr bool kIsLstm = std::is_same_v<States, at::TensorList>;
-  const Tensors results = run_network(net, kIsLstm);
-  if constexpr (kIsLstm) {
-    return std::tuple(results[0], results[1], results[2]);
-  } else {
-    return std::tuple(results[0], results[1]);
-  }
-}
-
-template <typename States>
-auto padded(const at::Tensor& input, States hx, at::TensorList params, bool has_biases,
-            int64_t num_layers, double dropout, bool train, bool bidirectional, bool batch_first) {
-  const SequenceLayout layout{.batch_first = batch_first};
-  return run_operator<States>(
-      {input, hx, params, has_biases, num_layers, dropout, train, bidirectional, layout});
-}
-
-template <typename States>
-auto packed(const at::Tensor& data, const at::Tensor& batch_sizes, States hx, at::TensorList params,
-            bool has_biases, int64_t num_layers, double dropout, bool train, bool bidirectional) {
+SequenceLayout packed_layout(const at::Tensor& batch_sizes) {
   TORCH_CHECK(batch_sizes.defined(), "batch_sizes must be a tensor");
-  const SequenceLayout layout{.batch_sizes = batch_sizes};
-  return run_operator<States>(
-      {data, hx, params, has_biases, num_layers, dropout, train, bidirectional, layout});
+  return {.batch_sizes = batch_sizes};
 }
-
-void register_layers(torch::Library& library) {
-  library.impl("lstm.input", &padded<at::TensorList>);
-  library.impl("lstm.data", &packed<at::TensorList>);
-  library.impl("gru.input", &padded<const at::Tensor&>);
-  library.impl("gru.data", &packed<const at::Tensor&>);
-}
-
-// Inference mode skips the first key, and the second alone would leave autograd without a kernel.
-TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) { register_layers(library); }
-TORCH_LIBRARY_IMPL(aten, PrivateUse1, library) { register_layers(library); }
 
 }  // namespace
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor> lstm_input(const at::Tensor& input,
+                                                          at::TensorList hx, at::TensorList params,
+                                                          bool has_biases, int64_t num_layers,
+                                                          double dropout, bool train,
+                                                          bool bidirectional, bool batch_first) {
+  const SequenceLayout layout{.batch_first = batch_first};
+  const Tensors results = run_network(
+      {input, hx, params, has_biases, num_layers, dropout, train, bidirectional, layout},
+      /*is_lstm=*/true);
+  return {results[0], results[1], results[2]};
+}
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor> lstm_data(
+    const at::Tensor& data, const at::Tensor& batch_sizes, at::TensorList hx, at::TensorList params,
+    bool has_biases, int64_t num_layers, double dropout, bool train, bool bidirectional) {
+  const SequenceLayout layout = packed_layout(batch_sizes);
+  const Tensors results =
+      run_network({data, hx, params, has_biases, num_layers, dropout, train, bidirectional, layout},
+                  /*is_lstm=*/true);
+  return {results[0], results[1], results[2]};
+}
+
+std::tuple<at::Tensor, at::Tensor> gru_input(const at::Tensor& input, const at::Tensor& hx,
+                                             at::TensorList params, bool has_biases,
+                                             int64_t num_layers, double dropout, bool train,
+                                             bool bidirectional, bool batch_first) {
+  const SequenceLayout layout{.batch_first = batch_first};
+  const Tensors results = run_network(
+      {input, hx, params, has_biases, num_layers, dropout, train, bidirectional, layout},
+      /*is_lstm=*/false);
+  return {results[0], results[1]};
+}
+
+std::tuple<at::Tensor, at::Tensor> gru_data(const at::Tensor& data, const at::Tensor& batch_sizes,
+                                            const at::Tensor& hx, at::TensorList params,
+                                            bool has_biases, int64_t num_layers, double dropout,
+                                            bool train, bool bidirectional) {
+  const SequenceLayout layout = packed_layout(batch_sizes);
+  const Tensors results =
+      run_network({data, hx, params, has_biases, num_layers, dropout, train, bidirectional, layout},
+                  /*is_lstm=*/false);
+  return {results[0], results[1]};
+}
+
 }  // namespace torch_vk::ops

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "backend/allocator.h"
-#include "backend/launch.h"
+#include "kernel/launch.h"
 #include "ops/rnn/sequence.h"
 
 namespace torch_vk::ops {

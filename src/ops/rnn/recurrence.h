@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "backend/current_device.h"
-#include "backend/launch.h"
+#include "kernel/launch.h"
 #include "ops/rnn/sequence.h"
 
 namespace torch_vk::ops {
@@ -18,32 +17,29 @@ class Recurrence {
   enum class Route : uint8_t {
     Resident,  ///< a workgroup has all units of a sample, so it runs many steps in one launch
     Tiled,     ///< a launch a step, in which a workgroup multiplies for a few samples and units
-    Separate,  ///< the matrix core multiplies, and a launch a step applies the gates
+    Separate,  ///< the GEMM engine multiplies, and a launch a step applies the gates
   };
 
   /// `depth` is the length of a row of the weights that a step reads.
   Recurrence(const RecurrentLayer& layer, int64_t depth, bool may_reside)
       : layer_(layer), doubles_(layer.dtype == at::kDouble) {
-    // Workgroups read the weights anew for their samples. The cache bears this many a step.
-    constexpr int64_t kResidentReadsPerUnit = 96 << 10;
-    constexpr int64_t kTiledReadsPerUnit = 160 << 10;
-    const int64_t compute_units = current_device().capabilities().compute_units;
+    const int64_t compute_units = tuning().compute_units;
     const int64_t weights = layer.directions * layer.gates * layer.hidden * depth;
     if (may_reside && layer.hidden <= kMostResidentUnits &&
-        layer.batch * weights <= kResidentReadsPerUnit * compute_units) {
+        layer.batch * weights <= tuning().rnn_resident_reads * compute_units) {
       const auto padded = static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(layer.hidden)));
       route_ = Route::Resident;
       rows_ = 1;
-      units_ = std::max(padded, kGroupSize / lanes());
+      units_ = std::max(padded, kWorkgroupSize / lanes());
       return;
     }
-    if (!doubles_ && layer.batch > rows_ && groups() >= 2 * compute_units) {
+    if (!doubles_ && layer.batch > rows_ && workgroups() >= 2 * compute_units) {
       rows_ *= 2;
     }
-    if (row_tiles() > 2 && row_tiles() * weights > kTiledReadsPerUnit * compute_units) {
+    if (row_tiles() > 2 && row_tiles() * weights > tuning().rnn_tiled_reads * compute_units) {
       route_ = Route::Separate;
       rows_ = 4;
-      units_ = kGroupSize / rows_;
+      units_ = kWorkgroupSize / rows_;
     }
   }
 
@@ -52,10 +48,10 @@ class Recurrence {
   /// The threads that share a row of weights in the forward pass.
   int64_t lanes() const {
     const int64_t cache_line = doubles_ ? 4 : 8;
-    return route_ == Route::Resident ? cache_line : kGroupSize / units_;
+    return route_ == Route::Resident ? cache_line : kWorkgroupSize / units_;
   }
 
-  /// `vector` says that all rows that are multiplied consist of aligned packets of four.
+  /// `vector` says that all rows that are multiplied consist of aligned vectors of four.
   void run(Launch& launch, int64_t steps, bool vector) const {
     const bool multiplies = route_ != Route::Separate;
     const int64_t products = layer_.directions * layer_.batch * layer_.gates * layer_.hidden;
@@ -70,17 +66,18 @@ class Recurrence {
         .index("batch", layer_.batch)
         .index("hidden", layer_.hidden)
         .index("steps", steps)
-        .run_groups(groups(), kGroupSize,
-                    {multiplies ? steps * products * layer_.hidden : 0, Pace::WideTiles});
+        .run_workgroups(workgroups(), kWorkgroupSize,
+                        {multiplies ? steps * products * layer_.hidden : 0, Throughput::WideTiles});
   }
 
  private:
+  // What the kernel's shared memory holds, and what a watchdog allows.
   static constexpr int64_t kMostResidentUnits = 128;
   static constexpr int64_t kMostResidentSteps = 256;
 
   int64_t row_tiles() const { return ceil_div(layer_.batch, rows_); }
   int64_t unit_tiles() const { return ceil_div(layer_.hidden, units_); }
-  int64_t groups() const { return layer_.directions * row_tiles() * unit_tiles(); }
+  int64_t workgroups() const { return layer_.directions * row_tiles() * unit_tiles(); }
 
   const RecurrentLayer& layer_;
   bool doubles_;

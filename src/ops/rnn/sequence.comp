@@ -17,7 +17,7 @@ T4 as_input_share(T4 sums) { return IS_LSTM ? sums : T4(sums.xy, 0, sums.z); }
 
 #if MULTIPLIES
 // A team of LANES neighbouring threads reads along the rows of weights of SPREAD units.
-#define TEAMS (GROUP_SIZE / LANES)
+#define TEAMS (WORKGROUP_SIZE / LANES)
 #define SPREAD (UNITS / TEAMS)
 
 shared T4 partials[ROWS * UNITS * LANES];
@@ -36,7 +36,7 @@ void accumulate(uint64_t weight, uint64_t source, Index stride, Index depth) {
     [[unroll]] for (int s = 0; s < SPREAD; ++s) {
       Index team_unit = min(first_unit + s * TEAMS + thread / LANES, args.hidden - 1);
       [[unroll]] for (int gate = 0; gate < GATES; ++gate) {
-        T4 w = load_packet(weight, (gate * args.hidden + team_unit) * depth + k, depth - k);
+        T4 w = load_vector(weight, (gate * args.hidden + team_unit) * depth + k, depth - k);
         [[unroll]] for (int r = 0; r < ROWS; ++r) {
           T4 v = values[r];
           sums[r][s][gate] =
@@ -58,7 +58,7 @@ T4 products() {
   FOR_EACH_SUM sums[r][s] = as_input_share(sums[r][s]);
 #endif
   accumulate(OWN(weight), OWN(old_hidden), args.hidden, args.hidden);
-  FOR_EACH_SUM partials[(r * SPREAD + s) * GROUP_SIZE + thread] = sums[r][s];
+  FOR_EACH_SUM partials[(r * SPREAD + s) * WORKGROUP_SIZE + thread] = sums[r][s];
   barrier();
   T4 total = T4(0);
   if (owns_cell) {

@@ -3,7 +3,7 @@
 #include "ops/rnn/sequence.h"
 
 #include "backend/allocator.h"
-#include "ops/matrix/product.h"
+#include "engines/matrix/gemm.h"
 #include "ops/rnn/pass.h"
 #include "ops/rnn/recurrence.h"
 
@@ -17,10 +17,10 @@ constexpr int64_t kSavedGates = 4;
 
 /// result = a * b transposed + addend
 void multiply_into(const View& result, const View& a, const View& b, const View& addend = {}) {
-  multiply({.a = a,
-            .b = b,
-            .epilogue = {.result = result, .addend = addend},
-            .may_decompose = a.dtype == at::kFloat && allows_decomposing(at::Float32Op::MATMUL)});
+  gemm({.a = a,
+        .b = b,
+        .epilogue = {.result = result, .addend = addend},
+        .allow_bf16x3 = a.dtype == at::kFloat && allows_bf16x3(at::Float32Op::MATMUL)});
 }
 
 class ForwardPass : RecurrentPass {
@@ -80,7 +80,7 @@ class ForwardPass : RecurrentPass {
   }
 
   void advance(Steps steps, const View& old_hidden, const View& new_hidden) const {
-    Launch launch("rnn/sequence.comp", layer_.dtype);
+    Launch launch("ops/rnn/sequence.comp", layer_.dtype);
     if (product_.defined()) {
       for (int64_t d = 0; d < layer_.directions; ++d) {
         multiply_into(active_in(steps, d, product_), active_in(steps, d, old_hidden), weights_[d]);
@@ -171,7 +171,7 @@ class BackwardPass : RecurrentPass {
     const bool begins = end == layer_.steps;
     const std::array<View, 2>& grad_new = begins ? grad_final_ : grad_initial_;
     const Steps later{end, begins ? 0 : 1};
-    Launch launch("rnn/sequence_backward.comp", layer_.dtype);
+    Launch launch("ops/rnn/sequence_backward.comp", layer_.dtype);
     bind(launch, "weight", kReads, weights_);
     bind(launch, "later", kReads, grad_gates_, later);
     bind(launch, "new_hidden", kReads, grad_new[0]);
@@ -223,7 +223,7 @@ class BackwardPass : RecurrentPass {
           if (std::exchange(wants_bias, false)) {
             grad_bias = results_[bias_at] = allocate_tensor({grads.sizes[2]}, layer_.dtype);
           }
-          Launch("rnn/parameter_gradients.comp", layer_.dtype)
+          Launch("ops/rnn/parameter_gradients.comp", layer_.dtype)
               .input("grads", grads)
               .input("source", source, Describe::Strides)
               .output("grad_weight", grad_weight, Describe::Strides)
@@ -242,13 +242,11 @@ class BackwardPass : RecurrentPass {
     }
   }
 
-  /// Whether the launches saved matter more than the speed of the matrix core.
+  /// Whether the launches saved matter more than the speed of the GEMM engine.
   bool is_short_sum(const View& grad_weight) const {
-    constexpr int64_t kMostLines = 128;
-    constexpr int64_t kMostProductsPerUnit = 128 << 10;
-    return lines_ <= kMostLines &&
+    return lines_ <= tuning().rnn_short_sum_lines &&
            lines_ * grad_weight.numel() <=
-               kMostProductsPerUnit * current_device().capabilities().compute_units;
+               tuning().rnn_short_sum_terms_per_unit * tuning().compute_units;
   }
 
   Recurrence recurrence_;

@@ -18,7 +18,7 @@ bool owns_cell;
 // False for the whole of a workgroup that has nothing to do.
 bool find_tile() {
   thread = int(gl_LocalInvocationID.x);
-  direction = group_index();
+  direction = workgroup_index();
   first_unit = peel(direction, args.tiles[1]) * UNITS;
   first_row = peel(direction, args.tiles[0]) * ROWS;
   row = first_row + thread / UNITS;
@@ -47,7 +47,7 @@ T load_or_zero(uint64_t address, Index offset) {
 }
 
 // Four neighbours, of which only the first `count` may exist.
-T4 load_packet(uint64_t address, Index offset, Index count) {
+T4 load_vector(uint64_t address, Index offset, Index count) {
 #if VECTOR
   return load4_T(address, offset);
 #else
@@ -59,9 +59,9 @@ T4 load_packet(uint64_t address, Index offset, Index count) {
 #endif
 }
 
-// A packet of one of the tile's rows. Those past the matrix repeat its last one, and go unused.
+// A vector of one of the tile's rows. Those past the matrix repeat its last one, and go unused.
 T4 load_row(uint64_t address, Index rows, Index stride, int tile_row, Index k, Index depth) {
-  return load_packet(address, min(first_row + tile_row, rows - 1) * stride + k, depth - k);
+  return load_vector(address, min(first_row + tile_row, rows - 1) * stride + k, depth - k);
 }
 
 #if RESIDENT

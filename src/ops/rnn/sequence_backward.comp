@@ -7,10 +7,10 @@
 #if MULTIPLIES
 // A thread sums for four neighbouring units, over its lane's share of the rows of weights.
 #define QUADS (UNITS / 4)
-#define LANES (GROUP_SIZE / QUADS)
+#define LANES (WORKGROUP_SIZE / QUADS)
 #define UNROLL ((UNITS + 31) / 32)
 
-shared T4 partials[ROWS * GROUP_SIZE];
+shared T4 partials[ROWS * WORKGROUP_SIZE];
 T4 sums[ROWS];
 
 Index later_rows() { return Index(OWN(later_rows)); }
@@ -20,7 +20,7 @@ void accumulate(Index k, Index depth) {
   T4 w[4];
   [[unroll]] for (int e = 0; e < 4; ++e) {
     Index count = k + e < depth ? args.hidden - quad : 0;
-    w[e] = load_packet(OWN(weight), (k + e) * args.hidden + quad, count);
+    w[e] = load_vector(OWN(weight), (k + e) * args.hidden + quad, count);
   }
   [[unroll]] for (int r = 0; r < ROWS; ++r) {
 #if RESIDENT
@@ -45,11 +45,11 @@ T product() {
   }
 #endif
   for (; k < depth; k += STRIDE) accumulate(k, depth);
-  [[unroll]] for (int r = 0; r < ROWS; ++r) partials[r * GROUP_SIZE + thread] = sums[r];
+  [[unroll]] for (int r = 0; r < ROWS; ++r) partials[r * WORKGROUP_SIZE + thread] = sums[r];
   barrier();
   T total = 0;
   if (owns_cell) {
-    int first = thread / UNITS * GROUP_SIZE + thread % UNITS / 4;
+    int first = thread / UNITS * WORKGROUP_SIZE + thread % UNITS / 4;
     for (int lane = 0; lane < LANES; ++lane) total += partials[first + lane * QUADS][thread % 4];
   }
   return total;

@@ -3,11 +3,11 @@
 #include <ATen/TensorOperators.h>
 #include <ATen/ops/_thnn_fused_gru_cell_ops.h>
 #include <ATen/ops/_thnn_fused_lstm_cell_ops.h>
-#include <torch/library.h>
 
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
+#include "generated/rnn.h"
 #include "gpu/registry.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -34,20 +34,27 @@ auto choose_cell(c10::DispatchKeySet keys, const at::Tensor& input_gates,
       has_tangent(state) || has_tangent(input_bias) || has_tangent(hidden_bias)) {
     return unfused(input_gates, hidden_gates, state, input_bias, hidden_bias);
   }
-  // This key still has PyTorch's own autograd kernel.
+  // Ours has displaced PyTorch's autograd kernel under the device's key, but not under this one.
   const c10::DispatchKeySet other =
       (keys & c10::after_autograd_keyset).add(c10::DispatchKey::AutogradOther);
   return Fused::redispatch(other, input_gates, hidden_gates, state, input_bias, hidden_bias);
 }
 
-TORCH_LIBRARY_IMPL(aten, AutogradPrivateUse1, library) {
-  library.impl("_thnn_fused_lstm_cell",
-               &choose_cell<at::_ops::_thnn_fused_lstm_cell, unfused_lstm_cell>);
-  library.impl("_thnn_fused_gru_cell",
-               &choose_cell<at::_ops::_thnn_fused_gru_cell, unfused_gru_cell>);
+}  // namespace
+
+std::tuple<at::Tensor, at::Tensor, at::Tensor> _thnn_fused_lstm_cell_autograd(
+    c10::DispatchKeySet keys, const at::Tensor& input_gates, const at::Tensor& hidden_gates,
+    const at::Tensor& cx, const OptionalTensor& input_bias, const OptionalTensor& hidden_bias) {
+  return choose_cell<at::_ops::_thnn_fused_lstm_cell, unfused_lstm_cell>(
+      keys, input_gates, hidden_gates, cx, input_bias, hidden_bias);
 }
 
-}  // namespace
+std::tuple<at::Tensor, at::Tensor> _thnn_fused_gru_cell_autograd(
+    c10::DispatchKeySet keys, const at::Tensor& input_gates, const at::Tensor& hidden_gates,
+    const at::Tensor& hx, const OptionalTensor& input_bias, const OptionalTensor& hidden_bias) {
+  return choose_cell<at::_ops::_thnn_fused_gru_cell, unfused_gru_cell>(
+      keys, input_gates, hidden_gates, hx, input_bias, hidden_bias);
+}
 
 bool has_fused_cell(const at::Tensor& state) {
   return state.is_privateuseone() && !state.is_complex() &&

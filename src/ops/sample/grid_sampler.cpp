@@ -2,10 +2,10 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "backend/dtypes.h"
-#include "backend/launch.h"
 #include "backend/torch_versions.h"
 #include "generated/sample.h"
+#include "kernel/dtypes.h"
+#include "kernel/launch.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -48,7 +48,7 @@ struct Sampling {
 
 at::Tensor forward(const Sampling& sampling, const at::Tensor& input, const at::Tensor& grid) {
   at::Tensor out = allocate_tensor(sampling.check(input, grid), input.scalar_type());
-  Launch launch("sample/forward.comp", input.scalar_type());
+  Launch launch("ops/sample/forward.comp", input.scalar_type());
   sampling.run(launch.output("samples", out, Describe::Strides), input, grid, out);
   return out;
 }
@@ -63,7 +63,7 @@ std::tuple<at::Tensor, at::Tensor> backward(const Sampling& sampling, const at::
   const at::Tensor sums =
       wants_input ? allocate_tensor(input.sizes(), widened(dtype)).zero_() : at::Tensor();
   const at::Tensor grad_grid = allocate_tensor(grid.sizes(), dtype);
-  Launch launch("sample/backward.comp", dtype);
+  Launch launch("ops/sample/backward.comp", dtype);
   launch.input("samples", grad_output, Describe::Strides)
       .output("grad_image", sums, Describe::Strides)
       .output("grad_grid", grad_grid, Describe::Address);

@@ -1,4 +1,4 @@
-#include "glsl/rows.glsl"
+#include "engines/reduce/rows.glsl"
 #include "ops/softmax/forms.glsl"
 
 void main() {
@@ -10,7 +10,7 @@ void main() {
   sum = team_sum(sum);
 
   FOR_SHARE {
-    Packet grad = GET(grad), saved = GET(saved);
+    Vector grad = GET(grad), saved = GET(saved);
     STORE(result, offset, FORM == LOG ? grad - exp_of(saved) * sum : saved * (grad - sum));
   }
 }

@@ -1,4 +1,4 @@
-#include "glsl/rows.glsl"
+#include "engines/reduce/rows.glsl"
 #include "ops/softmax/forms.glsl"
 
 DECLARE_TEAM_REDUCTION(team_max, T, math_max)
@@ -9,10 +9,10 @@ void main() {
   // One pass finds both: the sum is rescaled whenever the highest logit rises.
   T own_highest = T_LOWEST, sum = 0;
   FOR_SHARE {
-    Packet packet = GET(logits);
-    T highest = math_max(own_highest, max_of(packet));
+    Vector vector = GET(logits);
+    T highest = math_max(own_highest, max_of(vector));
     if (highest != T_LOWEST) {
-      sum = sum * math_exp(own_highest - highest) + sum_of(exp_of(packet - highest));
+      sum = sum * math_exp(own_highest - highest) + sum_of(exp_of(vector - highest));
     }
     own_highest = highest;
   }
@@ -25,6 +25,6 @@ void main() {
 #else
   bool masked = FORM == SAFE && highest == T_LOWEST;
   T scale = 1 / sum;
-  FOR_SHARE STORE(result, offset, masked ? Packet(0) : exp_of(GET(logits) - highest) * scale);
+  FOR_SHARE STORE(result, offset, masked ? Vector(0) : exp_of(GET(logits) - highest) * scale);
 #endif
 }

@@ -6,7 +6,7 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "ops/reduce/team.h"
+#include "engines/reduce/team.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -32,7 +32,7 @@ void forward(SoftmaxForm form, const at::Tensor& self, int64_t dim, bool half_to
              const at::Tensor& out) {
   TORCH_CHECK(!half_to_float, "softmax with half to float conversion is not supported on vk");
   const at::Tensor logits = self.contiguous();
-  Launch launch("softmax/forward.comp", self.scalar_type());
+  Launch launch("ops/softmax/forward.comp", self.scalar_type());
   run_along(dim, launch.input("logits", logits, Describe::Address), form, out, logits);
 }
 
@@ -43,7 +43,7 @@ void backward(SoftmaxForm form, const at::Tensor& grad_output, const at::Tensor&
   check_shape("output", output, grad_output.sizes());
   const at::Tensor grad = grad_output.contiguous();
   const at::Tensor saved = output.contiguous();
-  Launch launch("softmax/backward.comp", grad.scalar_type());
+  Launch launch("ops/softmax/backward.comp", grad.scalar_type());
   launch.input("grad", grad, Describe::Address).input("saved", saved, Describe::Address);
   run_along(dim, launch, form, grad_input, grad, saved);
 }

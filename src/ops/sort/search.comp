@@ -1,7 +1,7 @@
 // Looks each value up in its row of a sorted matrix.
 
 #include "glsl/element.glsl"
-#include "ops/sort/bisect.glsl"
+#include "engines/sort/bisect.glsl"
 
 T entry(Index row, Index position) {
 #ifdef HAS_sorter

@@ -6,9 +6,9 @@
 #include <ATen/ops/result_type.h>
 
 #include "backend/allocator.h"
-#include "backend/launch.h"
+#include "engines/sort/order.h"
 #include "generated/sort.h"
-#include "ops/sort/order.h"
+#include "kernel/launch.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -62,7 +62,7 @@ at::Tensor& searchsorted_Tensor_out(const at::Tensor& sorted_sequence, const at:
   if (order.defined()) {
     at::assert_no_overlap(out, order);
   }
-  Launch launch("sort/search.comp", dtype);
+  Launch launch("ops/sort/search.comp", dtype);
   // Negated, so that NaN leads to the right as it does on the CPU.
   launch.define_text("PRECEDES", right || side == "right" ? Literal("!(entry > value)")
                                                           : Literal("!(entry >= value)"));
@@ -113,7 +113,7 @@ void isin_Tensor_Tensor_out(const at::Tensor& elements, const at::Tensor& test_e
   const at::ScalarType dtype = at::result_type(elements, test_elements);
   const at::Tensor members = test_elements.to(dtype).reshape({-1});
   const at::Tensor sorted = members.gather(0, sorted_order(members));
-  Launch launch("sort/search.comp", dtype);
+  Launch launch("ops/sort/search.comp", dtype);
   launch.define_text("PRECEDES", "entry < value").scalar("invert", invert, at::kInt);
   search(launch, sorted, at::Tensor(), elements.to(dtype), out);
 }

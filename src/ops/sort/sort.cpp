@@ -12,7 +12,7 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "ops/sort/order.h"
+#include "engines/sort/order.h"
 
 namespace torch_vk::ops {
 namespace {

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "backend/allocator.h"
+#include "engines/sort/order.h"
 #include "generated/sort.h"
-#include "ops/sort/order.h"
 
 namespace torch_vk::ops {
 namespace {

@@ -16,11 +16,11 @@
 void main() {
   int part = 0;
   [[unroll]] for (int step = PARTS / 2; step > 0; step /= 2) {
-    if (args.first_groups[part + step] <= group_index()) part += step;
+    if (args.first_workgroups[part + step] <= workgroup_index()) part += step;
   }
   Index run = args.runs[part];
-  Index first = (group_index() - args.first_groups[part]) * WORDS_PER_GROUP;
-  [[unroll]] for (int pass = 0; pass < WORDS_PER_GROUP; pass += GROUP_SIZE) {
+  Index first = (workgroup_index() - args.first_workgroups[part]) * WORDS_PER_WORKGROUP;
+  [[unroll]] for (int pass = 0; pass < WORDS_PER_WORKGROUP; pass += WORKGROUP_SIZE) {
     Index i = first + pass + Index(gl_LocalInvocationID.x);
     if (i < args.lines * run) {
       Index place = args.starts[part] + i + i / run * (args.pitch - run);

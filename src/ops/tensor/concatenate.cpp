@@ -2,15 +2,14 @@
 
 #include <array>
 
-#include "backend/launch.h"
 #include "generated/tensor.h"
+#include "kernel/launch.h"
 
 namespace torch_vk::ops {
 namespace {
 
 constexpr size_t kPartsPerLaunch = 32;
 constexpr int64_t kWidestWord = 16;
-constexpr int64_t kWordsPerGroup = 4 * kGroupSize;
 
 /// A part as bytes: a run of them goes to the same place in each line of the result.
 struct Part {
@@ -28,30 +27,31 @@ void copy_parts(c10::ArrayRef<Part> parts, const at::Tensor& out, int64_t lines)
   }
   const int64_t word = offsets % kWidestWord == 0 ? kWidestWord : out.element_size();
 
-  Launch launch("tensor/concatenate.comp", at::kInt);
+  Launch launch("ops/tensor/concatenate.comp", at::kInt);
   std::array<int64_t, kPartsPerLaunch> sources{};
   std::array<int64_t, kPartsPerLaunch> starts{};
   std::array<int64_t, kPartsPerLaunch> runs{};
-  std::array<int64_t, kPartsPerLaunch + 1> first_groups{};
+  std::array<int64_t, kPartsPerLaunch + 1> first_workgroups{};
   for (size_t i = 0; i < kPartsPerLaunch; ++i) {
     if (i < parts.size()) {
       sources[i] = launch.reach(parts[i].view, gpu::Use::Read);
       starts[i] = parts[i].start / word;
       runs[i] = parts[i].run / word;
     }
-    first_groups[i + 1] = first_groups[i] + ceil_div(lines * runs[i], kWordsPerGroup);
+    first_workgroups[i + 1] =
+        first_workgroups[i] + ceil_div(lines * runs[i], tuning().cat_words_per_workgroup);
   }
   launch.words("target", launch.reach(target, gpu::Use::Update))
       .words("sources", sources)
       .indices("starts", starts)
       .indices("runs", runs)
-      .indices("first_groups", first_groups)
+      .indices("first_workgroups", first_workgroups)
       .index("lines", lines)
       .index("pitch", pitch / word)
       .define("PARTS", kPartsPerLaunch)
       .define("WORD_BYTES", word)
-      .define("WORDS_PER_GROUP", kWordsPerGroup)
-      .run_groups(first_groups.back());
+      .define("WORDS_PER_WORKGROUP", tuning().cat_words_per_workgroup)
+      .run_workgroups(first_workgroups.back());
 }
 
 }  // namespace

@@ -8,15 +8,15 @@
 #include <torch/library.h>
 
 #include "backend/argument_checks.h"
-#include "backend/current_device.h"
-#include "backend/dtypes.h"
 #include "backend/fallback_policy.h"
 #include "backend/overlap.h"
 #include "backend/transfer.h"
+#include "engines/elementwise/elementwise.h"
+#include "engines/elementwise/float64_bits.h"
+#include "engines/index/indexing.h"
 #include "generated/tensor.h"
-#include "ops/elementwise/elementwise.h"
-#include "ops/index/indexing.h"
-#include "ops/tensor/float64_bits.h"
+#include "kernel/current_device.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -59,22 +59,22 @@ at::Tensor as_bits(const at::Tensor& tensor) {
 /// Goes through shared memory if the source's fastest dimension is not the target's, so that both
 /// sides are coalesced.
 bool try_transposing(const at::TensorIteratorBase& iter) {
-  constexpr int64_t kTile = 32;
-  if (iter.ndim() < 2 || iter.ndim() > 3 || current_device().capabilities().software) {
+  const int64_t tile = tuning().transpose_tile;
+  if (iter.ndim() < 2 || iter.ndim() > 3 || tile == 0) {
     return false;
   }
   const View target = operand_view(iter, 0).with_rank(3, 2);
   const View source = operand_view(iter, 1).with_rank(3, 2);
   if (target.strides[0] != 1 || source.strides[1] != 1 ||
-      std::min(target.sizes[0], target.sizes[1]) < kTile / 4) {
+      std::min(target.sizes[0], target.sizes[1]) < tile / 4) {
     return false;
   }
-  Launch("tensor/transpose.comp", source.dtype)
-      .define("TILE", kTile)
+  Launch("ops/tensor/transpose.comp", source.dtype)
+      .define("TILE", tile)
       .input("source", source, Describe::Strides)
       .result("target", target)
-      .run_groups(ceil_div(target.sizes[0], kTile) * ceil_div(target.sizes[1], kTile) *
-                  target.sizes[2]);
+      .run_workgroups(ceil_div(target.sizes[0], tile) * ceil_div(target.sizes[1], tile) *
+                      target.sizes[2]);
   return true;
 }
 
@@ -83,7 +83,7 @@ void copy_with_kernel(const at::Tensor& source, const at::Tensor& target) {
   if (has_shared_elements(target)) {
     copy_in_order(iter);
   } else if (!try_transposing(iter)) {
-    elementwise(iter, widened(source.scalar_type()), "a");
+    elementwise(iter, widened(source.scalar_type()), "op_identity");
   }
 }
 
@@ -143,15 +143,11 @@ void copy_between_devices(const at::Tensor& source, const at::Tensor& target, bo
   }
 }
 
-// PyTorch resolves lazy conjugation and negation by copying, so copies must see the bits.
-TORCH_LIBRARY_IMPL(aten, Conjugate, library) {
-  library.impl("_copy_from", torch::CppFunction::makeFallthrough());
-}
-TORCH_LIBRARY_IMPL(aten, Negative, library) {
-  library.impl("_copy_from", torch::CppFunction::makeFallthrough());
-}
-
 }  // namespace
+
+torch::CppFunction fallthrough(std::string_view /*name*/) {
+  return torch::CppFunction::makeFallthrough();
+}
 
 at::Tensor _copy_from(const at::Tensor& self, const at::Tensor& dst, bool non_blocking) {
   at::assert_no_internal_overlap(dst);

@@ -8,11 +8,11 @@
 #include <ATen/ops/zeros.h>
 
 #include "backend/allocator.h"
-#include "backend/current_device.h"
-#include "backend/dtypes.h"
 #include "backend/overlap.h"
+#include "engines/elementwise/elementwise.h"
 #include "generated/tensor.h"
-#include "ops/elementwise/elementwise.h"
+#include "kernel/current_device.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -28,7 +28,7 @@ void fill(at::TensorIterator& iter, const at::Scalar& number) {
   const at::ScalarType dtype = iter.dtype();
   const at::Scalar value = iter.numel() == 1 ? for_one_element(number, dtype) : number;
   if (is_computable(dtype, current_device().capabilities())) {
-    elementwise(iter, dtype, "args.value", {{"value", checked_cast(value, dtype)}});
+    elementwise(iter, dtype, "op_identity", {checked_cast(value, dtype)});
     return;
   }
   // The host encodes the number, and a copy repeats its bits. Some dtypes can only be zeroed.
@@ -52,7 +52,7 @@ void keep_triangle(const at::Tensor& self, int64_t diagonal, const at::Tensor& o
   const at::Tensor input = self.reshape({-1, rows, columns});
   const DenseOutput dense(out);
   const View target = View(dense.tensor()).restride(input.sizes(), {rows * columns, columns, 1});
-  Launch("tensor/triangle.comp", out.scalar_type())
+  Launch("ops/tensor/triangle.comp", out.scalar_type())
       .define("UPPER", static_cast<int64_t>(upper))
       .index("diagonal", std::clamp(diagonal, -rows, columns))
       .input("source", input, Describe::Strides)
@@ -71,7 +71,7 @@ at::Tensor triangle_indices(int64_t rows, int64_t columns, int64_t diagonal,
   const int64_t lower_size = at::native::get_tril_size(rows, columns, last_lower);
   const int64_t count = upper ? rows * columns - lower_size : lower_size;
   const at::Tensor indices = allocate_tensor({2, count}, dtype.value_or(at::kLong));
-  Launch("tensor/triangle_indices.comp", at::kLong)
+  Launch("ops/tensor/triangle_indices.comp", at::kLong)
       .define("UPPER", static_cast<int64_t>(upper))
       .scalar("rows", rows)
       .scalar("columns", columns)

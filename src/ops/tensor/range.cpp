@@ -6,11 +6,11 @@
 #include <ATen/ops/logspace.h>
 #include <ATen/ops/pow.h>
 
-#include "backend/current_device.h"
-#include "backend/dtypes.h"
 #include "backend/fallback_policy.h"
+#include "engines/elementwise/elementwise.h"
 #include "generated/tensor.h"
-#include "ops/elementwise/elementwise.h"
+#include "kernel/current_device.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -24,12 +24,14 @@ void resize_range(at::Tensor& out, int64_t length) {
   }
 }
 
-/// Fills `out` in row-major order with an expression of `index`.
-at::Tensor& fill_sequence(at::Tensor& out, int64_t length, Literal expression,
-                          std::initializer_list<NamedScalar> scalars) {
+/// Fills `out` in row-major order with a function of ranges.glsl.
+at::Tensor& fill_sequence(at::Tensor& out, int64_t length, Literal function, Scalars scalars) {
   resize_range(out, length);
   const DenseOutput dense(out);
-  elementwise(iterate({dense.tensor()}, {}), out.scalar_type(), expression, scalars);
+  const at::TensorIterator iter = iterate({dense.tensor()}, {});
+  Elementwise(iter, out.scalar_type(), {function, "ops/tensor/ranges.glsl"})
+      .with_index()
+      .evaluate(scalars);
   dense.write_back();
   return out;
 }
@@ -45,23 +47,15 @@ at::ScalarType counting_dtype(at::ScalarType dtype) {
 at::Tensor& count_from(const at::Scalar& start, const at::Scalar& step, int64_t length,
                        at::Tensor& out) {
   const at::ScalarType counted = counting_dtype(out.scalar_type());
-  return fill_sequence(
-      out, length, "args.start + args.step * T(index)",
-      {{"start", checked_cast(start, counted)}, {"step", checked_cast(step, counted)}});
+  return fill_sequence(out, length, "arange",
+                       {checked_cast(start, counted), checked_cast(step, counted)});
 }
 
 at::Tensor& fill_ramp(const at::Scalar& start, const at::Scalar& end, int64_t steps,
                       at::Tensor& out) {
   const c10::complex<double> step =
       (end.toComplexDouble() - start.toComplexDouble()) / static_cast<double>(steps - 1);
-  // Each half counts from its own end, so that both ends are exact. The tests of the step keep the
-  // product from being fused into the sum, which would miss the whole numbers on the way.
-  return fill_sequence(out, steps,
-                       "index == 0 ? args.start : index < args.count / 2"
-                       " ? args.start + (args.step == T(0) ? args.step : args.step * Real(index))"
-                       " : args.end - (args.step == T(0) ? args.step"
-                       " : args.step * Real(args.count - 1 - index))",
-                       {{"start", start}, {"end", end}, {"step", step}});
+  return fill_sequence(out, steps, "linspace", {start, end, step});
 }
 
 /// The ramp in the precision that the CPU computes it in. Integers get float64, and whole ends.

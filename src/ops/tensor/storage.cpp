@@ -7,8 +7,8 @@
 #include <ATen/native/TensorFactories.h>
 
 #include "backend/allocator.h"
-#include "backend/current_device.h"
 #include "generated/tensor.h"
+#include "kernel/current_device.h"
 
 namespace torch_vk::ops {
 namespace {

@@ -14,11 +14,11 @@ bool suppresses(T4 better, T4 box) {
 }
 
 #if WITHIN_ROUND
-shared bool alive[GROUP_SIZE];
+shared bool alive[WORKGROUP_SIZE];
 
 void main() {
   int lane = int(gl_LocalInvocationID.x);
-  int count = int(min(boxes_size(0) - args.first, GROUP_SIZE));
+  int count = int(min(boxes_size(0) - args.first, WORKGROUP_SIZE));
   bool kept = lane < count && load_kept_at(args.first + lane) != 0;
   T4 box = BOX(args.first + min(lane, count - 1));
   alive[lane] = kept;
@@ -32,10 +32,10 @@ void main() {
 }
 #else
 void main() {
-  Index later = args.first + GROUP_SIZE + thread_index();
+  Index later = args.first + WORKGROUP_SIZE + thread_index();
   if (later >= boxes_size(0) || load_kept_at(later) == 0) return;
   T4 box = BOX(later);
-  for (Index better = args.first; better < args.first + GROUP_SIZE; ++better) {
+  for (Index better = args.first; better < args.first + WORKGROUP_SIZE; ++better) {
     if (load_kept_at(better) != 0 && suppresses(BOX(better), box)) {
       store_kept_at(later, false);
       return;

@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "backend/launch.h"
+#include "kernel/launch.h"
 #include "ops/vision/operators.h"
 
 namespace torch_vk::ops {
@@ -31,9 +31,9 @@ at::Tensor nms(const at::Tensor& boxes, const at::Tensor& scores, double iou_thr
   const at::Tensor kept = at::ones_like(order, at::kBool);
   const double threshold =
       boxes.scalar_type() == at::kDouble ? iou_threshold : rounded_down(iou_threshold);
-  for (int64_t first = 0; first < sorted.size(0); first += kGroupSize) {
+  for (int64_t first = 0; first < sorted.size(0); first += kWorkgroupSize) {
     const auto run = [&](bool within_round, int64_t threads) {
-      Launch("vision/nms.comp", sorted.scalar_type())
+      Launch("ops/vision/nms.comp", sorted.scalar_type())
           .define("WITHIN_ROUND", static_cast<int64_t>(within_round))
           .input("boxes", sorted)
           .output("kept", kept, Describe::Address)
@@ -41,8 +41,8 @@ at::Tensor nms(const at::Tensor& boxes, const at::Tensor& scores, double iou_thr
           .scalar("threshold", threshold)
           .run(threads);
     };
-    run(true, kGroupSize);
-    run(false, sorted.size(0) - first - kGroupSize);
+    run(true, kWorkgroupSize);
+    run(false, sorted.size(0) - first - kWorkgroupSize);
   }
   return order.masked_select(kept);
 }

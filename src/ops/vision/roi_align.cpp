@@ -1,6 +1,6 @@
 #include "backend/allocator.h"
-#include "backend/dtypes.h"
-#include "backend/launch.h"
+#include "kernel/dtypes.h"
+#include "kernel/launch.h"
 #include "ops/vision/operators.h"
 
 namespace torch_vk::ops {
@@ -16,7 +16,7 @@ Launch sampling_launch(const at::Tensor& values, const at::Tensor& rois,
   TORCH_CHECK(rois.scalar_type() == values.scalar_type(),
               "roi_align: expected input and rois to have the same type, got ",
               values.scalar_type(), " and ", rois.scalar_type());
-  Launch launch("vision/roi_align.comp", values.scalar_type());
+  Launch launch("ops/vision/roi_align.comp", values.scalar_type());
   launch.define("BACKWARD", static_cast<int64_t>(backward))
       .define("ALIGNED", static_cast<int64_t>(sampling.aligned))
       .input("rois", rois, Describe::Strides)

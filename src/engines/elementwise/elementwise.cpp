@@ -1,0 +1,99 @@
+#include "engines/elementwise/elementwise.h"
+
+#include "kernel/dtypes.h"
+#include "kernel/running_operator.h"
+
+namespace torch_vk {
+namespace {
+
+bool is_vectorizable(const at::TensorIteratorBase& iter, at::ScalarType dtype) {
+  bool wide = has_wide_inputs(iter, dtype, 0);
+  for (int output = 0; wide && output < iter.noutputs(); ++output) {
+    wide = operand_view(iter, output).is_vectorizable(0, kVectorWidth);
+  }
+  return wide;
+}
+
+/// Whether the operand may hold values that T has and `dtype` lacks.
+bool needs_rounding(const at::TensorIteratorBase& iter, int operand, at::ScalarType dtype) {
+  const at::ScalarType own = iter.tensor_base(operand).scalar_type();
+  return own != dtype && own != at::kBool && widened(dtype) != dtype;
+}
+
+/// A bit for each input.
+int64_t rounded_inputs(const at::TensorIteratorBase& iter, at::ScalarType dtype) {
+  int64_t bits = 0;
+  for (int input = 0; input < iter.ninputs(); ++input) {
+    bits |= static_cast<int64_t>(needs_rounding(iter, iter.noutputs() + input, dtype)) << input;
+  }
+  return bits;
+}
+
+void check_implemented(bool implemented, at::ScalarType dtype) {
+  TORCH_CHECK_NOT_IMPLEMENTED(implemented, '"', running_operator(), "\" not implemented for '",
+                              dtype, "'");
+}
+
+}  // namespace
+
+Elementwise::Elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype,
+                         const Function& function)
+    : Launch("engines/elementwise/elementwise.comp", dtype),
+      iter_(iter),
+      wide_(is_vectorizable(iter, dtype)),
+      rounded_inputs_(rounded_inputs(iter, dtype)) {
+  function.bind(*this);
+  // The result is one of `dtype`, even if the output is wider.
+  define("ROUND_OUTPUT", static_cast<int64_t>(at::isIntegralType(dtype, /*includeBool=*/true) ||
+                                              needs_rounding(iter, 0, dtype)));
+}
+
+Elementwise& Elementwise::with_index() {
+  define("TAKES_INDEX", 1);
+  return *this;
+}
+
+Elementwise& Elementwise::unrounded(int input) {
+  rounded_inputs_ &= ~(int64_t{1} << input);
+  return *this;
+}
+
+Elementwise& Elementwise::may_fault(const FaultKind& kind) {
+  Launch::may_fault(kind);
+  return *this;
+}
+
+void Elementwise::evaluate(Scalars scalars) {
+  const int64_t count = iter_.numel();
+  if (count == 0) {
+    return;
+  }
+  const int64_t width = wide_ ? kVectorWidth : 1;
+  bind_operands(*this, iter_, scalars);
+  define("ROUNDED_INPUTS", rounded_inputs_);
+  define("WIDTH", width);
+  define("RANK", std::max(iter_.ndim(), 1));
+  divisors("shape", iter_.ndim() > 0 ? iter_.shape() : at::IntArrayRef(count));
+  index("count", count);
+  run(count / width);
+}
+
+void elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Function& function,
+                 Scalars scalars) {
+  Elementwise(iter, dtype, function).evaluate(scalars);
+}
+
+void elementwise(const at::TensorIteratorBase& iter, const Function& function, Scalars scalars) {
+  elementwise(iter, iter.common_dtype(), function, scalars);
+}
+
+void reject_bool(const at::TensorIteratorBase& iter) {
+  check_implemented(iter.common_dtype() != at::kBool, at::kBool);
+}
+
+void require_floating(const at::TensorIteratorBase& iter) {
+  const at::ScalarType dtype = iter.common_dtype();
+  check_implemented(!at::isIntegralType(dtype, /*includeBool=*/true), dtype);
+}
+
+}  // namespace torch_vk

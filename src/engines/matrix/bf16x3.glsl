@@ -1,0 +1,83 @@
+// float32 on matrix units. A value is nearly the sum of a high and a low bfloat16, and three of
+// the four products of such parts give about 17 bits. Low parts lie TILE_K further along k.
+
+#define Vector mat2x4
+#define Scalar float
+#define load_four(x, i) resolve_##x(uintBitsToFloat(load_constant_bits(args.x, i, 4)))
+#define a_load_vector(i) Vector(load_four(a, i), load_four(a, i + 4))
+#define b_load_vector(i) Vector(load_four(b, i), load_four(b, i + 4))
+#define a_load_element(i) load_a_at(i)
+#define b_load_element(i) load_b_at(i)
+#define set_element(vector, e, value) vector[e / 4][e % 4] = value
+
+const uint UPPER_HALF = 0xffff0000u;
+
+// The upper halves of two floats as two Elements.
+uint pack_parts(uvec2 bits) {
+#if BFLOAT16_MATRICES
+  return bits.x >> 16 | bits.y & UPPER_HALF;
+#else
+  return packHalf2x16(uintBitsToFloat(bits & UPPER_HALF));
+#endif
+}
+
+// NaN, infinity and what rounds to infinity get a low part that is not finite.
+void decompose(Vector vector, out uvec4 high, out uvec4 low) {
+  // Adds about half a bfloat16 step. An integer addition could carry a NaN over into zero.
+  const float ROUND_UP = 1.00276;
+  [[unroll]] for (int pair = 0; pair < 4; ++pair) {
+    vec2 values = pair % 2 == 0 ? vector[pair / 2].xy : vector[pair / 2].zw;
+    uvec2 rounded = (floatBitsToUint(values) + 0x8000u) & UPPER_HALF;
+    high[pair] = pack_parts(rounded);
+    low[pair] = pack_parts(floatBitsToUint((values - uintBitsToFloat(rounded)) * ROUND_UP));
+  }
+}
+
+#define DECLARE_PUT(put, start, along_k, pitch)                                            \
+  void put(int line, int slot, Vector vector) {                                            \
+    uvec4 high, low;                                                                       \
+    decompose(vector, high, low);                                                          \
+    tiles[start + line * pitch + slot] = high;                                             \
+    tiles[start + line * pitch + slot + int(tile_index(along_k, pitch, 0, TILE_K))] = low; \
+  }
+DECLARE_PUT(a_put, A_START, A_ALONG_K, A_PITCH)
+DECLARE_PUT(b_put, B_START, B_ALONG_K, B_PITCH)
+
+// Matrix units may round their sums towards zero, which over a long k would cost more than the
+// decomposition does. So it sums one step at a time, and ordinary additions do the rest.
+Sum with_product(Sum sum, const int step, const int i, const int j) {
+  Sum fresh = Sum(0);
+  fresh = coopMatMulAdd(A_BLOCK(step, 0, i), B_BLOCK(step, 1, j), fresh);
+  fresh = coopMatMulAdd(A_BLOCK(step, 1, i), B_BLOCK(step, 0, j), fresh);
+  fresh = coopMatMulAdd(A_BLOCK(step, 0, i), B_BLOCK(step, 0, j), fresh);
+  return sum + fresh;
+}
+
+bool is_finite(float x) { return (floatBitsToUint(x) & 0x7f800000u) != 0x7f800000u; }
+
+float plain_sum(Index slice, Index row, Index column) {
+  Index chunk = slice / args.batches;
+  Place a_line = a_row(slice - chunk * args.batches, row);
+  Place b_line = b_row(slice - chunk * args.batches, column);
+  Index end_k = min((chunk + 1) * args.chunk_depth, args.depth);
+  float sum = 0;
+  // Stopping at NaN keeps a diverged model from running slowly.
+  for (Index k = chunk * args.chunk_depth; k < end_k && !isnan(sum); ++k) {
+    sum += term(a_line, b_line, k);
+  }
+  return sum;
+}
+
+// A part that is not finite spoils every sum that it enters. Those are done again in float32.
+vec4 mended(Index slice, Index row, Index column, vec4 values) {
+  if (is_finite(values.x + values.y + values.z + values.w)) return values;
+  [[dont_unroll]] for (int e = 0; e < 4; ++e) {
+    if (!is_finite(values.x) && row < args.rows && column < args.columns) {
+      values.x = plain_sum(slice, row, column);
+    }
+    values = values.yzwx;
+    row += RESULT_ALONG_ROWS;
+    column += 1 - RESULT_ALONG_ROWS;
+  }
+  return values;
+}

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <ATen/Context.h>
+#include <c10/core/Scalar.h>
+
+#include <optional>
+
+#include "kernel/view.h"
+
+namespace torch_vk {
+
+/// Reads an image as a matrix of pixels by (tap, channel). Along each spatial dimension, a tap of a
+/// pixel lies at origin + pixel * stride + tap * dilation, and is zero outside the image.
+struct Window {
+  View::Extents pixels;
+  View::Extents taps;
+  View::Extents stride;
+  View::Extents origin;
+  View::Extents dilation;
+  bool pixels_are_rows = true;  ///< otherwise the sum runs over them
+};
+
+/// Stores alpha * sum + beta * addend.
+struct Epilogue {
+  View result;  ///< [batch, row..., column]: the row may be spread over several dimensions
+  View addend;  ///< [batch, row, column], or undefined
+  std::optional<at::Scalar> alpha;
+  at::Scalar beta = 1;
+};
+
+/// The sums over k of a[batch, row, k] * b[batch, column, k]. Any strides will do.
+struct Gemm {
+  View a;  ///< with a window, an image [batch, sample, spatial..., channel]
+  View b;  ///< with a window, k may be spread as (tap..., channel) or (sample, pixel...)
+  std::optional<Window> window;
+  Epilogue epilogue;
+  /// Whether float32 may give up 7 bits to run on matrix units, as two bfloat16 parts.
+  bool allow_bf16x3 = false;
+};
+
+/// The result must not overlap the operands. It repeats bit for bit.
+void gemm(const Gemm& problem);
+
+/// An operand is read fastest if it is vectorizable by this many elements.
+int64_t vector_width(at::ScalarType dtype, bool allow_bf16x3 = false);
+
+/// Whether the user lets an operation decompose float32. PyTorch's switches for TF32 decide.
+bool allows_bf16x3(at::Float32Op operation);
+
+/// Throws, as the CPU does, for a dtype that has no matrix product.
+void check_has_product(const char* name, at::ScalarType dtype);
+
+}  // namespace torch_vk

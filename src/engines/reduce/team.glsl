@@ -1,0 +1,39 @@
+// A workgroup is divided into teams, and each team works on one row; see engines/reduce/team.h.
+// All threads of the workgroup must reach a reduction, so rows past the end must not return early.
+
+int team_size() { return 1 << args.team_shift; }
+int team_count() { return WORKGROUP_SIZE >> args.team_shift; }
+
+// Interleaved teams put neighbouring threads on neighbouring rows, for rows that are strided.
+int team_lane() {
+  int thread = int(gl_LocalInvocationID.x);
+  return TEAMS_INTERLEAVED == 1 ? thread >> findLSB(team_count()) : thread & (team_size() - 1);
+}
+
+Index team_row(Index workgroup) {
+  int thread = int(gl_LocalInvocationID.x);
+  int team = TEAMS_INTERLEAVED == 1 ? thread & (team_count() - 1) : thread >> args.team_shift;
+  return workgroup * team_count() + team;
+}
+
+// Declares `Type name(Type)`, which gives every member the team's combined value.
+// The order is fixed, so results repeat bit for bit, whatever the subgroup size.
+#define DECLARE_TEAM_REDUCTION(name, Type, combine)                           \
+  shared Type name##_scratch[WORKGROUP_SIZE];                                     \
+  Type name(Type value) {                                                     \
+    if (args.team_shift == 0) return value;                                   \
+    int thread = int(gl_LocalInvocationID.x);                                 \
+    int lane = team_lane();                                                   \
+    int spacing = TEAMS_INTERLEAVED == 1 ? team_count() : 1;                  \
+    barrier();                                                                \
+    name##_scratch[thread] = value;                                           \
+    for (int reach = team_size() / 2; reach > 0; reach /= 2) {                \
+      barrier();                                                              \
+      if (lane < reach) {                                                     \
+        value = combine(value, name##_scratch[thread + reach * spacing]);     \
+        name##_scratch[thread] = value;                                       \
+      }                                                                       \
+    }                                                                         \
+    barrier();                                                                \
+    return name##_scratch[thread - lane * spacing];                           \
+  }

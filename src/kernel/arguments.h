@@ -1,0 +1,30 @@
+#pragma once
+
+#include <c10/util/SmallVector.h>
+
+#include <cstddef>
+#include <optional>
+
+#include "gpu/access.h"
+#include "gpu/fault.h"
+#include "kernel/description.h"
+
+namespace torch_vk {
+
+/// What changes from one launch of a kernel to the next.
+struct Arguments {
+  /// Addresses, sizes, strides and the bits of scalars, in the order of the parameters.
+  c10::SmallVector<int64_t, 96> values;
+  c10::SmallVector<gpu::Access, 12> accesses;
+  /// Set if the kernel may fault.
+  std::optional<gpu::Check> check;
+};
+
+using PackedArguments = c10::SmallVector<std::byte, 512>;
+
+/// The values as the struct that program_for() declares.
+PackedArguments pack(const Description& description, const int64_t* values);
+
+size_t packed_size(const Description& description);
+
+}  // namespace torch_vk

@@ -1,0 +1,232 @@
+#include "kernel/launch.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "kernel/current_device.h"
+#include "kernel/dtypes.h"
+
+namespace torch_vk {
+namespace {
+
+using Kind = Parameter::Kind;
+
+/// Half of what 32 bits hold, so that a kernel can add two indices.
+bool needs_64_bits(int64_t value) {
+  constexpr int64_t kLimit = int64_t{1} << 30;
+  return value >= kLimit || value <= -kLimit;
+}
+
+/// Converts as a cast would: range checks are the operators' business.
+int64_t bits_of(const at::Scalar& value, at::ScalarType wide) {
+  if (wide == at::kFloat) {
+    return std::bit_cast<uint32_t>(static_cast<float>(value.toDouble()));
+  }
+  if (wide == at::kDouble) {
+    return std::bit_cast<int64_t>(value.toDouble());
+  }
+  return value.type() == at::kUInt64 ? static_cast<int64_t>(value.toUInt64()) : value.toLong();
+}
+
+/// As many workgroups as keep a small GPU busy for a fraction of a second.
+int64_t workgroups_per_dispatch(int64_t terms_per_workgroup, Throughput throughput) {
+  const int64_t terms_per_unit =
+      static_cast<int64_t>(throughput) * tuning().dispatch_terms_per_unit;
+  // An even number for each unit, since two often run side by side.
+  return 2 * ceil_div(terms_per_unit, 2 * terms_per_workgroup) * tuning().compute_units;
+}
+
+/// Up to `most`, and a count that the queue does not round up, so that no workgroup runs twice.
+int64_t next_dispatch(int64_t workgroups, int64_t most) {
+  const int64_t count = std::min(workgroups, most);
+  constexpr auto kRow = static_cast<int64_t>(gpu::kMaxWorkgroupsPerAxis);
+  return count > kRow ? count / kRow * kRow : count;
+}
+
+}  // namespace
+
+Launch::Launch(Source source, at::ScalarType dtype)
+    : device_(current_device()), description_(source, dtype) {}
+
+Launch& Launch::define(Literal name, int64_t value) {
+  description_.parameters.push_back(
+      {.name = name.c_str(), .count = static_cast<int32_t>(value), .kind = Kind::Number});
+  return *this;
+}
+
+Launch& Launch::define_text(Literal name, Literal text) {
+  description_.parameters.push_back(
+      {.name = name.c_str(), .text = text.c_str(), .kind = Kind::Text});
+  return *this;
+}
+
+Launch& Launch::include(Literal file) {
+  description_.parameters.push_back({.name = file.c_str(), .kind = Kind::Library});
+  return *this;
+}
+
+Launch& Launch::input(Literal name, const View& tensor, Describe describe) {
+  return add_tensor(name, tensor, describe, gpu::Use::Read);
+}
+
+Launch& Launch::output(Literal name, const View& tensor, Describe describe) {
+  return add_tensor(name, tensor, describe, gpu::Use::Update);
+}
+
+Launch& Launch::result(Literal name, const View& tensor, Describe describe) {
+  return add_tensor(name, tensor, describe, gpu::Use::Overwrite);
+}
+
+int64_t Launch::reach(const View& tensor, gpu::Use use, uint16_t task) {
+  const int64_t numel = tensor.numel();
+  if (numel == 0) {
+    return 0;
+  }
+  gpu::Access& access = arguments_.accesses.emplace_back(tensor.access(use));
+  access.task = task;
+  const int64_t span = static_cast<int64_t>(access.end - access.begin) / tensor.element_size();
+  description_.large_index |= needs_64_bits(numel) || needs_64_bits(span - 1);
+  return static_cast<int64_t>(device_.kernel_address(tensor.address));
+}
+
+Launch& Launch::add_tensor(Literal name, const View& tensor, Describe describe, gpu::Use use) {
+  if (!tensor.defined()) {
+    return *this;
+  }
+  arguments_.values.push_back(reach(tensor, use));
+  Parameter parameter{.name = name.c_str(),
+                      .kind = Kind::Buffer,
+                      .dtype = tensor.dtype,
+                      .conjugate = tensor.conjugate,
+                      .negative = tensor.negative};
+  if (describe != Describe::Address) {
+    parameter.kind = describe == Describe::Shape ? Kind::Shaped : Kind::Strided;
+    parameter.count = static_cast<int32_t>(tensor.rank());
+    if (describe == Describe::Shape) {
+      add_indices(tensor.sizes);
+    }
+    add_indices(tensor.strides);
+  }
+  description_.parameters.push_back(parameter);
+  return *this;
+}
+
+Launch& Launch::constant(Literal name, const at::Scalar& value) {
+  return add_value(Kind::Constant, name, value, description_.dtype);
+}
+
+Launch& Launch::scalar(Literal name, const at::Scalar& value) {
+  return add_value(Kind::Scalar, name, value, description_.dtype);
+}
+
+Launch& Launch::scalar(Literal name, const at::Scalar& value, at::ScalarType dtype) {
+  return add_value(Kind::Scalar, name, value, dtype);
+}
+
+Launch& Launch::add_value(Kind kind, Literal name, const at::Scalar& value, at::ScalarType dtype) {
+  const at::ScalarType wide = widened(dtype);
+  description_.parameters.push_back({.name = name.c_str(), .kind = kind, .dtype = wide});
+  if (at::isComplexType(wide)) {
+    const c10::complex<double> number = value.toComplexDouble();
+    arguments_.values.push_back(bits_of(number.real(), c10::toRealValueType(wide)));
+    arguments_.values.push_back(bits_of(number.imag(), c10::toRealValueType(wide)));
+  } else {
+    arguments_.values.push_back(bits_of(value, wide));
+  }
+  return *this;
+}
+
+void Launch::add_indices(at::IntArrayRef values) {
+  for (const int64_t value : values) {
+    description_.large_index |= needs_64_bits(value);
+    arguments_.values.push_back(value);
+  }
+}
+
+Launch& Launch::index(Literal name, int64_t value) {
+  description_.parameters.push_back({.name = name.c_str(), .count = 1, .kind = Kind::Index});
+  add_indices(value);
+  return *this;
+}
+
+Launch& Launch::indices(Literal name, at::IntArrayRef values) {
+  description_.parameters.push_back(
+      {.name = name.c_str(), .count = static_cast<int32_t>(values.size()), .kind = Kind::Indices});
+  add_indices(values);
+  return *this;
+}
+
+Launch& Launch::divisors(Literal name, at::IntArrayRef values) {
+  indices(name, values);
+  description_.parameters.back().kind = Kind::Divisors;
+  return *this;
+}
+
+Launch& Launch::words(Literal name, at::IntArrayRef values) {
+  description_.parameters.push_back(
+      {.name = name.c_str(), .count = static_cast<int32_t>(values.size()), .kind = Kind::Words});
+  arguments_.values.append(values.begin(), values.end());
+  return *this;
+}
+
+Launch& Launch::may_fault(const FaultKind& kind) {
+  arguments_.check = check_for(kind);
+  description_.may_fault = true;
+  return *this;
+}
+
+Launch& Launch::require_full_subgroups() {
+  description_.full_subgroups = true;
+  return *this;
+}
+
+const Kernel& Launch::compile(int64_t workgroup_size) {
+  description_.workgroup_size = workgroup_size;
+  return Kernel::compile(description_);
+}
+
+void Launch::run(int64_t threads) { run_workgroups(ceil_div(threads, kWorkgroupSize)); }
+
+void Launch::run_workgroups(int64_t workgroups, int64_t workgroup_size) {
+  if (workgroups > 0) {
+    description_.large_index |= needs_64_bits(workgroups * workgroup_size);
+    compile(workgroup_size).launch(arguments_, workgroups);
+  }
+}
+
+void Launch::run_workgroups(int64_t workgroups, int64_t workgroup_size, Work work) {
+  if (workgroups == 0) {
+    return;
+  }
+  description_.large_index |= needs_64_bits(workgroups * workgroup_size);
+  const int64_t terms_per_workgroup = std::max<int64_t>(1, work.terms / workgroups);
+  const int64_t most = workgroups_per_dispatch(terms_per_workgroup, work.throughput);
+  if (next_dispatch(workgroups, most) == workgroups) {
+    compile(workgroup_size).launch(arguments_, workgroups, work.terms);
+    return;
+  }
+  const Kernel& kernel = index("first_workgroup", 0).compile(workgroup_size);
+  for (int64_t& first = arguments_.values.back(); first < workgroups;) {
+    const int64_t count = next_dispatch(workgroups - first, most);
+    kernel.launch(arguments_, count, count * terms_per_workgroup);
+    first += count;
+    // The later dispatches add to what the first has written.
+    for (gpu::Access& access : arguments_.accesses) {
+      access.use = std::min(access.use, gpu::Use::Update);
+    }
+  }
+}
+
+void Launch::run_over(const View& like, std::optional<Work> work) {
+  const bool channels_last = like.rank() > 2 && like.sizes[1] > 1 && like.strides[1] == 1;
+  define("ELEMENT_RANK", like.rank());
+  define("CHANNELS_FASTEST", static_cast<int64_t>(channels_last));
+  divisors("element_shape", like.sizes);
+  if (work) {
+    run_workgroups(ceil_div(like.numel(), kWorkgroupSize), kWorkgroupSize, *work);
+  } else {
+    run(like.numel());
+  }
+}
+
+}  // namespace torch_vk

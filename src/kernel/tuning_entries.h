@@ -1,0 +1,94 @@
+// Every tile, threshold and choice of route. Any value in range gives right results.
+//   NUMBER(name, on a GPU, on the software driver, least value)
+//   TILE(name, on a GPU, on the software driver, least, greatest): a power of two, or 0 if least
+// The software driver is slow to compile long kernels, and pays dearly for barriers.
+
+// These three come from the device's capabilities. A size of 0 leaves the matrix units unused.
+NUMBER(compute_units, 0, 0, 1)
+TILE(float16_mma_size, 0, 0, 0, 16)
+TILE(bfloat16_mma_size, 0, 0, 0, 16)
+// What a compute unit sums in one dispatch at the lowest Throughput.
+NUMBER(dispatch_terms_per_unit, 1 << 27, 1 << 20, 1)
+// A sum of this many terms outlasts a few launches.
+NUMBER(large_terms, 1 << 26, 1 << 16, 0)
+NUMBER(unroll_matrix_loops, 1, 0, 0)
+
+// Below this a launch takes the same time either way, and one variant serves all layouts.
+NUMBER(min_vectorized_elements, 16384, 16384, 0)
+TILE(foreach_chunk, 4096, 4096, 1024, 65536)
+TILE(cat_words_per_workgroup, 1024, 1024, 256, 65536)
+// 0 transposes element by element.
+TILE(transpose_tile, 32, 0, 0, 32)
+
+NUMBER(team_elements_per_thread, 8, 512, 1)
+// Neighbouring rows that are strided go to this many neighbouring threads.
+TILE(team_coalesced_rows, 32, 32, 1, 256)
+// A row is held in registers between passes if a thread's share is no more.
+TILE(team_held_vectors, 8, 8, 0, 16)
+NUMBER(reduce_workgroups_per_unit, 8, 8, 1)
+NUMBER(reduce_min_elements_per_thread, 16, 16, 1)
+
+TILE(scan_chunk, 64, 64, 8, 1024)
+// With 64-bit keys, 1,024 slots fill 12 KiB of shared memory.
+TILE(sort_tile, 1024, 1024, 512, 1024)
+TILE(sort_merged_per_thread, 8, 8, 1, 64)
+
+// Up to this many values that may meet compare their indices with each other.
+NUMBER(scatter_few_rivals, 16, 16, 1)
+// From this width on, sorting one index a slice costs less than passes over all the values.
+NUMBER(scatter_wide_slice, 16, 16, 1)
+// A scatter may keep words for this many places, however few values it has.
+NUMBER(scatter_few_places, 1 << 18, 1 << 18, 0)
+
+// A matrix with no more results is not tiled.
+NUMBER(gemm_untiled_results, 32, 32, 1)
+// Whether tiles may be 8 units a side and not only 4, and whether small ones go deeper along k.
+NUMBER(gemm_large_tiles, 1, 1, 0)
+NUMBER(gemm_deep_tiles, 1, 0, 0)
+// What keeps a compute unit busy.
+NUMBER(gemm_threads_per_unit, 512, 512, 512)
+NUMBER(gemm_max_workgroups_per_unit, 512, 2, 2)
+NUMBER(bf16x3_min_size, 24, 24, 1)
+NUMBER(gemv_min_size, 64, 64, 4)
+// Matrix units keep up with memory even if their tiles are mostly empty, so they take over sooner.
+TILE(gemv_max_vectors, 8, 8, 0, 8)
+TILE(gemv_max_vectors_beside_mma, 4, 4, 0, 8)
+
+NUMBER(split_k_min_depth, 256, 256, 1)
+NUMBER(split_k_min_steps, 4, 4, 1)
+// A split costs a pass over the partial sums, so only chunks this long count in choosing a tile.
+NUMBER(split_k_long_chunk, 1024, 1024, 1)
+// What it costs to start and store a tile, and to add up its partial sums, in units of k.
+NUMBER(split_k_tile_cost, 96, 96, 0)
+NUMBER(split_k_partial_cost, 128, 128, 0)
+
+// With no more pairs of channels in a group, a convolution is not tiled.
+NUMBER(convolution_direct_pairs, 4, 4, 0)
+NUMBER(convolution_direct_grouped_pairs, 16, 16, 0)
+TILE(convolution_rows_per_thread, 4, 4, 1, 8)
+NUMBER(convolution_unfolded_channels, 4, 4, 0)
+
+TILE(attention_fma_rows, 64, 32, 32, 64)
+NUMBER(attention_long_tiles, 1, 0, 0)
+// Past this, the sums of both key and value no longer fit in registers.
+NUMBER(attention_head_for_two_sums, 64, 64, 0)
+// Whether saving launches counts, or attention is fused just where its tiles are well filled.
+NUMBER(attention_counts_launches, 1, 0, 0)
+// The steps that last as long as the composed attention's launches: on matrix units, and times the
+// head's width in the FMA loop.
+NUMBER(attention_few_mma_steps, 32, 32, 0)
+NUMBER(attention_few_fma_features, 512, 512, 0)
+
+// Workgroups read the weights anew for their samples. A unit's cache bears this many a step.
+NUMBER(rnn_resident_reads, 96 << 10, 96 << 10, 0)
+NUMBER(rnn_tiled_reads, 160 << 10, 160 << 10, 0)
+// Up to these, one kernel sums all of a layer's parameter gradients.
+NUMBER(rnn_short_sum_lines, 128, 128, 0)
+NUMBER(rnn_short_sum_terms_per_unit, 128 << 10, 128 << 10, 0)
+
+// Factorisations halve a matrix down to this order.
+TILE(linalg_leaf_order, 32, 32, 8, 32)
+NUMBER(qr_reflectors_at_once, 128, 128, 1)
+NUMBER(jacobi_max_order, 256, 256, 0)
+// With more taps, a resize takes its axes one at a time.
+NUMBER(resize_max_fused_taps, 64, 64, 1)

@@ -1,0 +1,150 @@
+"""The variants that other devices' tuning tables choose are right here too."""
+
+import pytest
+import torch
+import torch.nn.functional as F
+
+from parity import assert_matches_cpu, launches, sample
+
+native = torch.ops.torch_vk
+
+
+@pytest.fixture
+def as_gpu():
+    """A GPU's table. With one compute unit, small problems get the tiles of large ones."""
+
+    def tune(**changes):
+        native.set_tuning({"compute_units": 1} | changes, software=False)
+
+    tune()
+    yield tune
+    native.set_tuning({})
+
+
+def transposed(tensor):
+    return tensor.mT.contiguous().mT
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
+@pytest.mark.parametrize(
+    ("m", "n", "left", "right"),
+    [
+        (12, 28, torch.clone, torch.clone),
+        (28, 12, transposed, torch.clone),
+        (56, 120, torch.clone, transposed),
+        (119, 61, transposed, transposed),
+        (248, 120, torch.clone, torch.clone),
+        (1016, 32, torch.clone, transposed),
+    ],
+)
+def test_gemm_tiles(m, n, left, right, dtype, as_gpu):
+    a, b = left(sample(m, 72, dtype=dtype)), right(sample(72, n, dtype=dtype))
+    assert_matches_cpu(torch.addmm, sample(n, dtype=dtype), a, b)
+
+
+@pytest.mark.parametrize("few", [1, 2, 3, 7])
+def test_gemv(few, as_gpu):
+    a, b = sample(few, 64), sample(64, 68)
+    assert_matches_cpu(torch.mm, a, b)
+    assert launches(torch.mm, a.vk(), b.vk()) == ["vk::matrix/gemv.comp<Float>"]
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
+def test_convolution(dtype, as_gpu):
+    as_gpu(large_terms=0)
+    tensors = sample(2, 16, 9, 8, dtype=dtype), sample(24, 16, 3, 3, dtype=dtype)
+    assert_matches_cpu(lambda *x: F.conv2d(*x, padding=1), *tensors, grad=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.uint8], ids=str)
+def test_transposing_copy(dtype, as_gpu):
+    def copy(x):
+        return x.mT.contiguous()
+
+    values = sample(3, 45, 70, dtype=dtype)
+    assert_matches_cpu(copy, values, exact=True)
+    assert "transpose" in launches(copy, values.vk())[0]
+
+
+@pytest.mark.parametrize("length", [40, 1028, 9000])
+def test_teams(length, as_gpu):
+    def compute(x):
+        return x.softmax(1), F.layer_norm(x, [length]), x.sum(0), x.var(1), x.amax(1)
+
+    assert_matches_cpu(compute, sample(20, length), grad=True)
+
+
+@pytest.mark.parametrize(
+    ("head", "dtype"),
+    [(24, torch.float32), (64, torch.float32), (128, torch.float32), (32, torch.float16)],
+    ids=str,
+)
+def test_attention(head, dtype, as_gpu):
+    def attend(*inputs):
+        return F.scaled_dot_product_attention(*inputs, is_causal=True)
+
+    inputs = sample(3, 1, 2, 70, head, dtype=dtype).unbind()
+    assert_matches_cpu(attend, *inputs, grad=True)
+    assert "flash/forward" in launches(attend, *(x.vk() for x in inputs))[0]
+
+
+@pytest.mark.parametrize("route", ["resident", "tiled", "separate"])
+def test_recurrent_routes(route, as_gpu):
+    reads = {"resident": {}, "tiled": {"rnn_resident_reads": 0}}
+    as_gpu(**reads.get(route, {"rnn_resident_reads": 0, "rnn_tiled_reads": 0}))
+
+    def lstm(x, state, *weights):
+        return torch.lstm(x, (state, state), weights, False, 1, 0, True, False, False)
+
+    weights = sample(32, 8) / 3, sample(32, 8) / 3
+    assert_matches_cpu(lstm, sample(3, 19, 8), sample(1, 19, 8), *weights, grad=True)
+
+
+def many_engines(x, index):
+    square = x[:40, :40] @ x[:40, :40].T + 40 * torch.eye(40, device=x.device)
+    image = x[:36, :32].reshape(1, 2, 18, 32)
+    return [
+        x.cumsum(1),
+        x.sort(1).values,
+        x.softmax(1),
+        x.T.contiguous(),
+        torch.cat([x, x], 1),
+        x.index_add(0, index, x),
+        *torch._foreach_add([x, x[0]], 2),
+        torch.linalg.cholesky(square),
+        torch.linalg.qr(square).R,
+        F.conv2d(image, x[:2, :9].reshape(2, 1, 3, 3), groups=2),
+        F.interpolate(image, scale_factor=1.5, mode="bilinear"),
+    ]
+
+
+SMALL = dict.fromkeys(
+    """team_elements_per_thread team_coalesced_rows sort_merged_per_thread scatter_few_rivals
+    scatter_wide_slice split_k_min_depth split_k_min_steps convolution_rows_per_thread
+    qr_reflectors_at_once resize_max_fused_taps""".split(),
+    1,
+)
+SMALL |= {"scan_chunk": 8, "sort_tile": 512, "linalg_leaf_order": 8, "transpose_tile": 16}
+SMALL |= {"foreach_chunk": 1024, "cat_words_per_workgroup": 256, "min_vectorized_elements": 0}
+LARGE = {"scan_chunk": 1024, "sort_merged_per_thread": 64, "convolution_rows_per_thread": 8}
+LARGE |= {"foreach_chunk": 65536, "cat_words_per_workgroup": 65536, "team_coalesced_rows": 256}
+LARGE |= {"team_held_vectors": 16, "scatter_few_rivals": 100, "gemm_large_tiles": 0}
+
+
+@pytest.mark.parametrize("changes", [SMALL, LARGE], ids=["small", "large"])
+def test_the_ends_of_the_ranges(changes, as_gpu):
+    as_gpu(**changes)
+    assert changes.items() <= native.tuning().items()
+    assert_matches_cpu(many_engines, sample(48, 1300), torch.randint(48, (48,)))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [{"no_such_entry": 1}, {"scan_chunk": 0}, {"scan_chunk": 24}, {"float16_mma_size": 4}],
+    ids=str,
+)
+def test_a_bad_entry_changes_nothing(changes):
+    before = native.tuning()
+    with pytest.raises(ValueError, match=r"no entry|scan_chunk must be|no cooperative"):
+        native.set_tuning({"sort_tile": 512} | changes)
+    assert native.tuning() == before
