@@ -66,7 +66,8 @@ include(cmake/Install.cmake)
 
 if(TORCH_VK_TESTS)
   # A Vulkan layer that makes the driver's calls fail, so that the library needs no hook for that.
-  add_library(failure_layer SHARED EXCLUDE_FROM_ALL tests/layer/failures.cpp)
+  add_library(failure_layer SHARED EXCLUDE_FROM_ALL tests/layer/failures.cpp
+              tests/layer/disguise.cpp)
   target_include_directories(failure_layer SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
   set_target_properties(failure_layer PROPERTIES LIBRARY_OUTPUT_DIRECTORY layer SUFFIX .so)
   configure_file(tests/layer/failures.json layer/failures.json COPYONLY)

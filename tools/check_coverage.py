@@ -18,16 +18,17 @@ DEFINED = re.compile(r"^\s*#\s*define\s+(\w+)", re.MULTILINE)
 # The variants that a number selects, as the tuning table of a GPU gives them.
 TILES: dict[str, dict[str, list[int]]] = {
     "engines/matrix/gemm.comp": {
-        "TILE_M": [16, 32, 64, 128],
+        "MMA_SIZE": [16],
+        "TILE_M": [16, 32, 64, 128, 256],
         "TILE_N": [16, 32, 64, 128],
-        "TILE_K": [8, 16, 32],
-        "PART_M": [4, 8, 16, 32],
-        "PART_N": [4, 8, 16, 32],
+        "TILE_K": [8, 16, 32, 64],
+        "PART_M": [4, 8, 16, 32, 64],
+        "PART_N": [4, 8, 16, 32, 64],
     },
     "engines/matrix/gemv.comp": {"FEW": [1, 2, 4, 8]},
     "ops/convolution/direct.comp": {"ROWS": [1, 4]},
     **{
-        f"ops/flash/{name}.comp": {"HEAD": [32, 64, 128], "ROWS": [64], "UNROLL": [1]}
+        f"ops/flash/{name}.comp": {"HEAD": [32, 64, 128], "ROWS": [64], "MMA_SIZE": [16]}
         for name in ("forward", "grad_query", "grad_key_value")
     },
     "ops/rnn/sequence.comp": {"ROWS": [1, 4, 8]},

@@ -9,6 +9,8 @@
 #include <map>
 #include <string_view>
 
+#include "disguise.h"
+
 namespace {
 
 struct Entry {
@@ -132,7 +134,7 @@ PFN_vkVoidFunction instance_function(VkInstance instance, const char* name) {
   if (function == "vkCreateDevice") {
     return wrap(function, reinterpret_cast<PFN_vkVoidFunction>(&create_device));
   }
-  const PFN_vkVoidFunction next = next_instance_function(instance, name);
+  const PFN_vkVoidFunction next = disguise(function, next_instance_function(instance, name));
   return function.starts_with("vkGetPhysicalDevice") ? wrap(function, next) : next;
 }
 

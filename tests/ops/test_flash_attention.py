@@ -95,7 +95,6 @@ def test_masks(keys, dtype):
     assert_matches_cpu(partial(attend, is_causal=True), *inputs, allowed, grad=True)
 
 
-@pytest.mark.slow
 def test_a_float32_mask_on_16_bit_operands():
     assert_matches_cpu(attend, *operands(40, 72, dtype=torch.float16), sample(40, 72))
 
@@ -203,7 +202,6 @@ def test_second_derivatives():
         assert_matches_cpu(gradients, mask, *operands(5, 7, 8, 4, heads=(4, 2)), grad=True)
 
 
-@pytest.mark.slow
 def test_a_differentiable_backward_pass_drops_the_same_weights():
     inputs = [t.to("vk").requires_grad_() for t in operands(9, 7)]
     loss = seeded_dropout(*inputs).square().sum()

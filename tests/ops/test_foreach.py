@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 import torch
+import yaml
 
 from parity import FLOATS, assert_matches_cpu, assert_raises_like_cpu, launches, sample, scattered
 
@@ -22,6 +25,27 @@ def test_an_optimizers_arithmetic(dtype):
         return [a, torch._foreach_norm(b)]
 
     assert_matches_cpu(compute, tensors(dtype), tensors(dtype), tensors(dtype))
+
+
+LISTS = yaml.safe_load((Path(__file__).parents[2] / "codegen/operators/foreach.yaml").read_text())
+
+
+@pytest.mark.parametrize("entry", [e for section in LISTS for e in section.get("foreach", [])])
+def test_each_listed_operator_is_one_launch_with_the_cpus_result(entry):
+    name, _, overload = entry.partition(".")
+    operator = getattr(getattr(torch.ops.aten, f"_foreach_{name}_"), overload or "default")
+
+    def compute(*lists):
+        lists = iter(lists)
+        values = {"number": lambda: 0.75, "List[number]": lambda: [0.75, -2]}
+        values |= {"List[Tensor]": lambda: next(lists), "Tensor": lambda: next(lists)[0][0]}
+        positional = [a for a in operator._schema.arguments if not a.kwarg_only]
+        arguments = [values[str(argument.type)]() for argument in positional]
+        return launches(operator, *arguments), arguments[0]
+
+    lists = [[sample(5), sample(7, 3)] for _ in range(3)]
+    assert_matches_cpu(lambda *lists: compute(*lists)[1], *lists)
+    assert len(compute(*([x.vk() for x in part] for part in lists))[0]) == 1
 
 
 def test_many_tensors_take_few_launches():

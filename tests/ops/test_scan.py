@@ -25,6 +25,10 @@ def test_running_extremes_take_the_last_of_equals(shape):
     assert_matches_cpu(extremes, values.double(), grad=True)
 
 
+def test_running_product_of_integers_wraps():
+    assert_matches_cpu(lambda x: x.cumprod(0), 2 * torch.randint(-9, 9, (300,)) + 1, exact=True)
+
+
 def test_running_extremes_keep_nan():
     values = sample(300)
     values[[3, 70, 200]] = torch.tensor([-math.inf, math.nan, math.nan])

@@ -157,3 +157,11 @@ def test_empty_indices(shape, dtype):
 
     index = torch.empty(0, dtype=torch.int64)
     assert_matches_cpu(compute, sample(*shape, dtype=dtype), index, exact=True)
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+def test_complex_halves_are_added():
+    values, index = torch.view_as_complex(whole_numbers(40, 2)), torch.randint(5, (40,))
+    sums = torch.zeros(5, dtype=torch.complex32, device="vk")
+    sums.scatter_add_(0, index.vk(), values.vk().chalf())
+    assert torch.equal(sums.cfloat().cpu(), values.new_zeros(5).scatter_add(0, index, values))

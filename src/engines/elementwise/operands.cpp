@@ -1,5 +1,6 @@
 #include "engines/elementwise/operands.h"
 
+#include <algorithm>
 #include <array>
 
 namespace torch_vk {
@@ -56,6 +57,7 @@ void bind_operands(Launch& launch, const at::TensorIteratorBase& iter,
   for (size_t scalar = 0; scalar < scalars.size(); ++scalar) {
     launch.constant(kInputs.at(iter.ninputs() + scalar), scalars[scalar]);
   }
+  launch.define("LAST_INPUT", std::max<int64_t>(0, iter.ninputs() + std::ssize(scalars) - 1));
 }
 
 bool has_wide_inputs(const at::TensorIteratorBase& iter, at::ScalarType dtype, int64_t dim) {

@@ -1,24 +1,17 @@
 // Applies a macro to each operand that bind_operands() has passed.
 
-#if defined(HAS_in8)
-#define FOR_LATER_INPUTS(F) F(in1) F(in2) F(in3) F(in4) F(in5) F(in6) F(in7) F(in8)
-#elif defined(HAS_in7)
-#define FOR_LATER_INPUTS(F) F(in1) F(in2) F(in3) F(in4) F(in5) F(in6) F(in7)
-#elif defined(HAS_in6)
-#define FOR_LATER_INPUTS(F) F(in1) F(in2) F(in3) F(in4) F(in5) F(in6)
-#elif defined(HAS_in5)
-#define FOR_LATER_INPUTS(F) F(in1) F(in2) F(in3) F(in4) F(in5)
-#elif defined(HAS_in4)
-#define FOR_LATER_INPUTS(F) F(in1) F(in2) F(in3) F(in4)
-#elif defined(HAS_in3)
-#define FOR_LATER_INPUTS(F) F(in1) F(in2) F(in3)
-#elif defined(HAS_in2)
-#define FOR_LATER_INPUTS(F) F(in1) F(in2)
-#elif defined(HAS_in1)
-#define FOR_LATER_INPUTS(F) F(in1)
-#else
-#define FOR_LATER_INPUTS(F)
-#endif
+#define UP_TO_0(F)
+#define UP_TO_1(F) UP_TO_0(F) F(in1)
+#define UP_TO_2(F) UP_TO_1(F) F(in2)
+#define UP_TO_3(F) UP_TO_2(F) F(in3)
+#define UP_TO_4(F) UP_TO_3(F) F(in4)
+#define UP_TO_5(F) UP_TO_4(F) F(in5)
+#define UP_TO_6(F) UP_TO_5(F) F(in6)
+#define UP_TO_7(F) UP_TO_6(F) F(in7)
+#define UP_TO_8(F) UP_TO_7(F) F(in8)
+#define UP_TO(last, F) UP_TO_##last(F)
+#define UP_TO_VALUE(last, F) UP_TO(last, F)
+#define FOR_LATER_INPUTS(F) UP_TO_VALUE(LAST_INPUT, F)
 #ifdef HAS_in0
 #define FOR_INPUTS(F) F(in0) FOR_LATER_INPUTS(F)
 #else
