@@ -119,9 +119,18 @@ def many_engines(x, index):
 
 
 SMALL = dict.fromkeys(
-    """team_elements_per_thread team_coalesced_rows sort_merged_per_thread scatter_few_rivals
-    scatter_wide_slice split_k_min_depth split_k_min_steps convolution_rows_per_thread
-    qr_reflectors_at_once resize_max_fused_taps""".split(),
+    [
+        "team_elements_per_thread",
+        "team_coalesced_rows",
+        "sort_merged_per_thread",
+        "scatter_few_rivals",
+        "scatter_wide_slice",
+        "split_k_min_depth",
+        "split_k_min_steps",
+        "convolution_rows_per_thread",
+        "qr_reflectors_at_once",
+        "resize_max_fused_taps",
+    ],
     1,
 )
 SMALL |= {"scan_chunk": 8, "sort_tile": 512, "linalg_leaf_order": 8, "transpose_tile": 16}

@@ -44,8 +44,8 @@ void count_fallback(const std::string& operator_name, FallbackReason reason) {
                               ", and ", policy.setting, " forbids running it on the CPU");
   const std::string notice =
       for_float64
-          ? "This GPU has no float64 arithmetic, so the CPU computes float64 tensors. The "
-            "results are whole, but float32 is faster here."
+          ? "This GPU has no float64 arithmetic, so the CPU computes float64 tensors. They "
+            "keep their full precision, but float32 is faster here."
           : operator_name +
                 " has no vk kernel for these arguments, and runs on the CPU, which is slower.";
   std::unique_lock lock(counts_mutex);

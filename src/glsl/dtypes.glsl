@@ -59,7 +59,7 @@ DECLARE_NATIVE_DTYPE(f16, 2, float16_t, f16vec4, float, vec4)
 uint float16_bits(float value) { return packHalf2x16(vec2(value, 0)); }
 #define DECODE_F16(stored) unpackHalf2x16(uint(stored)).x
 #elif USES_FLOAT16
-// The driver may round either way and flush denormals, so both directions are done by hand.
+// The driver may round either way and flush subnormals, so both directions are done by hand.
 uint float16_bits(float value) {
   uint bits = floatBitsToUint(value), size = bits & 0x7fffffffu, rounded;
   if (size >= 0x47800000u) rounded = size > 0x7f800000u ? 0x7e00u : 0x7c00u;

@@ -35,7 +35,7 @@ struct NamedScalar {
 
 /// Writes a kernel's Description and its Arguments together, and runs it on the current device.
 /// Each call adds an argument and declares it in GLSL under the same name, with HAS_name defined;
-/// docs/kernels.md lists the accessors.
+/// docs/architecture.md lists the accessors.
 /// Names, dtypes, ranks and defines select the variant to compile; sizes and values never do.
 class Launch {
  public:

@@ -74,6 +74,7 @@ const Tuning* keep(const Tuning& table) {
 }
 
 /// The current device takes the defaults of a GPU or of the software driver, and then the changes.
+/// No other thread may be in an operator meanwhile.
 void set_tuning(const Values& changes, std::optional<bool> software) {
   const gpu::Capabilities& capabilities = gpu::capabilities(current_index());
   const Tuning start = defaults(capabilities, software.value_or(capabilities.software));

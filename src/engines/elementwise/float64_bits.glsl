@@ -58,7 +58,7 @@ uint64_t float64_reciprocal(uint64_t bits) {
     rest = 2 * (fits ? rest - divisor : rest);
   }
   whole |= uint64_t(rest != 0);
-  if (exponent >= 970) return sign_bit | shift_right_rounded(whole, exponent - 966);  // denormal
+  if (exponent >= 970) return sign_bit | shift_right_rounded(whole, exponent - 966);  // subnormal
   return float64_from_parts(whole, -108 - exponent, sign_bit != 0);
 }
 

@@ -47,7 +47,7 @@ void OWN(fetch)(Index first_k, Index end_k) {
         vector = OWN(load_vector)(row.offset + depth.offset);
       }
 #else
-      // Behind branches, the loads would wait for one another.
+      // No branch around the load: that would keep the loads from overlapping.
       Scalar element = OWN(load_element)(mix(Index(0), row.offset + depth.offset, exists));
       set_element(vector, e, exists ? element : Scalar(0));
 #endif

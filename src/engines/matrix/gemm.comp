@@ -1,4 +1,4 @@
-// A workgroup computes one tile of the product, over one chunk of k.
+// A workgroup computes one tile of a GEMM, over one chunk of k.
 
 // Unsigned, so that the compiler knows that dividing it is a shift.
 #define THREAD_DIV(n) int(gl_LocalInvocationID.x / uint(n))
@@ -37,7 +37,7 @@ void publish_tiles() {
   b_publish();
 }
 
-// A barrier does not wait for vectors of constant bits, so those can be asked for before it.
+// Loads from readonly memory may stay in flight across a barrier, so they can start a tile earlier.
 #if defined(MMA_SIZE) && !BF16X3 && A_VECTOR && B_VECTOR
 const bool FETCH_EARLY = true;
 #else

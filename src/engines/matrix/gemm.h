@@ -28,7 +28,8 @@ struct Epilogue {
   at::Scalar beta = 1;
 };
 
-/// The sums over k of a[batch, row, k] * b[batch, column, k]. Any strides will do.
+/// A batched matrix product: the sums over k of a[batch, row, k] * b[batch, column, k]. Any strides
+/// will do.
 struct Gemm {
   View a;  ///< with a window, an image [batch, sample, spatial..., channel]
   View b;  ///< with a window, k may be spread as (tap..., channel) or (sample, pixel...)
@@ -44,7 +45,7 @@ void gemm(const Gemm& problem);
 /// An operand is read fastest if it is vectorizable by this many elements.
 int64_t vector_width(at::ScalarType dtype, bool allow_bf16x3 = false);
 
-/// Whether the user lets an operation decompose float32. PyTorch's switches for TF32 decide.
+/// Whether the user lets an operation use bf16x3. PyTorch's switches for TF32 decide.
 bool allows_bf16x3(at::Float32Op operation);
 
 /// Throws, as the CPU does, for a dtype that has no matrix product.

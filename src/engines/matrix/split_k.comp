@@ -1,4 +1,4 @@
-// Finishes a product whose k was split: a team adds up one element's partial sums.
+// Finishes a split-K GEMM: a team adds up one element's partial sums.
 
 #include "engines/reduce/team.glsl"
 #include "engines/matrix/epilogue.glsl"

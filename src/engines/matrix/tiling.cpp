@@ -87,7 +87,7 @@ bool is_worth_doubling(const GemmShape& shape, const Tiling& tiling) {
 /// Shares a tile among subgroups, in parts that are as square as can be.
 void choose_parts(Tiling& tiling, int64_t subgroup_size) {
   const int64_t results = tiling.tile_m * tiling.tile_n;
-  // Twice the operands leave registers for half the sums.
+  // bf16x3 holds two parts of each operand in registers, so each subgroup takes half the sums.
   const bool crowded = tiling.bf16x3 && results >= 32 * tiling.mma_size * tiling.mma_size;
   const int64_t subgroups = crowded ? 8 : 4;
   tiling.workgroup_size = subgroups * subgroup_size;

@@ -8,7 +8,8 @@
 #else
 #include "glsl/complex_math.glsl"
 
-// The same number. No compiler knows that, so none can regroup the sums or products around it.
+// Returns its argument in a way that compilers cannot see through, so that none reassociates
+// the sums or products around it.
 Real sealed(Real x) { return from_bits(bits_of(x) ^ Bits(args.zero)); }
 #if T_IS_COMPLEX
 T sealed(T z) { return T(sealed(z.x), sealed(z.y)); }

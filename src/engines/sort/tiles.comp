@@ -11,7 +11,7 @@
 #endif
 #define TOP_BIT (Key(1) << (T_BITS - 1))
 
-// No float arithmetic, which would take denormals for zero.
+// No float arithmetic, which would take subnormals for zero.
 Key key_of(T value) {
 #if T_IS_FLOATING
   Key bits = BITS_OF(value), size = bits & ~TOP_BIT;

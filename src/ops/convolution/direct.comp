@@ -49,7 +49,7 @@ void main() {
         bool has_column = locate(1, x, tap_x, column);
         Index along = has_column ? column * source_stride(3) : 0;
         T factor = load_weight_at(taps + offset_weight(0, 0, tap_y, tap_x));
-        // Behind branches, the loads would wait for one another.
+        // No branch around the load: that would keep the loads from overlapping.
         [[unroll]] for (int r = 0; r < ROWS; ++r) {
           T value = load_source_at(lines[r] + along);
           bool exists = all(bvec2(has_line[r], has_column));

@@ -32,7 +32,7 @@ void main() {
       [[unroll]] for (int j = 0; j < BLOCK_WIDTH; ++j) {
         Index y = top + (first_tap_y + i) * args.dilation[0];
         Index x = left + (first_tap_x + j) * args.dilation[1];
-        // Behind branches, the loads would wait for one another.
+        // No branch around the load: that would keep the loads from overlapping.
         Index inside_y = clamp(y, Index(0), image_size(2) - 1);
         Index inside_x = clamp(x, Index(0), image_size(3) - 1);
         T value = load_image(n, image_channel, inside_y, inside_x);

@@ -30,7 +30,7 @@ std::optional<Tiling> cooperative_tiling(at::ScalarType dtype, int64_t head) {
   const int64_t mma_size =
       dtype == at::kHalf ? tuning().float16_mma_size : tuning().bfloat16_mma_size;
   const int64_t subgroup = capabilities.subgroup_size;
-  // Each lane takes whole fours from one row of a matrix.
+  // Each lane takes whole vec4s from one row of a matrix.
   if (dtype == at::kFloat || subgroup < mma_size || 4 * subgroup > mma_size * mma_size) {
     return std::nullopt;
   }

@@ -137,7 +137,7 @@ void index_reduce_out(const at::Tensor& self, int64_t dim, const at::Tensor& ind
   const View values = View(source).with_rank(1);
   const Indexing indexing = index_along(out, dim, spread_indices(index, dim, values), kIndexError);
   if (!include_self) {
-    // An extreme may start from any one of its values.
+    // A maximum or minimum can start from any value that is scattered to it.
     combine >= Combine::Max ? indexing.scatter(values)
                             : indexing.scatter_value(combine == Combine::Multiply ? 1 : 0);
   }

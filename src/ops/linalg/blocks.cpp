@@ -74,8 +74,7 @@ void set_identity(const at::Tensor& matrices) { matrices.zero_().diagonal(0, -2,
 at::Tensor scale_of(const at::Tensor& tensor, at::IntArrayRef dims) {
   at::Tensor scale = at::linalg_vector_norm(tensor, std::numeric_limits<double>::infinity(), dims,
                                             /*keepdim=*/true);
-  elementwise(iterate({scale}, {scale}), scale.scalar_type(),
-              {"exact_scale", kLinalgFormulas});
+  elementwise(iterate({scale}, {scale}), scale.scalar_type(), {"exact_scale", kLinalgFormulas});
   return scale;
 }
 

@@ -72,7 +72,7 @@ void Triangle::solve(const at::Tensor& b) const {
   }
 }
 
-// PyTorch's front end speaks to its stub of memory, and not of matrices.
+// PyTorch's stub takes BLAS's column-major flags, so these operators do their own checks.
 at::Tensor linalg_solve_triangular(const at::Tensor& self, const at::Tensor& B, bool upper,
                                    bool left, bool unitriangular) {
   at::native::checkInputsSolver(self, B, left, "linalg.solve_triangular");

@@ -32,7 +32,7 @@ void main() {
     end[axis] = FIRST_TAP(axis, 1);
   }
 
-  // A lone term is not added to anything, so that negative zeros and denormals survive.
+  // A lone term is not added to anything, so that negative zeros and subnormals survive.
   T sum = T(0);
   bool empty = true;
   FOR_TAPS(d, 0) FOR_TAPS(h, 1) FOR_TAPS(w, 2) {

@@ -58,7 +58,7 @@ Tensors run_cell_by_cell(const Network& net, bool is_lstm) {
   return call([](const auto&... all) { return at::native::gru(all...); }, net.states[0]);
 }
 
-/// Whether the tensor is no more than its memory, and no mode or transform wants to see its use.
+/// Whether it is a plain tensor, and no mode or transform wants to see its use.
 bool is_plain(const at::Tensor& tensor) {
   return !at::isTensorSubclassLike(tensor) && !tensor.is_nested() && !tensor.is_neg() &&
          !tensor._is_zerotensor() && !tensor._fw_grad(/*level=*/0).defined() &&

@@ -8,7 +8,7 @@
 
 namespace torch_vk::ops {
 
-/// The kernels of a recurrence need this much.
+/// The shared memory that the kernels of a recurrence need.
 inline constexpr uint32_t kRecurrenceSharedBytes = 32 << 10;
 
 /// How the products with the hidden weights, which no loop over time can avoid, are launched.

@@ -39,7 +39,7 @@ T product() {
   Index k = 4 * (thread / QUADS);
   [[unroll]] for (int r = 0; r < ROWS; ++r) sums[r] = T4(0);
 #if UNROLL > 1
-  // A lone workgroup needs many loads in flight.
+  // Few workgroups run, so only unrolling hides the latency of the loads.
   for (; k + (UNROLL - 1) * STRIDE < depth; k += UNROLL * STRIDE) {
     [[unroll]] for (int i = 0; i < UNROLL; ++i) accumulate(k + i * STRIDE, depth);
   }
