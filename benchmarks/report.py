@@ -1,4 +1,4 @@
-"""Writes the README's figures, and the tables and the chart of docs/speed.md, from a run's saved results."""
+"""Writes a run's saved results into the README, docs/speed.md and its chart."""
 
 import argparse
 import json

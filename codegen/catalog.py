@@ -15,7 +15,7 @@ WRAPPED = ["shared", "own"]
 # The kinds of entry that get no wrapper, and their dispatch keys unless the list names others.
 UNWRAPPED = {
     "direct": ["PrivateUse1"],
-    # Inference mode skips the first key, and the second alone would leave autograd without a kernel.
+    # Inference mode skips the first key, and the second alone leaves autograd without a kernel.
     "composite": ["AutogradPrivateUse1", "PrivateUse1"],
     "autograd": ["AutogradPrivateUse1"],
     "boxed": ["PrivateUse1"],
@@ -69,7 +69,9 @@ class Catalog:
         parsed = parse_native_yaml(str(folder / "native_functions.yaml"), str(folder / "tags.yaml"))
         self._cpu = parsed.backend_indices[DispatchKey.CPU]
         self._composite = parsed.backend_indices[DispatchKey.CompositeExplicitAutograd]
-        self._functions = {str(f.func.name): f for f in parsed.native_functions}
+        self._functions: dict[str, NativeFunction] = {
+            str(f.func.name): f for f in parsed.native_functions
+        }
         self._structured = {
             str(group.out.func.name): group
             for group in get_grouped_native_functions(parsed.native_functions)

@@ -53,7 +53,8 @@ def test_gemv(few, as_gpu):
 def test_convolution(dtype, as_gpu):
     as_gpu(large_terms=0)
     tensors = sample(2, 16, 9, 8, dtype=dtype), sample(24, 16, 3, 3, dtype=dtype)
-    assert_matches_cpu(lambda *x: F.conv2d(*x, padding=1), *tensors, grad=True)
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # bf16x3 has its own tests
+        assert_matches_cpu(lambda *x: F.conv2d(*x, padding=1), *tensors, grad=True)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.uint8], ids=str)

@@ -118,7 +118,9 @@ double cast_f64(float v) {
 }
 double cast_f64(vec2 v) { return cast_f64(v.x); }
 double cast_f64(dvec2 v) { return v.x; }
-dvec4 cast4_f64(vec4 v) { return dvec4(cast_f64(v.x), cast_f64(v.y), cast_f64(v.z), cast_f64(v.w)); }
+dvec4 cast4_f64(vec4 v) {
+  return dvec4(cast_f64(v.x), cast_f64(v.y), cast_f64(v.z), cast_f64(v.w));
+}
 #define DECLARE_CAST_F64(One, Four)            \
   double cast_f64(One v) { return double(v); } \
   dvec4 cast4_f64(Four v) { return dvec4(v); }

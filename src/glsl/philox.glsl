@@ -44,7 +44,9 @@ T normal_from(uvec4 bits) {
 }
 
 // Never 0, as its logarithm is often taken.
-T exponential_from(uvec2 bits) { return max(-math_log1p(-unit_from(bits)), BY_WIDTH(3e-8, 5e-17lf)); }
+T exponential_from(uvec2 bits) {
+  return max(-math_log1p(-unit_from(bits)), BY_WIDTH(3e-8, 5e-17lf));
+}
 
 T random_normal(Index index) { return normal_from(random_bits(index)); }
 T random_exponential(Index index) { return exponential_from(random_bits(index).xy); }

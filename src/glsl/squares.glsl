@@ -1,5 +1,5 @@
-// Sums of squares for Euclidean norms. Drivers may flush a subnormal square, which the CPU keeps, so
-// each is also summed in a form that is lifted just clear of the subnormals.
+// Sums of squares for Euclidean norms. Drivers may flush a subnormal square, which the CPU keeps,
+// so each is also summed in a form that is lifted just clear of the subnormals.
 
 #include "glsl/math.glsl"
 

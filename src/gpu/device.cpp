@@ -127,6 +127,8 @@ void Device::await_pinned(Use use) {
 
 const Kernel& Device::compile(Program program) { return parts_->builder.start(std::move(program)); }
 
+void Device::finish_compiling() { parts_->builder.wait_until_idle(); }
+
 void Device::dispatch(const Dispatch& work) {
   std::vector<Batch::Fill> fills;
   if (work.check != nullptr && work.check->compiling != nullptr) [[unlikely]] {

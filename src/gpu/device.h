@@ -44,6 +44,7 @@ class Device {
 
   /// Returns at once. The kernel may be dispatched while it compiles.
   const Kernel& compile(Program program);
+  void finish_compiling();
   void dispatch(const Dispatch& work);
 
   /// With `deferred`, a copy of pinned memory returns before the host's side has been touched.

@@ -69,6 +69,11 @@ const Kernel& KernelBuilder::start(Program program) {
   return job.kernel;
 }
 
+void KernelBuilder::wait_until_idle() {
+  std::unique_lock lock(mutex_);
+  progress_.wait(lock, [this] { return finished_ == jobs_.size(); });
+}
+
 /// Compilers recurse deeply, and macOS gives a std::thread only 512 KiB of stack.
 void KernelBuilder::add_thread() {
   pthread_attr_t attributes;
@@ -100,6 +105,7 @@ void KernelBuilder::serve() {
     run(job);
     lock.lock();
     ++finished_;
+    progress_.notify_all();
   }
 }
 

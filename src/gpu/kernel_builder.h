@@ -24,6 +24,7 @@ class KernelBuilder {
 
   /// Returns at once. Kernels are begun in the order of the calls.
   const Kernel& start(Program program);
+  void wait_until_idle();
 
  private:
   struct Job {
@@ -48,6 +49,7 @@ class KernelBuilder {
   size_t finished_ = 0;
   bool stopping_ = false;
   std::condition_variable wake_;
+  std::condition_variable progress_;
   std::vector<pthread_t> threads_;
 };
 

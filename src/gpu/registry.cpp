@@ -139,6 +139,7 @@ void drain_devices() noexcept {
   for (int index = 0; index < kMaxDevices; ++index) {
     try {
       if (Device* open = opened_device(index)) {
+        open->finish_compiling();  // also a kernel whose launch an exception has prevented
         open->wait(open->flush());
       }
     } catch (const std::exception& error) {

@@ -77,8 +77,8 @@ int64_t Kernel::count() {
   return total;
 }
 
-Kernel::Kernel(Description description, gpu::Device& device)
-    : description_(std::move(description)), device_(device) {
+Kernel::Kernel(const Description& description, gpu::Device& device)
+    : description_(description), device_(device) {
   start_compiling();
 }
 

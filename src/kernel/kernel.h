@@ -18,7 +18,7 @@ class Kernel {
   /// How many descriptions have been compiled.
   static int64_t count();
 
-  Kernel(Description description, gpu::Device& device);
+  Kernel(const Description& description, gpu::Device& device);
 
   /// Waits for the compiler, and throws its error.
   void wait() const;

@@ -86,6 +86,12 @@ TEST(DeviceTest, SubmittedCheckLeavesLaterCommandsToAnotherBatch) {
   gpu.free(address);
 }
 
+TEST(DeviceTest, DrainingLeavesNoCompilerRunning) {
+  const Kernel& kernel = device(0).compile({"increment", kIncrement, {}});
+  drain_devices();
+  EXPECT_EQ(kernel.state, Kernel::State::Built);
+}
+
 TEST(DeviceTest, KernelThatDoesNotCompileLeavesZerosAndAFault) {
   Device& gpu = device(0);
   std::vector<uint32_t> words(64, 7);

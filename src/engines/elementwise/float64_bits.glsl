@@ -74,4 +74,6 @@ uint64_t whole_from_float64(uint64_t bits) {
 bool bool_from_float64(uint64_t bits) { return bits << 1 != 0; }
 uint64_t encode_float32(T bits) { return float64_from_float32(uint(bits)); }
 uint64_t encode_unsigned(T bits) { return float64_from_whole(uint64_t(bits), false); }
-uint64_t encode_signed(T x) { return float64_from_whole(x < 0 ? -uint64_t(x) : uint64_t(x), x < 0); }
+uint64_t encode_signed(T x) {
+  return float64_from_whole(x < 0 ? -uint64_t(x) : uint64_t(x), x < 0);
+}

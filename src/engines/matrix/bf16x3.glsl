@@ -1,4 +1,5 @@
-// bf16x3: float32 on matrix units. A value is nearly the sum of a high and a low bfloat16, and three of
+// bf16x3: float32 on matrix units. A value is nearly the sum of a high and a low bfloat16, and
+// three of
 // the four products of such parts give about 17 bits. Low parts lie TILE_K further along k.
 
 #define Vector mat2x4

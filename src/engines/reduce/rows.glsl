@@ -1,4 +1,5 @@
-// A team works on each row, in vectors of WIDTH elements; see run_by_rows() in engines/reduce/team.h.
+// A team works on each row, in vectors of WIDTH elements; see run_by_rows() in
+// engines/reduce/team.h.
 // A row that is short enough is read once, and held in registers between the passes over it.
 
 #include "glsl/math.glsl"

@@ -5,7 +5,9 @@ T op_silu(T x) { return math_mul(x, math_sigmoid(x)); }
 T op_sigmoid_backward(T grad, T result) {
   return math_mul(grad, math_conj(math_mul(as_T(1) - result, result)));
 }
-T op_tanh_backward(T grad, T result) { return math_mul(grad, math_conj(as_T(1) - op_square(result))); }
+T op_tanh_backward(T grad, T result) {
+  return math_mul(grad, math_conj(as_T(1) - op_square(result)));
+}
 
 #if T_IS_FLOATING
 
@@ -66,7 +68,9 @@ T op_hardsigmoid(T x) { return rounded_div(math_min(math_max(x + 3, 0), 6), 6); 
 // The CPU takes float32's sixth in every dtype.
 T op_hardsigmoid_backward(T grad, T x) { return abs(x) < 3 ? grad * 0.1666666716337204 : T(0); }
 T op_hardswish(T x) { return x * op_hardsigmoid(x); }
-T op_hardswish_backward(T grad, T x) { return x <= -3 ? T(0) : (x < 3 ? grad * (x / 3 + 0.5) : grad); }
+T op_hardswish_backward(T grad, T x) {
+  return x <= -3 ? T(0) : (x < 3 ? grad * (x / 3 + 0.5) : grad);
+}
 
 T op_shrink_backward(T grad, T x, T limit) { return abs(x) <= limit ? T(0) : grad; }
 T op_hardshrink(T x, T limit) { return op_shrink_backward(x, x, limit); }

@@ -5,7 +5,9 @@ T op_bitwise_and(T x, T y) { return x & y; }
 T op_bitwise_or(T x, T y) { return x | y; }
 T op_bitwise_xor(T x, T y) { return x ^ y; }
 T op_lshift(T x, T shift, T bits) { return shift < T(0) || shift >= bits ? T(0) : x << shift; }
-T op_rshift(T x, T shift, T bits) { return shift < T(0) || shift >= bits ? -T(x < T(0)) : x >> shift; }
+T op_rshift(T x, T shift, T bits) {
+  return shift < T(0) || shift >= bits ? -T(x < T(0)) : x >> shift;
+}
 
 #if T_BITS == 64
 #define Magnitude uint64_t

@@ -173,6 +173,7 @@ _scaled_dot_product_fused_attention_overrideable(const at::Tensor& query, const 
   return {result, logsumexp, {}, {}, query.size(2), key.size(2), seed, offset, {}};
 }
 
+// NOLINTBEGIN(performance-unnecessary-value-param): the schema passes a SymInt by value
 Gradients _scaled_dot_product_fused_attention_overrideable_backward(
     const at::Tensor& grad_out, const at::Tensor& query, const at::Tensor& key,
     const at::Tensor& value, const at::Tensor& attn_bias, std::array<bool, 4> grad_input_mask,
@@ -198,6 +199,7 @@ Gradients _scaled_dot_product_fused_attention_overrideable_backward(
   return std::tuple_cat(flash::attend_backward(call, grad_out, out, logsumexp),
                         std::tuple<at::Tensor>());
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 /// PyTorch has no derivative for the backward operator.
 Gradients _scaled_dot_product_fused_attention_overrideable_backward_autograd(

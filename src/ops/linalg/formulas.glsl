@@ -21,5 +21,6 @@ Real count_squarings(T norm, T reach) {
 }
 // As on the CPU, a norm at the end of the range or beyond it gives NaN throughout.
 T before_squarings(T x, T norm, T squarings) {
-  return math_isfinite(4 * real_part(norm)) ? x * ldexp(Real(1), -int(real_part(squarings))) : T(T_NAN);
+  if (!math_isfinite(4 * real_part(norm))) return T(T_NAN);
+  return x * ldexp(Real(1), -int(real_part(squarings)));
 }

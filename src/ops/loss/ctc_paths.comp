@@ -1,6 +1,6 @@
 // The log probability of all paths from the start to each state at each step or, with REVERSED,
-// from there to the end. A workgroup follows WORKGROUP_SIZE states of one sample through time; earlier
-// launches have done the states before them.
+// from there to the end. A workgroup follows WORKGROUP_SIZE states of one sample through time;
+// earlier launches have done the states before them.
 
 #include "ops/loss/ctc.glsl"
 

@@ -3,7 +3,9 @@
 T scale_and_shift(T x, T mean, T scale, T shift) { return (x - mean) * scale + shift; }
 T normalized(T x, T mean, T rstd) { return (x - mean) * rstd; }
 T normalized(T x, T mean, T rstd, T weight) { return normalized(x, mean, rstd) * weight; }
-T normalized(T x, T mean, T rstd, T weight, T bias) { return normalized(x, mean, rstd, weight) + bias; }
+T normalized(T x, T mean, T rstd, T weight, T bias) {
+  return normalized(x, mean, rstd, weight) + bias;
+}
 
 // The terms of the bias's gradient, and of the weight's.
 T parameter_terms(T grad, T x, T mean, out T for_weight) {

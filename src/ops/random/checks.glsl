@@ -7,4 +7,6 @@ bool check(bool valid, T number) {
   return valid;
 }
 
-T checked_weight(T weight) { return check(weight >= 0 && weight < T_INFINITY, weight) ? weight : T(0); }
+T checked_weight(T weight) {
+  return check(weight >= 0 && weight < T_INFINITY, weight) ? weight : T(0);
+}

@@ -4,11 +4,15 @@
 
 #if T_IS_INTEGER
 
-T random_integer(Index index, T base, T range) { return base + T(random_word(index) % uint64_t(range)); }
+T random_integer(Index index, T base, T range) {
+  return base + T(random_word(index) % uint64_t(range));
+}
 
 #else
 
-T random_normal(Index index, T mean, T deviation) { return mean + deviation * random_normal(index); }
+T random_normal(Index index, T mean, T deviation) {
+  return mean + deviation * random_normal(index);
+}
 T random_log_normal(Index index, T mean, T deviation) {
   return math_exp(random_normal(index, mean, deviation));
 }
@@ -31,7 +35,9 @@ T rrelu(Index index, T x, T lower, T upper, out T slope) {
 #ifdef MAY_FAULT
 #include "ops/random/checks.glsl"
 
-bool checked_bernoulli(Index index, T p) { return check(p >= 0 && p <= 1, p) && random_bernoulli(index, p); }
+bool checked_bernoulli(Index index, T p) {
+  return check(p >= 0 && p <= 1, p) && random_bernoulli(index, p);
+}
 T share_of_total(Index index, T total) {
   return check(total > 0 && total < T_INFINITY, total) ? random_uniform(index, 0, total) : T(0);
 }

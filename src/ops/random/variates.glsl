@@ -81,8 +81,12 @@ T random_poisson(uint64_t counter, T time) {
   return count + few;
 }
 
-T positive_gamma(Index index, T shape, T smallest) { return math_max(random_gamma(index, shape), smallest); }
+T positive_gamma(Index index, T shape, T smallest) {
+  return math_max(random_gamma(index, shape), smallest);
+}
 
 #ifdef MAY_FAULT
-T checked_poisson(Index index, T rate) { return check(rate >= 0, rate) ? random_poisson(index, rate) : rate; }
+T checked_poisson(Index index, T rate) {
+  return check(rate >= 0, rate) ? random_poisson(index, rate) : rate;
+}
 #endif

@@ -5,5 +5,6 @@ T arange(Index index, T start, T step) { return start + step * Real(index); }
 T steps(Index count, T step) { return step == T(0) ? step : step * Real(count); }
 T linspace(Index index, T start, T end, T step) {
   if (index == 0) return start;
-  return index < args.count / 2 ? start + steps(index, step) : end - steps(args.count - 1 - index, step);
+  if (index < args.count / 2) return start + steps(index, step);
+  return end - steps(args.count - 1 - index, step);
 }
