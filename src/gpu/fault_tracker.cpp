@@ -16,11 +16,6 @@ bool FaultTracker::has_failed_bytes() const {
   return !failed_.empty();
 }
 
-size_t FaultTracker::logged_commands() const {
-  const std::scoped_lock lock(mutex_);
-  return log_.size();
-}
-
 void FaultTracker::follow(std::span<const Access> accesses) {
   if (!is_watching() || accesses.empty()) {
     return;
@@ -28,11 +23,11 @@ void FaultTracker::follow(std::span<const Access> accesses) {
   const std::scoped_lock lock(mutex_);
   if (log_.empty()) {
     spread(accesses, nullptr);
-    update_watching();
   } else {
     logged_accesses_.insert(logged_accesses_.end(), accesses.begin(), accesses.end());
     log_.push_back({accesses.size()});
   }
+  update_watching();
 }
 
 size_t FaultTracker::follow(std::span<const Access> accesses, const Check& check,
@@ -186,7 +181,10 @@ void FaultTracker::mark_told(Record& record, bool to_owner) {
   }
 }
 
-void FaultTracker::update_watching() { watching_ = !log_.empty() || !failed_.empty(); }
+void FaultTracker::update_watching() {
+  watching_.store(!log_.empty() || !failed_.empty(), std::memory_order_relaxed);
+  logged_commands_.store(log_.size(), std::memory_order_relaxed);
+}
 
 std::optional<Fault> FaultTracker::tell_reader(uint64_t begin, uint64_t end,
                                                const ThreadToken& reader) {

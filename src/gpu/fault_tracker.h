@@ -32,7 +32,7 @@ class FaultTracker {
   /// False while every check is resolved and no bytes have failed. Commands then cost nothing.
   bool is_watching() const { return watching_.load(std::memory_order_relaxed); }
   bool has_failed_bytes() const;
-  size_t logged_commands() const;
+  size_t logged_commands() const { return logged_commands_.load(std::memory_order_relaxed); }
 
   /// Takes note of the next command.
   void follow(std::span<const Access> accesses);
@@ -85,6 +85,7 @@ class FaultTracker {
   void update_watching();
 
   std::atomic<bool> watching_ = false;
+  std::atomic<size_t> logged_commands_ = 0;
 
   mutable std::mutex mutex_;  // guards all below
   std::span<Report> reports_;

@@ -102,7 +102,8 @@ int device_count() noexcept {
 }
 
 const Capabilities& capabilities(int index) {
-  return adapter(index, Need::Capabilities).capabilities();
+  const Device* open = opened_device(index);
+  return open != nullptr ? open->capabilities() : adapter(index, Need::Capabilities).capabilities();
 }
 
 Device& device(int index) {

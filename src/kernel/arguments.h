@@ -1,5 +1,6 @@
 #pragma once
 
+#include <c10/util/ArrayRef.h>
 #include <c10/util/SmallVector.h>
 
 #include <cstddef>
@@ -20,10 +21,10 @@ struct Arguments {
   std::optional<gpu::Check> check;
 };
 
-using PackedArguments = c10::SmallVector<std::byte, 512>;
+using PackedArguments = c10::SmallVector<std::byte, 2048>;
 
 /// The values as the struct that program_for() declares.
-PackedArguments pack(const Description& description, const int64_t* values);
+PackedArguments pack(const Description& description, c10::ArrayRef<int64_t> values);
 
 size_t packed_size(const Description& description);
 

@@ -4,6 +4,7 @@
 #include <torch/csrc/autograd/functions/accumulate_grad.h>
 #include <torch/library.h>
 
+#include <limits>
 #include <unordered_set>
 #include <utility>
 #include <vector>
@@ -92,6 +93,10 @@ void protect_gradients(gpu::Device& device, std::span<const gpu::Access> accesse
   }
   // ...but one that holds earlier batches would be lost by then.
   const auto node = autograd::get_current_node();
+  // A leaf has the last sequence number, which is quicker to test than its type.
+  if (node == nullptr || node->sequence_nr() != std::numeric_limits<uint64_t>::max()) {
+    return;
+  }
   const auto* leaf = dynamic_cast<const autograd::AccumulateGrad*>(node.get());
   if (leaf == nullptr || !leaf->variable.grad().defined() || !any_result_failed()) {
     return;

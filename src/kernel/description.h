@@ -4,8 +4,10 @@
 #include <c10/util/SmallVector.h>
 
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <span>
+#include <type_traits>
 
 #include "gpu/capabilities.h"
 #include "gpu/kernel.h"
@@ -53,7 +55,11 @@ struct Parameter {
   bool conjugate = false;
   bool negative = false;
 
-  bool operator==(const Parameter&) const = default;
+  /// One comparison of bytes, since every launch compares dozens.
+  bool operator==(const Parameter& other) const {
+    static_assert(std::has_unique_object_representations_v<Parameter>);
+    return std::memcmp(this, &other, sizeof other) == 0;
+  }
 };
 
 /// All that determines a kernel's code. Sizes and values are not part of it.

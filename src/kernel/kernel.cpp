@@ -1,7 +1,6 @@
 #include "kernel/kernel.h"
 
 #include <ATen/record_function.h>
-#include <c10/util/hash.h>
 
 #include <array>
 #include <mutex>
@@ -36,7 +35,7 @@ size_t hash_of(const Description& description) {
                         (reinterpret_cast<size_t>(parameter.text) << 16) +
                         (static_cast<size_t>(parameter.count) << 32) +
                         (static_cast<size_t>(parameter.dtype) << 56);
-    hash = c10::hash_combine(hash, word);
+    hash = hash * 31 + word;
   }
   return hash;
 }
@@ -103,7 +102,7 @@ void Kernel::launch(const Arguments& arguments, int64_t workgroups, int64_t term
   if (check || device_.faults().is_watching()) {
     protect_gradients(device_, accesses);
   }
-  const PackedArguments bytes = pack(description_, arguments.values.data());
+  const PackedArguments bytes = pack(description_, arguments.values);
   at::RecordFunction profiled(at::RecordScope::USER_SCOPE);
   if (profiled.isActive()) [[unlikely]] {
     profiled.before(profile_name(description_));

@@ -12,8 +12,10 @@ void check_on_device(const at::TensorBase& tensor) {
               tensor.device(), "!");
   // A storage can be shrunk under its tensors, as sharded training does to free it.
   int64_t last = tensor.storage_offset();
-  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
-    last += (tensor.sizes()[dim] - 1) * tensor.strides()[dim];
+  const at::IntArrayRef sizes = tensor.sizes();
+  const at::IntArrayRef strides = tensor.strides();
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    last += (sizes[dim] - 1) * strides[dim];
   }
   TORCH_CHECK(tensor.numel() == 0 || (last + 1) * tensor.itemsize() <= tensor.storage().nbytes(),
               "A tensor reaches past the end of its storage");
@@ -28,8 +30,10 @@ View::View(const at::TensorBase& tensor) {
   dtype = tensor.scalar_type();
   conjugate = tensor.is_conj();
   negative = tensor.is_neg();
-  sizes.assign(tensor.sizes().begin(), tensor.sizes().end());
-  strides.assign(tensor.strides().begin(), tensor.strides().end());
+  const at::IntArrayRef own_sizes = tensor.sizes();
+  const at::IntArrayRef own_strides = tensor.strides();
+  sizes.append(own_sizes.begin(), own_sizes.end());
+  strides.append(own_strides.begin(), own_strides.end());
 }
 
 View::View(const std::optional<at::Tensor>& tensor) : View(tensor ? View(*tensor) : View()) {}
