@@ -12,6 +12,7 @@ def train(rows):
     model = torch.nn.Linear(64, 64).vk()
     model(torch.ones(rows, 64, device="vk")).sum().backward()
     assert model.bias.grad.eq(rows).all()
+    torch.vk.synchronize()  # The gradients do not depend on every kernel.
 """
 
 
