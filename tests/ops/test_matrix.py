@@ -1,7 +1,15 @@
 import pytest
 import torch
 
-from parity import FLOATS, INTEGERS, assert_matches_cpu, assert_raises_like_cpu, sample, scattered
+from parity import (
+    FLOATS,
+    INTEGERS,
+    assert_matches_cpu,
+    assert_raises_like_cpu,
+    launches,
+    sample,
+    scattered,
+)
 
 INNER_LOOPS = [torch.float32, torch.float16]
 
@@ -193,6 +201,60 @@ def test_output_may_be_an_operand():
 def test_split_sums_repeat_exactly():
     a = sample(12, 20_000).to("vk")
     assert torch.equal((a @ a.T).cpu(), (a @ a.T).cpu())
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    ("m", "n", "k"), [(3, 2, 70), (40, 24, 72), (2, 64, 64), (8, 8, 4096), (2, 3, 0)]
+)
+def test_float32_sums_of_16_bit_floats(m, n, k, dtype):
+    """Only CUDA has out_dtype. The arguments are float32 so that the tolerance is."""
+
+    def products(addend, a, b):
+        options, narrow = ({"out_dtype": torch.float32}, dtype) if a.is_vk else ({}, torch.float32)
+        a, b = a.to(narrow), b.to(narrow)
+        return [
+            torch.mm(a[0], b[0], **options),
+            torch.bmm(a, b, **options),
+            torch.addmm(addend.to(narrow), a[0], b[0], **options, beta=0.3),
+            torch.baddbmm(addend / 3, a, b, **options, alpha=2),
+        ]
+
+    tensors = sample(n, dtype=dtype), sample(2, m, k, dtype=dtype), sample(2, k, n, dtype=dtype)
+    assert_matches_cpu(products, *(tensor.float() for tensor in tensors))
+
+
+def test_float32_sums_need_no_wider_operands():
+    a, out = torch.full((16, 16), 6e4, device="vk").half(), torch.ones(16, 32, device="vk")
+    kernels = launches(lambda: torch.addmm(out[:, ::2], a, a, torch.float32, out=out[:, ::2]))
+    assert kernels[-1] == "vk::matrix/gemm.comp<Half>"
+    assert out[0, :2].tolist() == pytest.approx([16 * 6e4**2, 1])
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.float64])
+def test_out_dtype_may_repeat_the_operands(dtype):
+    a = sample(3, 3, dtype=dtype).vk()
+    assert torch.equal(torch.mm(a, a, out_dtype=dtype), a @ a)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda x: torch.mm(x, x, torch.bfloat16),
+        lambda x: torch.mm(x.float(), x.float(), torch.float16),
+        lambda x: torch.mm(x, x.bfloat16(), torch.float32),
+        lambda x: torch.mm(x, x[:1], torch.float32),
+        lambda x: torch.mm(x[0], x, torch.float32),
+        lambda x: torch.mm(x, x, torch.float32, out=x.clone()),
+        lambda x: torch.bmm(x, x, torch.float32),
+        lambda x: torch.bmm(x[None], x.expand(2, 2, 2), torch.float32),
+        lambda x: torch.addmm(x.bfloat16(), x, x, torch.float32),
+        lambda x: torch.addmm(x.flatten(), x, x, torch.float32, beta=0),
+    ],
+)
+def test_bad_calls_with_out_dtype(call):
+    with pytest.raises(RuntimeError, match=r"dtype|expected|multiplied|expand"):
+        call(torch.ones(2, 2, dtype=torch.float16, device="vk"))
 
 
 SQUARE = torch.ones(2, 2)

@@ -150,6 +150,14 @@ def test_extremes_survive_bf16x3(depth, bf16x3):
         assert_extremes_match(torch.mm, weights.T, rows.T)
 
 
+@pytest.mark.slow
+def test_extremes_survive_a_grouped_bf16x3_product(bf16x3):
+    weights, rows = torch.randint(-3, 4, (2, 40, 64)) / 4, with_extremes(sample(64 * SCALE, 40))
+    ends = torch.tensor([5, len(rows)], dtype=torch.int32)
+    with matmul_precision("high"):
+        assert_extremes_match(torch._grouped_mm, rows, weights, ends)
+
+
 def test_extremes_survive_a_bf16x3_convolution(bf16x3):
     image = sample(SCALE, 32, 9, 8)
     with_extremes(image[0].view(32, -1))[12] = 0  # The two largest would cancel.

@@ -1,6 +1,6 @@
 // bf16x3: float32 on matrix units. A value is nearly the sum of a high and a low bfloat16, and
-// three of
-// the four products of such parts give about 17 bits. Low parts lie TILE_K further along k.
+// three of the four products of such parts give about 17 bits.
+// Low parts lie TILE_K further along k.
 
 #define Vector mat2x4
 #define Scalar float
@@ -56,25 +56,24 @@ Sum with_product(Sum sum, const int step, const int i, const int j) {
 
 bool is_finite(float x) { return (floatBitsToUint(x) & 0x7f800000u) != 0x7f800000u; }
 
-float plain_sum(Index slice, Index row, Index column) {
-  Index chunk = slice / args.batches;
-  Place a_line = a_row(slice - chunk * args.batches, row);
-  Place b_line = b_row(slice - chunk * args.batches, column);
-  Index end_k = min((chunk + 1) * args.chunk_depth, args.depth);
+float plain_sum(Index row, Index column) {
+  Tile tile = own_tile();
+  Place a_line = a_row(tile.batch, row);
+  Place b_line = b_row(tile.batch, column);
   float sum = 0;
   // Stopping at NaN keeps a diverged model from running slowly.
-  for (Index k = chunk * args.chunk_depth; k < end_k && !isnan(sum); ++k) {
+  for (Index k = tile.first_k; k < tile.end_k && !isnan(sum); ++k) {
     sum += term(a_line, b_line, k);
   }
   return sum;
 }
 
 // A part that is not finite spoils every sum that it enters. Those are done again in float32.
-vec4 mended(Index slice, Index row, Index column, vec4 values) {
+vec4 mended(Index row, Index column, vec4 values) {
   if (is_finite(values.x + values.y + values.z + values.w)) return values;
   [[dont_unroll]] for (int e = 0; e < 4; ++e) {
-    if (!is_finite(values.x) && row < args.rows && column < args.columns) {
-      values.x = plain_sum(slice, row, column);
+    if (!is_finite(values.x) && is_stored(row, column)) {
+      values.x = plain_sum(row, column);
     }
     values = values.yzwx;
     row += RESULT_ALONG_ROWS;

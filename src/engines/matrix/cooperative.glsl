@@ -158,7 +158,7 @@ void emit_sums(Index slice, Index first_row, Index first_column) {
       Index column = first_column + Index(right);
       vec4 values = uintBitsToFloat(tiles[OWN_STRIP + line * STRIP_PITCH + four]);
 #if BF16X3
-      values = mended(slice, row, column, values);
+      values = mended(row, column, values);
 #endif
       emit4(slice, row, column, values);
     }

@@ -1,5 +1,13 @@
 // Stores alpha * sum + beta * addend in `result`: [batch, ROW_RANK row dimensions, column].
 
+#ifdef GROUPED_ROWS
+Index first_stored_row, end_stored_row;  // the others are other groups'
+#define is_stored(row, column) \
+  (row >= first_stored_row && row < end_stored_row && column < args.columns)
+#else
+#define is_stored(row, column) (row < args.rows && column < args.columns)
+#endif
+
 Index result_offset(Index batch, Index row, Index column) {
   Index offset = batch * result_stride(0) + column * result_stride(ROW_RANK + 1);
 #if ROW_RANK > 1
@@ -23,7 +31,7 @@ T finished(Index batch, Index row, Index column, T sum) {
 }
 
 void emit(Index batch, Index row, Index column, T sum) {
-  if (row < args.rows && column < args.columns) {
+  if (is_stored(row, column)) {
     store_result_at(result_offset(batch, row, column), finished(batch, row, column, sum));
   }
 }
@@ -34,7 +42,7 @@ void emit4(Index batch, Index row, Index column, T4 sums) {
   const int down = RESULT_ALONG_ROWS;
   const int right = 1 - down;
 #if RESULT_VECTOR
-  if (row < args.rows && column < args.columns) {
+  if (is_stored(row, column)) {
     [[unroll]] for (int e = 0; e < 4; ++e) {
       sums[e] = finished(batch, row + e * down, column + e * right, sums[e]);
     }

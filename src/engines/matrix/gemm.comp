@@ -46,6 +46,9 @@ const bool FETCH_EARLY = false;
 
 void main() {
   Tile tile = own_tile();
+#ifdef GROUPED_ROWS
+  if (first_stored_row >= end_stored_row) return;  // all threads alike, so no barrier is missed
+#endif
   a_start(tile.batch, tile.first_row);
   b_start(tile.batch, tile.first_column);
   fetch_tiles(tile.first_k, tile.end_k);

@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "engines/matrix/epilogue.h"
+#include "engines/matrix/groups.h"
 #include "engines/reduce/team.h"
 #include "kernel/dtypes.h"
 
@@ -171,15 +172,22 @@ Throughput throughput_of(const Tiling& tiling, at::ScalarType dtype) {
 
 void run_tiled(const Gemm& problem, const Epilogue& epilogue, const GemmShape& shape) {
   const at::ScalarType dtype = problem.a.dtype;
-  const Tiling tiling = choose_tiling(shape, dtype, problem.allow_bf16x3);
-  const SplitK split = choose_split_k(shape, tiling);
+  const Grouping grouping(problem.groups, shape);
+  const GemmShape typical = grouping.typical_shape();
+  const Tiling tiling = choose_tiling(typical, dtype, problem.allow_bf16x3);
+  const SplitK split = choose_split_k(typical, tiling);
   const int64_t width = vector_width(dtype, tiling.bf16x3);
-  const Fetch a = fetch_of_a(problem, width);
-  const Fetch b = fetch_of(problem.b, width);
+  Fetch a = fetch_of_a(problem, width);
+  Fetch b = fetch_of(problem.b, width);
+  // A group may begin and end within a vector.
+  for (Fetch* fetch : {&a, &b}) {
+    fetch->vector &= !(fetch->along_k && grouping.cuts(Groups::Of::Depth));
+  }
   run_split_k(epilogue, shape, split, [&](const Epilogue& target) {
     const int64_t column_dim = target.result.rank() - 1;
     const bool along_rows = is_faster(target.result, column_dim - 1, column_dim);
-    const bool vector = target.result.is_vectorizable(along_rows ? column_dim - 1 : column_dim, 4);
+    const bool vector = !(along_rows && grouping.cuts(Groups::Of::Rows)) &&
+                        target.result.is_vectorizable(along_rows ? column_dim - 1 : column_dim, 4);
     Launch launch("engines/matrix/gemm.comp", dtype);
     if (tiling.mma_size > 0) {
       const bool bfloat16 = dtype != at::kHalf && tuning().bfloat16_mma_size > 0;
@@ -189,6 +197,7 @@ void run_tiled(const Gemm& problem, const Epilogue& epilogue, const GemmShape& s
     }
     bind_operands(launch, problem, shape, split);
     bind_epilogue(launch, target, shape);
+    grouping.bind(launch);
     launch.define("TILE_M", tiling.tile_m)
         .define("TILE_N", tiling.tile_n)
         .define("TILE_K", tiling.tile_k)
@@ -203,8 +212,8 @@ void run_tiled(const Gemm& problem, const Epilogue& epilogue, const GemmShape& s
         .define("RESULT_ALONG_ROWS", static_cast<int64_t>(along_rows))
         .define("RESULT_VECTOR", static_cast<int64_t>(vector))
         .index("batches", shape.batches);
-    launch.run_workgroups(tiling.tiles(shape) * split.chunks, tiling.workgroup_size,
-                          {shape.terms(), throughput_of(tiling, dtype)});
+    launch.run_workgroups(grouping.tiles(tiling) * split.chunks, tiling.workgroup_size,
+                          {typical.terms(), throughput_of(tiling, dtype)});
   });
 }
 
@@ -214,7 +223,7 @@ void gemm(const Gemm& problem) {
   Epilogue epilogue = problem.epilogue;
   const View::Extents& sizes = problem.epilogue.result.sizes;
   const GemmShape shape{
-      .batches = problem.b.sizes[0],
+      .batches = sizes[0],
       .rows = c10::multiply_integers(sizes.begin() + 1, sizes.end() - 1),
       .columns = problem.b.sizes[1],
       .depth = c10::multiply_integers(problem.b.sizes.begin() + 2, problem.b.sizes.end())};
@@ -222,9 +231,9 @@ void gemm(const Gemm& problem) {
     return;
   }
   epilogue.result = merged(epilogue.result, 1, epilogue.result.rank() - 2);
-  if (is_gemv(problem, shape)) {
+  if (!problem.groups && is_gemv(problem, shape)) {
     run_gemv(problem, epilogue, shape);
-  } else if (is_worth_tiling(shape)) {
+  } else if (problem.groups || is_worth_tiling(shape)) {
     run_tiled(problem, epilogue, shape);
   } else {
     run_direct(problem, epilogue, shape);

@@ -28,12 +28,26 @@ struct Epilogue {
   at::Scalar beta = 1;
 };
 
+/// Cuts one axis of a product into consecutive stretches, whose lengths only the device knows.
+/// The g-th stretch takes batch g of the operands, and one with a batch stride of 0 serves all.
+/// Ends that decrease or leave the axis are a late error.
+struct Groups {
+  enum class Of : uint8_t {
+    Rows,   ///< The result has one batch. Rows past the last group are empty sums.
+    Depth,  ///< The result has a batch for each group.
+  };
+
+  Of axis;
+  View ends;  ///< a vector of integers
+};
+
 /// A batched matrix product: the sums over k of a[batch, row, k] * b[batch, column, k]. Any strides
 /// will do.
 struct Gemm {
   View a;  ///< with a window, an image [batch, sample, spatial..., channel]
   View b;  ///< with a window, k may be spread as (tap..., channel) or (sample, pixel...)
   std::optional<Window> window;
+  std::optional<Groups> groups;  ///< only without a window, and for operands that are not empty
   Epilogue epilogue;
   /// Whether float32 may give up 7 bits to run on matrix units, as two bfloat16 parts.
   bool allow_bf16x3 = false;

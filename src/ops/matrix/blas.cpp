@@ -1,5 +1,9 @@
 #include <ATen/MemoryOverlap.h>
+#include <ATen/ops/addmm.h>
+#include <ATen/ops/baddbmm.h>
+#include <ATen/ops/bmm.h>
 #include <ATen/ops/gelu.h>
+#include <ATen/ops/mm.h>
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
@@ -27,14 +31,15 @@ View as_batch(const View& view) {
   return (view.rank() == 1 ? view.unsqueeze(1) : view).with_rank(3);
 }
 
-void matrix_product(const char* name, const at::Tensor& left, const at::Tensor& right,
-                    const Scaling& scaling, const at::Tensor& out) {
+void check_same_dtype(const char* name, const at::Tensor& first, const at::Tensor& other) {
+  TORCH_CHECK(!other.defined() || other.scalar_type() == first.scalar_type(), name,
+              ": expected all tensors to have the same dtype, but got ", first.scalar_type(),
+              " and ", other.scalar_type());
+}
+
+void run_product(const char* name, const at::Tensor& left, const at::Tensor& right,
+                 const Scaling& scaling, const at::Tensor& out) {
   const at::ScalarType dtype = left.scalar_type();
-  for (const at::Tensor* other : {&right, &scaling.addend, &out}) {
-    TORCH_CHECK(!other->defined() || other->scalar_type() == dtype, name,
-                ": expected all tensors to have the same dtype, but got ", dtype, " and ",
-                other->scalar_type());
-  }
   if (out.numel() == 0) {
     return;
   }
@@ -57,6 +62,45 @@ void matrix_product(const char* name, const at::Tensor& left, const at::Tensor& 
     product.epilogue.alpha = scaling.alpha;
   }
   gemm(product);
+}
+
+void matrix_product(const char* name, const at::Tensor& left, const at::Tensor& right,
+                    const Scaling& scaling, const at::Tensor& out) {
+  for (const at::Tensor* other : {&right, &scaling.addend, &out}) {
+    check_same_dtype(name, left, *other);
+  }
+  run_product(name, left, right, scaling, out);
+}
+
+/// Whether `out_dtype` asks for the float32 sums of 16-bit floats. As on CUDA, it may otherwise
+/// only repeat the operands' dtype.
+bool keeps_sums(const at::Tensor& left, at::ScalarType out_dtype, const at::Tensor& out) {
+  check_dtype(out, out_dtype);
+  const at::ScalarType dtype = left.scalar_type();
+  TORCH_CHECK(out_dtype == dtype ||
+                  (out_dtype == at::kFloat && (dtype == at::kHalf || dtype == at::kBFloat16)),
+              "out_dtype must be the operands' dtype, or float32 for 16-bit floats, but got ",
+              out_dtype, " for ", dtype);
+  return out_dtype != dtype;
+}
+
+/// These operators have no meta function to check the shapes.
+at::Tensor& float32_product(const char* name, int64_t rank, const at::Tensor& left,
+                            const at::Tensor& right, const Scaling& scaling, at::Tensor& out) {
+  TORCH_CHECK(left.dim() == rank && right.dim() == rank, name, ": expected ", rank,
+              "D tensors, but got ", left.dim(), "D and ", right.dim(), "D tensors");
+  TORCH_CHECK(left.size(-1) == right.size(-2) && (rank == 2 || left.size(0) == right.size(0)), name,
+              ": shapes ", left.sizes(), " and ", right.sizes(), " cannot be multiplied");
+  check_same_dtype(name, left, right);
+  at::DimVector shape(left.sizes());
+  shape.back() = right.size(-1);
+  if (const at::Tensor& addend = scaling.addend; addend.defined()) {
+    check_same_dtype(name, addend.scalar_type() == at::kFloat ? out : left, addend);
+    View(addend).expand(shape);
+  }
+  at::native::resize_output(out, shape);
+  run_product(name, left, right, scaling, out);
+  return out;
 }
 
 at::Tensor inner_product(const char* name, const at::Tensor& self, const at::Tensor& other) {
@@ -103,6 +147,57 @@ void _addmm_activation_out(const at::Tensor& self, const at::Tensor& mat1, const
 void baddbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
                  const at::Scalar& beta, const at::Scalar& alpha, const at::Tensor& out) {
   matrix_product("baddbmm", batch1, batch2, {self, beta, alpha}, out);
+}
+
+at::Tensor& mm_dtype_out(const at::Tensor& self, const at::Tensor& mat2, at::ScalarType out_dtype,
+                         at::Tensor& out) {
+  return keeps_sums(self, out_dtype, out) ? float32_product("mm", 2, self, mat2, {}, out)
+                                          : at::mm_out(out, self, mat2);
+}
+
+at::Tensor& bmm_dtype_out(const at::Tensor& self, const at::Tensor& mat2, at::ScalarType out_dtype,
+                          at::Tensor& out) {
+  return keeps_sums(self, out_dtype, out) ? float32_product("bmm", 3, self, mat2, {}, out)
+                                          : at::bmm_out(out, self, mat2);
+}
+
+at::Tensor& addmm_dtype_out(const at::Tensor& self, const at::Tensor& mat1, const at::Tensor& mat2,
+                            at::ScalarType out_dtype, const at::Scalar& beta,
+                            const at::Scalar& alpha, at::Tensor& out) {
+  return keeps_sums(mat1, out_dtype, out)
+             ? float32_product("addmm", 2, mat1, mat2, {self, beta, alpha}, out)
+             : at::addmm_out(out, self, mat1, mat2, beta, alpha);
+}
+
+at::Tensor& baddbmm_dtype_out(const at::Tensor& self, const at::Tensor& batch1,
+                              const at::Tensor& batch2, at::ScalarType out_dtype,
+                              const at::Scalar& beta, const at::Scalar& alpha, at::Tensor& out) {
+  return keeps_sums(batch1, out_dtype, out)
+             ? float32_product("baddbmm", 3, batch1, batch2, {self, beta, alpha}, out)
+             : at::baddbmm_out(out, self, batch1, batch2, beta, alpha);
+}
+
+at::Tensor mm_dtype(const at::Tensor& self, const at::Tensor& mat2, at::ScalarType out_dtype) {
+  at::Tensor out = allocate_tensor({0}, out_dtype);
+  return mm_dtype_out(self, mat2, out_dtype, out);
+}
+
+at::Tensor bmm_dtype(const at::Tensor& self, const at::Tensor& mat2, at::ScalarType out_dtype) {
+  at::Tensor out = allocate_tensor({0}, out_dtype);
+  return bmm_dtype_out(self, mat2, out_dtype, out);
+}
+
+at::Tensor addmm_dtype(const at::Tensor& self, const at::Tensor& mat1, const at::Tensor& mat2,
+                       at::ScalarType out_dtype, const at::Scalar& beta, const at::Scalar& alpha) {
+  at::Tensor out = allocate_tensor({0}, out_dtype);
+  return addmm_dtype_out(self, mat1, mat2, out_dtype, beta, alpha, out);
+}
+
+at::Tensor baddbmm_dtype(const at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
+                         at::ScalarType out_dtype, const at::Scalar& beta,
+                         const at::Scalar& alpha) {
+  at::Tensor out = allocate_tensor({0}, out_dtype);
+  return baddbmm_dtype_out(self, batch1, batch2, out_dtype, beta, alpha, out);
 }
 
 void addmv_out(const at::Tensor& self, const at::Tensor& mat, const at::Tensor& vec,

@@ -39,7 +39,8 @@ void cross_product(const at::Tensor& out, const at::Tensor& left, const at::Tens
 }  // namespace
 
 at::Tensor trace(const at::Tensor& self) {
-  check_has_product("trace", self.scalar_type());
+  TORCH_CHECK_NOT_IMPLEMENTED(!c10::isBarebonesUnsignedType(self.scalar_type()),
+                              "trace is not implemented for ", self.scalar_type());
   TORCH_CHECK(self.dim() == 2, "trace: expected a matrix, but got tensor with dim ", self.dim());
   return self.diagonal().sum();
 }
