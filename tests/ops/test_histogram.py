@@ -19,6 +19,39 @@ def test_values_on_the_edges(bins):
     assert_matches_cpu(lambda x, e: [x.histc(bins, 0, 3 * bins), x.histogram(e)], values, edges)
 
 
+def exact_counts(values, bins, low, high):
+    counts = [0] * bins
+    for value in values.flatten().tolist():
+        if low <= value <= high:
+            counts[min((value - low) * bins // (high - low), bins - 1)] += 1
+    return counts
+
+
+@pytest.mark.parametrize("dtype", INTEGERS)
+@pytest.mark.parametrize(
+    ("bins", "low", "high"), [(10, 0, 9), (7, -3, 8), (1, 2, 3), (50, -300, 300)]
+)
+def test_histc_of_integers(bins, low, high, dtype):
+    """Only CUDA has it."""
+    values = sample(12, 9, dtype=dtype)
+    counts = values.vk().T.histc(bins, low, high)
+    assert counts.dtype is dtype and counts.tolist() == exact_counts(values, bins, low, high)
+
+
+@pytest.mark.parametrize("bins", [3, 1000])
+def test_histc_of_integers_is_exact_over_all_of_int64(bins):
+    low, high = -(2**63), 2**63 - 1
+    edges = [low + (high - low) * i // bins for i in range(1, bins)]
+    values = torch.tensor([low, high, *(edge + step for edge in edges for step in (-1, 0, 1))])
+    assert values.vk().histc(bins).tolist() == exact_counts(values, bins, low, high)
+
+
+def test_histc_of_integers_without_a_range():
+    out = torch.empty(0, dtype=torch.int64, device="vk")
+    assert torch.histc(torch.full((4,), 2**63 - 1).vk(), 3, out=out).tolist() == [0, 4, 0]
+    assert out[:0].histc(2).tolist() == [0, 0]
+
+
 def test_counts_do_not_stall_in_16_bits():
     assert torch.ones(4096, dtype=torch.bfloat16, device="vk").histc(1).item() == 4096
 
@@ -58,6 +91,7 @@ def test_bincount(dtype):
     [
         lambda x: x.histc(0),
         lambda x: (x / 0).histc(),
+        lambda x: x.bool().histc(),
         lambda x: x.histogram(2, weight=x[1:]),
         lambda x: x.bincount(),
         lambda x: x.long().neg().bincount(),
@@ -67,3 +101,9 @@ def test_bincount(dtype):
 )
 def test_bad_calls(call):
     assert_raises_like_cpu(call, torch.arange(4.0))
+
+
+@pytest.mark.parametrize("arguments", [(0, 0, 1), (2**40, 0, 1), (4, 3, 2), (4, 0, math.inf)])
+def test_bad_histc_of_integers(arguments):
+    with pytest.raises(RuntimeError):
+        torch.arange(4, device="vk").histc(*arguments)

@@ -3,10 +3,12 @@
 #include "generated/histogram.h"
 
 #include <ATen/native/Histogram.h>
+#include <ATen/ops/histc_native.h>
 
 #include <limits>
 
 #include "backend/allocator.h"
+#include "backend/argument_checks.h"
 #include "engines/index/indexing.h"
 #include "kernel/dtypes.h"
 
@@ -74,7 +76,50 @@ void find_range(const at::Tensor& points, int64_t dims, std::vector<double>& low
   }
 }
 
+/// As on CUDA, which truncates the bounds and counts in the dtype of the values.
+at::Tensor count_integers(const at::Tensor& self, int64_t bins, int64_t low, int64_t high) {
+  const at::ScalarType dtype = self.scalar_type();
+  TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBool && !c10::isBarebonesUnsignedType(dtype),
+                              "histc is not implemented for ", dtype);
+  TORCH_CHECK(bins > 0 && bins <= std::numeric_limits<uint32_t>::max(),
+              "histc: bins must be positive and below 2^32, but got ", bins);
+  TORCH_CHECK(low <= high, "histc: max must be larger than min");
+  if (low == high && self.numel() > 0) {
+    low = self.min().item<int64_t>();
+    high = self.max().item<int64_t>();
+  }
+  // Unsigned, so that the ends of int64's range need no care.
+  const uint64_t margin = low == high ? 1 : 0;
+  const uint64_t start = static_cast<uint64_t>(low) - margin;
+  const uint64_t width = static_cast<uint64_t>(high) + margin - start;
+
+  const at::Tensor values = self.reshape({-1});
+  const at::Tensor numbers = allocate_tensor(values.sizes(), at::kLong);
+  Launch("ops/histogram/integer_bins.comp", at::kUInt64)
+      .input("values", values)
+      .result("numbers", numbers, Describe::Address)
+      .index("bins", bins)
+      .scalar("start", start)
+      .scalar("width", width)
+      .scalar("quotient", width / bins)
+      .scalar("remainder", width % bins)
+      .run(numbers.numel());
+  return count_indices(numbers, bins + 1).slice(0, 0, bins).to(dtype, false, /*copy=*/true);
+}
+
 }  // namespace
+
+at::Tensor histc(const at::Tensor& self, int64_t bins, const at::Scalar& min,
+                 const at::Scalar& max) {
+  return self.is_floating_point() ? at::native::histogram_histc(self, bins, min, max)
+                                  : count_integers(self, bins, min.toLong(), max.toLong());
+}
+
+at::Tensor& histc_out(const at::Tensor& self, int64_t bins, const at::Scalar& min,
+                      const at::Scalar& max, at::Tensor& out) {
+  return self.is_floating_point() ? at::native::histogram_histc_out(self, bins, min, max, out)
+                                  : copy_result(ops::histc(self, bins, min, max), out);
+}
 
 at::Tensor bincount(const at::Tensor& self, const std::optional<at::Tensor>& weights,
                     int64_t minlength) {
