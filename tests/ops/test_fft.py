@@ -47,6 +47,47 @@ def test_strided_input_and_output():
     assert_matches_cpu(into_view, scattered(sample(3, 8, 5)), complex_sample(3, 10, 5))
 
 
+def in_half_precision(function):
+    """The CPU has no such transforms, so it rounds those of single precision."""
+
+    def transform(signal):
+        signal = signal.chalf() if signal.is_complex() else signal.half()
+        if signal.is_vk:
+            result = function(signal)
+            assert result.dtype.to_real() is torch.float16
+        else:
+            result = function(signal.cfloat() if signal.is_complex() else signal.float())
+        return (
+            torch.view_as_real(result.resolve_conj()).half()
+            if result.is_complex()
+            else result.half()
+        )
+
+    return transform
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+@pytest.mark.parametrize(
+    ("function", "make"),
+    [
+        (fft.fft, sample),
+        (fft.ihfft2, sample),
+        (fft.ifftn, complex_sample),
+        (fft.irfft2, complex_sample),
+    ],
+)
+def test_half_precision(function, make):
+    assert_matches_cpu(in_half_precision(function), make(8, 17), grad=True)
+
+
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
+def test_half_precision_does_not_overflow_on_the_way():
+    signal = torch.full((64, 64), 6e4, dtype=torch.float16, device="vk")
+    with torch.inference_mode():
+        spectrum = fft.rfft2(signal, norm="forward", out=signal.new_empty(0, dtype=torch.complex32))
+        assert torch.equal(fft.irfft2(spectrum, norm="forward"), signal)
+
+
 def test_nan_stays_in_its_signal():
     signal = complex_sample(3, 17)
     signal[1, 4] = torch.nan
@@ -69,10 +110,10 @@ def test_stft_and_back():
     "function",
     [
         lambda x: fft.fft(x, n=0),
-        lambda x: fft.fft(x.half()),
+        lambda x: fft.fft(x.bfloat16()),
         lambda x: torch._fft_c2c(x, [0], 0, True),
         lambda x: torch._fft_r2c(x.long(), [0], 0, True),
-        lambda x: torch._fft_r2c(x.half(), [0], 0, True),
+        lambda x: torch._fft_r2c(x.bfloat16(), [0], 0, True),
     ],
 )
 def test_bad_calls(function):

@@ -12,6 +12,7 @@
 #include <cmath>
 
 #include "backend/allocator.h"
+#include "kernel/dtypes.h"
 #include "kernel/launch.h"
 
 namespace torch_vk::ops {
@@ -44,9 +45,12 @@ Radices radices_of(int64_t length) {
   return radices.empty() ? Radices{1} : radices;
 }
 
+/// The real dtype of the arithmetic, and of all results but the last.
+at::ScalarType precision_for(at::ScalarType dtype) { return widened(c10::toRealValueType(dtype)); }
+
 void run_pass(const Terminal& source, const Terminal& target, int64_t length, int64_t radix,
               int64_t span) {
-  const at::ScalarType real = c10::toRealValueType(source.signal.dtype);
+  const at::ScalarType real = precision_for(source.signal.dtype);
   const View::Extents& sizes = source.signal.sizes;
   Launch launch("ops/fft/pass.comp", c10::toComplexType(real));
   if (source.hermitian_length) {
@@ -67,7 +71,8 @@ void run_pass(const Terminal& source, const Terminal& target, int64_t length, in
 }
 
 at::Tensor allocate_spectrum(const View& like, int64_t length) {
-  return allocate_tensor({like.sizes[0], length, like.sizes[2]}, c10::toComplexType(like.dtype));
+  return allocate_tensor({like.sizes[0], length, like.sizes[2]},
+                         c10::toComplexType(precision_for(like.dtype)));
 }
 
 void transform_in_passes(const Terminal& source, const Terminal& target, int64_t length) {
@@ -126,7 +131,7 @@ at::Tensor transform_along(const at::Tensor& input, int64_t dim, int64_t length,
   TORCH_CHECK(length >= 1, "Invalid number of data points (", length, ") specified");
   dim = at::maybe_wrap_dim(dim, input.dim());
   const bool to_real = kind == Kind::InverseToReal;
-  const at::ScalarType real = c10::toRealValueType(input.scalar_type());
+  const at::ScalarType real = precision_for(input.scalar_type());
   at::DimVector shape(input.sizes());
   shape[dim] = kind == Kind::ForwardOneSided ? length / 2 + 1 : length;
   at::Tensor result = allocate_tensor(shape, to_real ? real : c10::toComplexType(real));
@@ -161,9 +166,10 @@ at::Tensor transform_each(at::Tensor signal, at::IntArrayRef dims, Kind kind,
 
 void check_signal(const at::Tensor& signal, at::IntArrayRef dims, bool complex) {
   const at::ScalarType real = c10::toRealValueType(signal.scalar_type());
-  TORCH_CHECK(signal.is_complex() == complex && (real == at::kFloat || real == at::kDouble),
+  TORCH_CHECK(signal.is_complex() == complex &&
+                  (real == at::kHalf || real == at::kFloat || real == at::kDouble),
               "fft: expected a ", complex ? "complex" : "real",
-              " tensor of single or double precision, but got ", signal.scalar_type());
+              " tensor of half, single or double precision, but got ", signal.scalar_type());
   TORCH_CHECK(signal.dim() > 0 && !dims.empty(), "fft: expected a dimension to transform");
   at::dim_list_to_bitset(dims, signal.dim());
 }
@@ -182,7 +188,8 @@ at::Tensor _fft_c2c(const at::Tensor& self, at::IntArrayRef dim, int64_t normali
     return self.clone();
   }
   check_signal(self, dim, /*complex=*/true);
-  return transform_each(self, dim, forward ? Kind::Forward : Kind::Inverse, normalization);
+  return transform_each(self, dim, forward ? Kind::Forward : Kind::Inverse, normalization)
+      .to(self.scalar_type());
 }
 
 at::Tensor _fft_r2c(const at::Tensor& self, at::IntArrayRef dim, int64_t normalization,
@@ -190,7 +197,8 @@ at::Tensor _fft_r2c(const at::Tensor& self, at::IntArrayRef dim, int64_t normali
   check_signal(self, dim, /*complex=*/false);
   const Kind first = onesided ? Kind::ForwardOneSided : Kind::Forward;
   return transform_each(transform_each(self, dim.back(), first, normalization),
-                        dim.slice(0, dim.size() - 1), Kind::Forward, normalization);
+                        dim.slice(0, dim.size() - 1), Kind::Forward, normalization)
+      .to(c10::toComplexType(self.scalar_type()));
 }
 
 at::Tensor _fft_c2r(const at::Tensor& self, at::IntArrayRef dim, int64_t normalization,
@@ -198,7 +206,8 @@ at::Tensor _fft_c2r(const at::Tensor& self, at::IntArrayRef dim, int64_t normali
   check_signal(self, dim, /*complex=*/true);
   const at::Tensor halves =
       transform_each(self, dim.slice(0, dim.size() - 1), Kind::Inverse, normalization);
-  return transform_along(halves, dim.back(), last_dim_size, Kind::InverseToReal, normalization);
+  return transform_along(halves, dim.back(), last_dim_size, Kind::InverseToReal, normalization)
+      .to(c10::toRealValueType(self.scalar_type()));
 }
 
 at::Tensor& _fft_c2c_out(const at::Tensor& self, at::IntArrayRef dim, int64_t normalization,
