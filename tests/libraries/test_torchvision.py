@@ -35,6 +35,79 @@ def test_roi_align(samples, aligned, dtype):
     assert_matches_cpu(align, scattered(torch.randn(2, 3, 15, 17, dtype=dtype)), grad=True)
 
 
+def deformable_arguments(images, channels, groups, offset_groups, dtype=torch.float32):
+    """For a 3 x 2 kernel with SETTINGS. Some taps leave the image, and some fall on a pixel."""
+    taps = 6 * offset_groups
+    offset = 2 * torch.randn(images, 2 * taps, 4, 6)
+    offset[:, :, 0], offset[:, 0, 1, :2] = offset[:, :, 0].round(), torch.tensor([-1e4, 1e4])
+    weight, mask = torch.randn(6, channels // groups, 3, 2), torch.rand(images, taps, 4, 6)
+    tensors = torch.randn(images, channels, 7, 8), offset, weight, torch.randn(6), mask
+    return [tensor.to(dtype) for tensor in tensors]
+
+
+SETTINGS = {"stride": (2, 1), "padding": (1, 0), "dilation": (1, 2)}
+
+
+def deform_conv(images, offset, weight, bias=None, mask=None):
+    return ops.deform_conv2d(images, offset, weight, bias, mask=mask, **SETTINGS)
+
+
+@pytest.mark.parametrize(
+    ("images", "channels", "groups", "offset_groups"),
+    [(2, 4, 1, 1), (3, 12, 2, 3), (1, 6, 6, 2), (35, 2, 1, 2), (0, 4, 2, 2)],
+)
+@pytest.mark.parametrize("count", [3, 5], ids=["plain", "bias and mask"])
+def test_deform_conv(count, images, channels, groups, offset_groups):
+    arguments = deformable_arguments(images, channels, groups, offset_groups)[:count]
+    assert_matches_cpu(deform_conv, *map(scattered, arguments), grad=True)
+
+
+def test_deform_conv_in_float64():
+    assert_matches_cpu(deform_conv, *deformable_arguments(2, 4, 2, 2, torch.float64), grad=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+def test_deform_conv_in_16_bits(dtype):
+    """The CPU would round the taps' places."""
+
+    def convolve(*tensors):
+        return deform_conv(*(t if t.is_vk else t.float() for t in tensors)).to(dtype)
+
+    assert_matches_cpu(convolve, *deformable_arguments(2, 4, 2, 2, dtype), grad=True)
+
+
+def test_deform_conv_under_autocast_computes_in_float32():
+    images, *others = deformable_arguments(2, 4, 2, 2)
+    with torch.autocast("vk"):
+        mixed = deform_conv(images.half().vk(), *(t.vk() for t in others))
+    torch.testing.assert_close(mixed.cpu(), deform_conv(images.half().float(), *others).half())
+
+
+def test_deform_conv_with_offsets_that_are_not_finite():
+    images, offset, weight, _, _ = deformable_arguments(1, 2, 1, 1)
+    offset[0, 0, 2, :3] = torch.tensor([torch.inf, -1e30, torch.nan])
+    result = deform_conv(images.vk(), offset.vk(), weight.vk()).cpu()
+    expected = deform_conv(images, offset.nan_to_num(1e4).clamp(-1e4, 1e4), weight)
+    expected[0, :, 2, 2] = torch.nan
+    torch.testing.assert_close(result, expected, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda t: t[:0],
+        lambda t: t[..., 1:],
+        lambda t: torch.cat([t, t[:, :1]], 1),
+        torch.Tensor.half,
+    ],
+)
+@pytest.mark.parametrize("place", [0, 1, 2, 4])
+def test_bad_deform_conv(place, spoil):
+    arguments = deformable_arguments(2, 4, 2, 2)
+    arguments[place] = spoil(arguments[place])
+    assert_raises_like_cpu(deform_conv, *arguments)
+
+
 def test_bad_calls():
     assert_raises_like_cpu(ops.nms, torch.ones(3, 3), torch.ones(3), 0.5)
     assert_raises_like_cpu(ops.nms, torch.ones(3, 4), torch.ones(2), 0.5)
@@ -43,15 +116,13 @@ def test_bad_calls():
 
 
 @pytest.mark.fallback
-@pytest.mark.parametrize("name", ["roi_pool", "ps_roi_pool", "ps_roi_align", "deform_conv2d"])
+@pytest.mark.parametrize("name", ["roi_pool", "ps_roi_pool", "ps_roi_align"])
 def test_other_operators(name):
-    rois, weight, offsets = regions(5), torch.randn(2, 4, 2, 2), torch.randn(2, 8, 8, 8)
+    rois = regions(5)
     rois[:, 1:] /= 5  # Onto the small images, or all results would be zero.
 
     def apply(images):
-        others = [offsets, weight] if name == "deform_conv2d" else [rois]
-        size = [] if name == "deform_conv2d" else [2]
-        return getattr(ops, name)(images, *(t.to(images.device) for t in others), *size)
+        return getattr(ops, name)(images, rois.to(images.device), 2)
 
     images = torch.randn(2, 4, 9, 9)
     assert_matches_cpu(apply, images, grad=True)

@@ -53,6 +53,12 @@ def roi_align(x, _):
     return torch.ops.torchvision._roi_align_backward(grad, box, 1.0, 2, 2, 1, 1, 9, 9, -1, False)
 
 
+def deform_conv(x, _):
+    ops = pytest.importorskip("torchvision.ops")
+    offset, weight = x[None, :2, :, None], x[None, None, :1, :1]
+    return gradient(lambda x: ops.deform_conv2d(x[None, None, 0, :, None], offset, weight), x)
+
+
 def sampling(function, axes):
     def call(x, _):
         grid = x.new_zeros(*[1] * (axes + 1), axes)
@@ -70,6 +76,7 @@ RACING = {
     "grid_sampler_3d_backward": sampling(torch.grid_sampler_3d, 3),
     "_grid_sampler_2d_cpu_fallback_backward": sampling(torch._grid_sampler_2d_cpu_fallback, 2),
     "_roi_align_backward": roi_align,
+    "_deform_conv2d_backward": deform_conv,
 }
 
 
