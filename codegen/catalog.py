@@ -68,6 +68,7 @@ class Catalog:
         folder = Path(torchgen.__file__).parent / "packaged" / "ATen" / "native"
         parsed = parse_native_yaml(str(folder / "native_functions.yaml"), str(folder / "tags.yaml"))
         self._cpu = parsed.backend_indices[DispatchKey.CPU]
+        self._cuda = parsed.backend_indices[DispatchKey.CUDA]
         self._composite = parsed.backend_indices[DispatchKey.CompositeExplicitAutograd]
         self._functions: dict[str, NativeFunction] = {
             str(f.func.name): f for f in parsed.native_functions
@@ -103,6 +104,15 @@ class Catalog:
             for function in self._functions.values()
             if self._cpu.has_kernel(function)
             and not (function.has_composite_kernel or function.func.name in names)
+        ]
+
+    def cuda_only(self) -> list[NativeFunction]:
+        """The operators that have a kernel for CUDA, but none that the CPU can run."""
+        return [
+            function
+            for function in self._functions.values()
+            if self._cuda.has_kernel(function)
+            and not (self._cpu.has_kernel(function) or function.has_composite_kernel)
         ]
 
     def _function(self, name: str) -> NativeFunction:

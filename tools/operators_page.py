@@ -20,6 +20,23 @@ All of PyTorch's dense operators work on "vk", in every dtype and layout that th
 listed in [`codegen/operators/`](../codegen/operators) have kernels, and PyTorch builds its
 composite operators from them.
 
+## Beyond the CPU
+
+Libraries expect these of every device but "cpu" and "mps", so they work as on CUDA:
+
+- `histc` of integers. It is exact over all of int64, and the counts have the input's dtype.
+- `mm`, `bmm`, `addmm` and `baddbmm` with `out_dtype`: 16-bit operands keep their float32 sums.
+  PyTorch defines no gradient for these.
+- `torch.fft` in float16 and complex32, at any length. It computes in float32 and rounds once.
+- `grouped_mm` without a wait for its offsets, and with any strides. Results past the last offset
+  are zero, and a bad offset is a [late error](faults.md#late-errors).
+- Every other dtype that PyTorch's OpInfo lists for CUDA, such as complex32 arithmetic.
+- The steps of `SyncBatchNorm`, the fused RNN cells, `_fused_dropout`, and `_softmax` with
+  `half_to_float`.
+
+Not offered are cuDNN's and MIOpen's operators, direct calls of CUDA's attention and depthwise
+kernels, CUDA's sparse and quantized products, and the keys of `torch.func._random`.
+
 ## What runs on the CPU
 
 Such a call copies its arguments to the host and back, warns once, and is counted in

@@ -23,6 +23,7 @@
   gate: [floating, complex]
 
 # These only call other operators, each of which has its own gate.
-- own: [batch_norm_stats, batch_norm_gather_stats_with_counts, batch_norm_elemt,
-        batch_norm_backward_reduce, batch_norm_backward_elemt]
+- own: [batch_norm_stats, batch_norm_gather_stats, batch_norm_gather_stats_with_counts,
+        batch_norm_elemt, batch_norm_elemt.out, batch_norm_backward_reduce,
+        batch_norm_backward_elemt]
   gate: [any_dtype]

@@ -5,6 +5,6 @@
            normal.float_Tensor_out, normal.Tensor_Tensor, normal.Tensor_Tensor_out]
   gate: [floating, complex]
 - shared: [exponential_, cauchy_, log_normal_, multinomial, multinomial.out]
-  own: [poisson, binomial, _standard_gamma, _sample_dirichlet, native_dropout,
-        rrelu_with_noise, rrelu_with_noise_, rrelu_with_noise.out]
+  own: [poisson, binomial, _standard_gamma, _sample_dirichlet, native_dropout, _fused_dropout,
+        _masked_scale, rrelu_with_noise, rrelu_with_noise_, rrelu_with_noise.out]
   gate: [floating]

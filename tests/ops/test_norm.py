@@ -191,3 +191,11 @@ def test_the_steps_of_sync_batch_norm_equal_batch_norm_of_the_whole():
     grad_x = torch.batch_norm_backward_elemt(grad, x, *stats, weight, *sums, counts.int())
     actual = out, *running, grad_x, grad_weight, grad_bias
     torch.testing.assert_close([t.cpu() for t in actual], list(expected))
+
+
+def test_sync_batch_norm_steps_with_equal_counts():
+    x, out = sample(4, 3, 5), torch.empty(0, device="vk")
+    parts = zip(*(torch.batch_norm_stats(part, 1e-5) for part in x.vk().chunk(2)), strict=True)
+    stats = torch.batch_norm_gather_stats(x.vk(), *map(torch.stack, parts), None, None, 0, 1e-5, 10)
+    torch.batch_norm_elemt(x.vk(), None, None, *stats, 1e-5, out=out)
+    torch.testing.assert_close(out.cpu(), F.batch_norm(x, None, None, training=True))

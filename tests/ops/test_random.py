@@ -166,3 +166,13 @@ def test_dropout_scales_the_survivors_in_both_directions(dtype):
     assert output.cpu().unique().tolist() == [0, 4]
     assert output.float().mean().item() == pytest.approx(1, abs=0.03)
     assert torch.equal(ones.grad, output)
+
+
+def test_fused_dropout_takes_the_probability_to_keep():
+    ones = torch.ones(COUNT, device="vk", requires_grad=True)
+    output, mask = torch._fused_dropout(ones, 0.25)
+    output.sum().backward()
+    assert mask.dtype is torch.uint8
+    assert mask.float().mean().item() == pytest.approx(0.25, abs=0.01)
+    assert torch.equal(output, 4 * mask.float()) and torch.equal(ones.grad, output)
+    assert torch.equal(torch._masked_scale(ones.detach(), mask, 4), output)

@@ -41,6 +41,19 @@ def test_strided_out():
     )
 
 
+@pytest.mark.parametrize("form", [aten._softmax, aten._log_softmax])
+@pytest.mark.parametrize("shape", [(3, 7), (8, 4100)])
+def test_half_to_float(form, shape):
+    """Only CUDA has it."""
+
+    def widening(x):
+        return form(x, 1, True) if x.is_vk else form(x.float(), 1, False)
+
+    x = sample(*shape).half()
+    assert_matches_cpu(widening, x, grad=True)
+    torch.testing.assert_close(widening(x.vk()).cpu(), widening(x))
+
+
 def test_safe_softmax_converts_first():
     assert_matches_cpu(lambda x: aten._safe_softmax(x, 1, torch.float32), sample(3, 4).half())
 
@@ -50,7 +63,7 @@ def test_safe_softmax_converts_first():
     [
         lambda x: x.softmax(2),
         lambda x: aten._safe_softmax(x, -3),
-        lambda x: aten._softmax(x.half(), 0, True),
+        lambda x: aten._softmax(x, 0, True),
         lambda x: aten._softmax_backward_data(x, x.half(), 0, x.dtype),
         lambda x: aten._softmax_backward_data(x, x[:1], 0, x.dtype),
     ],

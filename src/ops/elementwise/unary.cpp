@@ -55,10 +55,6 @@ namespace at::native {
 using namespace torch_vk;
 using namespace torch_vk::ops;
 
-REGISTER_PRIVATEUSE1_DISPATCH(abs_stub, [](TensorIteratorBase& iter) {
-  reject_bool(iter);
-  elementwise(iter, "op_abs");
-})
 REGISTER_PRIVATEUSE1_DISPATCH(bitwise_not_stub, [](TensorIteratorBase& iter) {
   elementwise(iter, "op_bitwise_xor", {iter.dtype() == kBool ? 1 : -1});
 })
@@ -79,6 +75,7 @@ TORCH_VK_OF_INPUT(isneginf_stub, "op_isneginf")
 TORCH_VK_OF_INPUT(signbit_stub, "op_signbit")
 TORCH_VK_OF_INPUT(frexp_stub, "op_frexp")
 
+TORCH_VK_ELEMENTWISE(abs_stub, "op_abs")
 TORCH_VK_ELEMENTWISE(neg_stub, "op_neg")
 TORCH_VK_ELEMENTWISE(sign_stub, "op_sign")
 TORCH_VK_ELEMENTWISE(sgn_stub, "op_sign")

@@ -7,6 +7,7 @@
 
 #include <numeric>
 
+#include "backend/argument_checks.h"
 #include "generated/norm.h"
 #include "kernel/view.h"
 
@@ -68,12 +69,28 @@ std::tuple<at::Tensor, at::Tensor> batch_norm_gather_stats_with_counts(
   return {center, (squares / total + eps).rsqrt()};
 }
 
+std::tuple<at::Tensor, at::Tensor> batch_norm_gather_stats(
+    const at::Tensor& input, const at::Tensor& mean, const at::Tensor& invstd,
+    const OptionalTensor& running_mean, const OptionalTensor& running_var, double momentum,
+    double eps, int64_t count) {
+  const at::Tensor counts =
+      mean.new_full({mean.size(0)}, count, at::toOpMathType(mean.scalar_type()));
+  return ops::batch_norm_gather_stats_with_counts(input, mean, invstd, running_mean, running_var,
+                                                  momentum, eps, counts);
+}
+
 at::Tensor batch_norm_elemt(const at::Tensor& input, const OptionalTensor& weight,
                             const OptionalTensor& bias, const at::Tensor& mean,
                             const at::Tensor& invstd, double /*eps*/) {
   const at::Tensor out = (input - per_channel(mean, input)).mul_(scale_of(invstd, weight, input));
   return (given(bias).defined() ? out.add_(per_channel(given(bias), input)) : out)
       .to(input.scalar_type());
+}
+
+at::Tensor& batch_norm_elemt_out(const at::Tensor& input, const OptionalTensor& weight,
+                                 const OptionalTensor& bias, const at::Tensor& mean,
+                                 const at::Tensor& invstd, double eps, at::Tensor& out) {
+  return copy_result(ops::batch_norm_elemt(input, weight, bias, mean, invstd, eps), out);
 }
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor> batch_norm_backward_reduce(

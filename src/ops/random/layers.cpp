@@ -33,6 +33,21 @@ at::Tensor native_dropout_backward(const at::Tensor& grad_output, const at::Tens
   return grad_input;
 }
 
+std::tuple<at::Tensor, at::Tensor> _fused_dropout(const at::Tensor& self, double p,
+                                                  std::optional<at::Generator> generator) {
+  TORCH_CHECK(p > 0 && p <= 1, "the probability to keep has to be in (0, 1], but got ", p);
+  const at::Tensor output = at::empty_like(self);
+  const at::Tensor mask = at::empty_like(self, at::kBool);
+  sample(iterate({output, mask}, {self}), generator, self.scalar_type(), "dropout", {1 - p, 1 / p});
+  return {output, mask.to(at::kByte)};
+}
+
+at::Tensor _masked_scale(const at::Tensor& self, const at::Tensor& mask, double scale) {
+  check_dtype(mask, at::kByte);
+  check_shape("mask", mask, self.sizes());
+  return ops::native_dropout_backward(self, mask, scale);
+}
+
 at::Tensor& rrelu_with_noise_out(const at::Tensor& self, at::Tensor& noise, const at::Scalar& lower,
                                  const at::Scalar& upper, bool training,
                                  std::optional<at::Generator> generator, at::Tensor& out) {

@@ -30,7 +30,8 @@ void run_along(int64_t dim, Launch& launch, SoftmaxForm form, const at::Tensor& 
 
 void forward(SoftmaxForm form, const at::Tensor& self, int64_t dim, bool half_to_float,
              const at::Tensor& out) {
-  TORCH_CHECK(!half_to_float, "softmax with half to float conversion is not supported on vk");
+  TORCH_CHECK(!half_to_float || self.scalar_type() == at::kHalf,
+              "softmax: half_to_float needs float16, but got ", self.scalar_type());
   const at::Tensor logits = self.contiguous();
   Launch launch("ops/softmax/forward.comp", self.scalar_type());
   run_along(dim, launch.input("logits", logits, Describe::Address), form, out, logits);
@@ -39,7 +40,9 @@ void forward(SoftmaxForm form, const at::Tensor& self, int64_t dim, bool half_to
 void backward(SoftmaxForm form, const at::Tensor& grad_output, const at::Tensor& output,
               int64_t dim, const at::Tensor& grad_input) {
   check_dtype(output, grad_output.scalar_type());
-  check_dtype(grad_input, grad_output.scalar_type());
+  const bool half_to_float =
+      grad_input.scalar_type() == at::kHalf && grad_output.scalar_type() == at::kFloat;
+  check_dtype(grad_input, half_to_float ? at::kHalf : grad_output.scalar_type());
   check_shape("output", output, grad_output.sizes());
   const at::Tensor grad = grad_output.contiguous();
   const at::Tensor saved = output.contiguous();
