@@ -31,6 +31,7 @@ Libraries expect these of every device but "cpu" and "mps", so they work as on C
 - `grouped_mm` without a wait for its offsets, and with any strides. Results past the last offset
   are zero, and a bad offset is a [late error](faults.md#late-errors).
 - Every other dtype that PyTorch's OpInfo lists for CUDA, such as complex32 arithmetic.
+- Fused optimizers whose float32 weights have their state in bfloat16, at a few launches a weight.
 - The steps of `SyncBatchNorm`, the fused RNN cells, `_fused_dropout`, and `_softmax` with
   `half_to_float`.
 

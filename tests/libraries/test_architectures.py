@@ -5,7 +5,6 @@ import copy
 import pytest
 import torch
 import transformers
-from torch.utils._pytree import tree_map_only
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
@@ -29,7 +28,7 @@ TINY = {
         64: "vocab_size max_position_embeddings n_positions",
     }.items()
     for name in names.split()
-}
+} | {"output_router_logits": True}
 
 
 def text():
@@ -183,10 +182,12 @@ def tiny_model(name, settings, head):
 
 def logits_and_gradients(model, inputs, device):
     model = copy.deepcopy(model).to(device)
-    logits = model(**tree_map_only(torch.Tensor, lambda t: t.to(device), inputs)).logits
+    outputs = model(**{key: tensor.to(device) for key, tensor in inputs.items()})
+    logits = outputs.logits
     assert logits.device.type == device
     upstream = torch.randn(logits.shape, generator=torch.Generator().manual_seed(1))
-    logits.backward(upstream.to(logits))
+    # The routers' balancing loss is scaled up so that its gradient shows.
+    ((logits * upstream.to(logits)).sum() + 100 * outputs.get("aux_loss", 0)).backward()
     gradients = {name: p.grad.cpu() for name, p in model.named_parameters() if p.grad is not None}
     return logits.detach().cpu(), gradients
 
@@ -203,3 +204,13 @@ def test_architecture(name, settings, head, inputs):
     least = torch.stack([gradient.norm() for gradient in gradients.values()]).median() / 10
     for key, gradient in gradients.items():
         assert (our_gradients[key] - gradient).norm() < TOLERANCE * max(gradient.norm(), least), key
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["mixtral", "gpt_oss", "qwen3_next", "deepseek_v3", "jamba"])
+def test_greedy_generation(name):
+    settings = MIXTURES_OF_EXPERTS[name] | {"output_router_logits": False}
+    model = tiny_model(name, settings, transformers.AutoModelForCausalLM)
+    prompt, options = text()["input_ids"], {"min_new_tokens": 6, "max_new_tokens": 6}
+    expected = model.generate(prompt, **options)
+    assert torch.equal(model.vk().generate(prompt.vk(), **options).cpu(), expected)

@@ -120,3 +120,20 @@ def test_fused_steps_follow_the_gradient_scaler(optimizer):
 
     start = [sample(70, 131), scattered(sample(3, 4))]
     assert_matches_cpu(lambda weights: train(weights, fused=weights[0].is_vk), start)
+
+
+def test_fused_adam_with_its_state_in_bfloat16():
+    """Only CUDA has it, so the CPU starts from the same values in float32."""
+
+    def step(weight, gradient, mean, square):
+        dtype = torch.bfloat16 if weight.is_vk else torch.float32
+        state = {"exp_avg": mean.to(dtype), "exp_avg_sq": square.to(dtype)}
+        weight.grad = gradient
+        optimizer = torch.optim.AdamW([weight], lr=0.1, fused=True)
+        optimizer.state[weight] = state | {"step": weight.new_ones(())}
+        optimizer.step()
+        return weight, *(tensor.bfloat16() for tensor in state.values())
+
+    tensors = sample(50), sample(50), sample(50).bfloat16(), sample(50).abs().bfloat16()
+    assert_matches_cpu(step, *tensors)
+    assert_matches_cpu(lambda *x: step(*x)[0], *(tensor.float() for tensor in tensors))

@@ -16,6 +16,9 @@ using Use = Column::Use;
 using Optional = std::optional<at::Tensor>;
 using Rate = std::variant<double, at::Tensor>;
 
+/// Of the columns, after the weights and their gradients.
+constexpr size_t kFirstState = 2;
+
 /// What all of the optimizers take.
 struct Step {
   at::TensorList weights;
@@ -47,11 +50,16 @@ void run_alone(const Launch& kernel, const Columns& columns, size_t row, RowWord
   for (size_t i = 0; i < columns.size(); ++i) {
     if (!columns[i].tensors.empty()) {
       const at::Tensor& tensor = columns[i].tensors[row];
-      check_dtype(tensor, weight.scalar_type());
+      // As on CUDA, the state of float32 weights may be kept in bfloat16.
+      const bool narrow = i >= kFirstState && tensor.scalar_type() == at::kBFloat16 &&
+                          weight.scalar_type() == at::kFloat;
+      check_dtype(tensor, narrow ? at::kBFloat16 : weight.scalar_type());
       check_shape("each gradient and state", tensor, weight.sizes());
       TORCH_CHECK(tensor.device() == like.device(),
                   "Expected all tensors to be on the same device");
-      dense[i] = has_same_dense_layout(tensor, like) ? tensor : at::empty_like(like).copy_(tensor);
+      dense[i] = !narrow && has_same_dense_layout(tensor, like)
+                     ? tensor
+                     : at::empty_like(like).copy_(tensor);
       alone[i].tensors = dense[i];
     }
   }
