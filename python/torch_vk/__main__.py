@@ -7,12 +7,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from torch_vk import _doctor, alias_mps, compare_with_cpu
+import torch
+
+from torch_vk import _doctor, alias_cuda, alias_mps, compare_with_cpu
+from torch_vk._aliases.cuda import explaining_hidden_packages
+from torch_vk._usage import report_at_exit_if_unused
 
 
 def run(program: str, arguments: list[str], is_module: bool) -> None:
     """Sets up what ``python`` itself would."""
-    alias_mps()
     sys.argv[:] = [program, *arguments]
     if is_module:
         runpy.run_module(program, run_name="__main__", alter_sys=True)
@@ -36,7 +39,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m torch_vk")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("doctor", help="describe the devices, and test them against the CPU")
-    runner = commands.add_parser("run", help='run a program in which "mps" means "vk"')
+    runner = commands.add_parser("run", help='run a program in which "mps" and "cuda" mean "vk"')
+    runner.add_argument(
+        "--cuda", action="store_true", help='take over "cuda" even if there is a CUDA device'
+    )
     runner.add_argument("-m", dest="is_module", action="store_true", help="PROGRAM is a module")
     runner.add_argument(
         "--compare", action="store_true", help="check each operator against the CPU"
@@ -50,7 +56,11 @@ def main() -> int:
     program, *arguments = sys.argv[sys.argv.index(options.program[0], 2) :]
     if not options.is_module and not Path(program).exists():
         runner.error(f"there is no file {program}")
-    with comparing() if options.compare else nullcontext():
+    alias_mps()
+    if options.cuda or torch.cuda.device_count() == 0:
+        alias_cuda()
+    report_at_exit_if_unused()
+    with explaining_hidden_packages(), comparing() if options.compare else nullcontext():
         run(program, arguments, options.is_module)
     return 0
 

@@ -1,7 +1,6 @@
-"""Makes "vk" the process's accelerator. This cannot be undone, and opens no driver."""
+"""Makes "vk" the process's accelerator. This cannot be undone, and keeps no driver open."""
 
 import atexit
-import os
 import sys
 import threading
 import warnings
@@ -9,7 +8,7 @@ from types import ModuleType
 
 import torch
 
-from torch_vk import _faults, _mps, _storage
+from torch_vk import _aliases, _faults, _libraries, _storage
 from torch_vk._compile import run_graphs_as_captured
 from torch_vk._library import native
 from torch_vk._profiler import use_device_clock
@@ -26,8 +25,11 @@ def _usable_accelerator() -> str | None:
     return None
 
 
-def _means_to_replace_mps() -> bool:
-    return _mps.is_requested() or (sys.argv[:1] == ["-m"] and "torch_vk" in sys.orig_argv)
+def _means_to_replace(name: str) -> bool:
+    is_our_command = sys.argv[:1] == ["-m"] and "torch_vk" in sys.orig_argv
+    return name in _aliases.requested() or (
+        is_our_command and (name == "mps" or f"--{name}" in sys.argv)
+    )
 
 
 def _let_signals_interrupt_waits() -> None:
@@ -46,8 +48,13 @@ def _let_gloo_serve() -> None:
 
 
 def activate(device_module: ModuleType) -> None:
+    if cause := native.why_unavailable():
+        # PyTorch will refuse the name "vk", and cannot say why.
+        print(f"torch-vk: {cause}", file=sys.stderr)
+        vars(torch)["vk"] = sys.modules["torch.vk"] = device_module
+        return
     displaced = _usable_accelerator()
-    if displaced and not (displaced == "mps" and _means_to_replace_mps()):
+    if displaced and not _means_to_replace(displaced):
         warnings.warn(
             f'Importing torch_vk makes "vk" the accelerator of this process in place of '
             f'"{displaced}": backward passes on "{displaced}" will fail, and pinned memory and '
@@ -55,6 +62,7 @@ def activate(device_module: ModuleType) -> None:
             stacklevel=3,
         )
     torch.utils.rename_privateuse1_backend("vk")
+    native.replace_cuda_pinned_allocator()
     torch._register_device_module("vk", device_module)
     sys.modules["torch.vk"] = device_module
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
@@ -65,7 +73,6 @@ def activate(device_module: ModuleType) -> None:
     _storage.swap_bytes_on_device()
     # Handing each backward pass to another thread and back costs a third of a small training step.
     torch.autograd.set_multithreading_enabled(False)
-    # Transformers would look for downloadable kernels, and refuse a device that has none.
-    os.environ.setdefault("USE_HUB_KERNELS", "0")
+    _libraries.install_hooks()
     atexit.register(native.drain)
     _let_signals_interrupt_waits()

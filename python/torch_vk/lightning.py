@@ -1,32 +1,29 @@
-"""Importing this module lets Lightning's ``Trainer`` take ``accelerator="vk"``."""
+"""The accelerator "vk" for Lightning's ``Trainer`` and ``Fabric``."""
 
+import functools
+import importlib
+import warnings
+from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import torch
-from lightning.pytorch import Trainer
-from lightning.pytorch.accelerators import Accelerator, AcceleratorRegistry
-from lightning.pytorch.plugins import MixedPrecision
-from lightning.pytorch.strategies import SingleDeviceStrategy
+from wrapt import patch_function_wrapper
 
 from torch_vk import vk
+from torch_vk._aliases.names import renamed
 
 __all__ = ["VkAccelerator"]
 
 Devices = int | str | list[int]
+Function = Callable[..., Any]
 
 
-class VkAccelerator(Accelerator):
-    def setup(self, trainer: Trainer) -> None:
-        """For an unknown accelerator, Lightning assumes the CPU, and CUDA's autocast."""
-        strategy, precision = trainer.strategy, trainer.precision_plugin
-        if isinstance(strategy, SingleDeviceStrategy) and strategy.root_device.type != "vk":
-            chosen = trainer._accelerator_connector._parallel_devices[0]
-            strategy._root_device = torch.device(chosen)
-            self.setup_device(strategy.root_device)
-        if isinstance(precision, MixedPrecision) and precision.device != "vk":
-            precision.device = "vk"
-            if precision.scaler is not None:
-                precision.scaler = torch.amp.GradScaler("vk")
+class VkAccelerator:
+    """Lightning comes in four packages, so this is registered with their classes, not derived."""
+
+    def setup(self, trainer: Any) -> None:
+        pass
 
     def setup_device(self, device: torch.device) -> None:
         if device.type == "vk":
@@ -68,4 +65,49 @@ class VkAccelerator(Accelerator):
         return "vk"
 
 
-AcceleratorRegistry.register("vk", VkAccelerator, description="Vulkan GPUs")
+def _serve(package: str, connector: str, module: ModuleType) -> None:
+    """The registry is not enough: Lightning runs an accelerator that it does not know on the CPU."""
+    accelerators = importlib.import_module(f"{package}.accelerators")
+    accelerators.CUDAAccelerator.register(VkAccelerator)
+    registry = vars(module).get("AcceleratorRegistry", vars(module).get("ACCELERATOR_REGISTRY"))
+    registry.register("vk", VkAccelerator, description="Vulkan GPUs")
+
+    @patch_function_wrapper(module, f"{connector}._check_config_and_set_final_flags")
+    def choose_vk(original: Function, self: Any, arguments: Any, keywords: Any) -> None:
+        original(*arguments, **keywords)
+        if renamed(self._accelerator_flag) in ("auto", "gpu", "vk"):
+            self._accelerator_flag = VkAccelerator()
+
+    @patch_function_wrapper(module, f"{connector}._check_and_init_precision")
+    def autocast_on_vk(original: Function, self: Any, arguments: Any, keywords: Any) -> Any:
+        if not isinstance(self.accelerator, VkAccelerator):
+            return original(*arguments, **keywords)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*CUDA is not available")
+            precision = original(*arguments, **keywords)
+        if isinstance(precision, module.MixedPrecision):
+            precision.device = "vk"
+            if precision.scaler is not None and precision.scaler._device != "vk":
+                precision.scaler = torch.amp.GradScaler("vk")
+        return precision
+
+    ddp = importlib.import_module(f"{package}.strategies").DDPStrategy
+    method = next(name for name in vars(ddp) if name.endswith("determine_ddp_device_ids"))
+
+    @patch_function_wrapper(ddp, method)
+    def without_cuda_stream(original: Function, self: Any, arguments: Any, keywords: Any) -> Any:
+        return None if self.root_device.type == "vk" else original(*arguments, **keywords)
+
+
+HOOKS: dict[str, Callable[[ModuleType], None]] = {
+    f"{package}.{module}": functools.partial(_serve, package, connector)
+    for packages, module, connector in [
+        (["lightning.fabric", "lightning_fabric"], "connector", "_Connector"),
+        (
+            ["lightning.pytorch", "pytorch_lightning"],
+            "trainer.connectors.accelerator_connector",
+            "_AcceleratorConnector",
+        ),
+    ]
+    for package in packages
+}

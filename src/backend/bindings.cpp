@@ -4,6 +4,7 @@
 
 #include "backend/fallback_policy.h"
 #include "backend/generator.h"
+#include "backend/pinned_allocator.h"
 #include "kernel/current_device.h"
 #include "kernel/kernel.h"
 
@@ -63,6 +64,8 @@ c10::Dict<std::string, int64_t> fallbacks(bool with_float64) {
 }
 
 TORCH_LIBRARY(torch_vk, library) {
+  library.def("why_unavailable", &gpu::why_unavailable);
+  library.def("replace_cuda_pinned_allocator", &replace_cuda_pinned_allocator);
   library.def("device_count", [] { return int64_t{gpu::device_count()}; });
   library.def("current_device", [] { return int64_t{current_index()}; });
   library.def("init", [] { current_device(); });

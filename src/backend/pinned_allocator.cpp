@@ -59,14 +59,13 @@ class PinnedAllocator final : public at::HostAllocator {
 PinnedAllocator host_allocator;
 REGISTER_HOST_ALLOCATOR(at::kPrivateUse1, &host_allocator)
 
-// With a CUDA device present, factories take pin_memory=True to mean CUDA's allocator whatever the
-// accelerator is. That memory would not be pinned for vk, and would open a CUDA context.
-[[maybe_unused]] const bool replaces_cuda =
-    (at::setHostAllocator(at::kCUDA, &host_allocator, /*priority=*/1), true);
-
 }  // namespace
 
 c10::Allocator& pinned_allocator() { return host_allocator; }
+
+void replace_cuda_pinned_allocator() {
+  at::setHostAllocator(at::kCUDA, &host_allocator, /*priority=*/1);
+}
 
 int pinning_device(const void* pointer) {
   for (int index = 0; index < gpu::kMaxDevices; ++index) {

@@ -19,16 +19,17 @@
 namespace torch_vk::gpu {
 namespace {
 
+/// A driver does not survive a fork, so one that was only asked about its devices is unloaded
+/// again: PyTorch counts devices even in a program that computes on the CPU.
+enum class Need : uint8_t { Presence, Capabilities, Driver };
+
 struct Discovery {
+  Need need;
   std::vector<Adapter> adapters;
   std::string failure;
   /// Without it the adapters give only their capabilities.
   std::optional<Instance> instance;
 };
-
-/// A driver does not survive a fork, so one that was only asked about its devices is unloaded
-/// again: PyTorch counts devices even in a program that computes on the CPU.
-enum class Need : uint8_t { Capabilities, Driver };
 
 #ifdef __APPLE__
 constexpr bool kDriverUnloads = false;  // Metal stays attached to the process
@@ -42,14 +43,14 @@ std::array<std::atomic<Device*>, kMaxDevices> open_devices{};
 Discovery discover(Need need) {
   try {
     Instance instance = create_instance();
-    Discovery found{choose_adapters(*instance.handle)};
+    Discovery found{need, choose_adapters(*instance.handle)};
     if (need == Need::Driver || !kDriverUnloads) {
       found.instance = std::move(instance);
       pthread_atfork(nullptr, nullptr, [] { forked = true; });
     }
     return found;
   } catch (const std::exception& error) {
-    return {{}, error.what()};
+    return {need, {}, error.what()};
   }
 }
 
@@ -59,8 +60,7 @@ const Discovery& discovery(Need need) {
   static auto* const all = new std::deque<Discovery>;
   static std::mutex discovering;
   const auto is_enough = [need](const Discovery* found) {
-    return found != nullptr &&
-           (need == Need::Capabilities || found->instance || found->adapters.empty());
+    return found != nullptr && (found->need >= need || found->adapters.empty());
   };
   if (!is_enough(latest)) {
     const std::scoped_lock lock(discovering);
@@ -72,9 +72,9 @@ const Discovery& discovery(Need need) {
 }
 
 const Adapter& adapter(int index, Need need) {
-  const auto& [adapters, failure, instance] = discovery(need);
+  const std::vector<Adapter>& adapters = discovery(need).adapters;
   if (adapters.empty()) {
-    throw Error("The \"vk\" device is not available: " + failure);
+    throw Error(why_unavailable());
   }
   if (index < 0 || index >= device_count()) {
     throw Error("Invalid device index vk:" + std::to_string(index) + "; the device count is " +
@@ -99,6 +99,11 @@ bool drain_when_this_thread_ends() {
 
 int device_count() noexcept {
   return static_cast<int>(discovery(Need::Capabilities).adapters.size());
+}
+
+std::string why_unavailable() {
+  const Discovery& found = discovery(Need::Presence);
+  return found.adapters.empty() ? "The \"vk\" device is not available: " + found.failure : "";
 }
 
 const Capabilities& capabilities(int index) {

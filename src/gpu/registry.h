@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "gpu/device.h"
 
@@ -8,6 +9,10 @@ namespace torch_vk::gpu {
 
 /// 0 when there is no loader, driver or usable device.
 int device_count() noexcept;
+
+/// The cause and the fix if there is no device, and otherwise empty. If there is one, this settles
+/// nothing: the environment may still choose which.
+std::string why_unavailable();
 
 /// Throws an Error that names the cause and the fix when the device cannot be had.
 const Capabilities& capabilities(int index);

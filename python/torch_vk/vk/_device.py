@@ -9,6 +9,7 @@ from torch.types import Device
 
 from torch_vk._faults import watch_exit_of_child
 from torch_vk._library import native
+from torch_vk._usage import note_use_by_child
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,8 @@ class DeviceProperties:
 def index_of(device: Device) -> int:
     """The index that ``device`` names, or the current one if it names none. Opens nothing."""
     if isinstance(device, str):
-        device = torch.device(device)
+        # Without a driver, PyTorch does not know the name.
+        device = None if device == "vk" else torch.device(device)
     if isinstance(device, torch.device):
         if device.type != "vk":
             raise ValueError(f'Expected a "vk" device, but got "{device}"')
@@ -78,6 +80,7 @@ def init() -> None:
     """Opens the current device, as its first use would, or raises with what to install."""
     native.init()
     watch_exit_of_child()
+    note_use_by_child()
     _announce_software_driver()
 
 

@@ -11,7 +11,8 @@ from torch_vk.vk._device import existing_index_of, get_device_properties, init, 
 
 def empty_cache() -> None:
     """Returns to the driver the blocks that no tensor uses."""
-    torch.accelerator.empty_cache()
+    if is_initialized():
+        torch.accelerator.empty_cache()
 
 
 def memory_stats(device: Device = None) -> dict[str, Any]:

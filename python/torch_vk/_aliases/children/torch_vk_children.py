@@ -1,4 +1,4 @@
-"""The PyTorch plug-in that carries the "mps" alias into child processes."""
+"""The PyTorch plug-in that carries the aliases into child processes."""
 
 import importlib
 import importlib.util

@@ -1,10 +1,9 @@
 """The alias cannot be undone, so each test has a process of its own."""
 
-import io
 import sys
-import zipfile
 
 import torch
+from checkpoints import saved_on
 
 ALIASED = "import pytest, torch, torch_vk; torch_vk.alias_mps(); VK = torch.device('vk', 0)"
 
@@ -27,6 +26,7 @@ def test_every_way_to_name_the_device(run_python):
             ]
             assert [item.device for item in made] == [VK] * len(made)
             assert made[0].to(mps) is made[0] and made[0].is_mps and not x.is_mps
+            assert made[0].device.type == "mps" and made[0].device.type != "cuda"
             with torch.device(mps):
                 assert torch.ones(1).device == VK
             torch.set_default_device(mps)
@@ -82,6 +82,10 @@ def test_mps_modules_and_mixed_precision(run_python):
         scaler = torch.amp.GradScaler(device="mps", init_scale=4)
         assert torch.equal(scaler.scale(first), 4 * first)
 
+        with torch.cuda.amp.autocast():
+            assert (first @ first).dtype == torch.float16 and not torch.cuda.is_available()
+        assert torch.equal(torch.cuda.amp.GradScaler(init_scale=4).scale(first), 4 * first)
+
         os.environ["PYTORCH_ENABLE_MPS_FALLBACK"] = "0"
         with pytest.raises(NotImplementedError, match="PYTORCH_ENABLE_MPS_FALLBACK"):
             torch.linalg.eig(first)
@@ -91,19 +95,8 @@ def test_mps_modules_and_mixed_precision(run_python):
     run_python(code, prelude=ALIASED)
 
 
-def saved_on_a_mac(value):
-    """A checkpoint says where its storages were in one pickled string."""
-    checkpoint, moved = io.BytesIO(), io.BytesIO()
-    torch.save(value, checkpoint)
-    with zipfile.ZipFile(checkpoint) as source, zipfile.ZipFile(moved, "w") as target:
-        for name in source.namelist():
-            target.writestr(name, source.read(name).replace(b"X\3\0\0\0cpu", b"X\5\0\0\0mps:0"))
-    assert b"mps:0" in moved.getvalue()
-    return moved.getvalue()
-
-
 def test_checkpoints(run_python, tmp_path):
-    (tmp_path / "mps.pt").write_bytes(saved_on_a_mac([torch.arange(3.0), torch.device("mps")]))
+    (tmp_path / "mps.pt").write_bytes(saved_on("mps:0", [torch.arange(3.0), torch.device("mps")]))
     torch.save(torch.arange(3.0), tmp_path / "cpu.pt")
     code = f"""
         import os
@@ -149,6 +142,17 @@ def test_run_passes_on_arguments_status_and_the_alias(command_line, tmp_path):
     result = command_line("run", tmp_path / "parent.py", "-m", "--", "--help")
     assert result.returncode == 7, result.stderr
     assert sorted(result.stdout.splitlines()) == ["__mp_main__ vk:0", "command vk"]
+    assert "never used" not in result.stderr
+
+
+def test_under_both_aliases_only_a_program_for_mps_is_told_so(run_python):
+    code = """
+        torch_vk.alias_cuda()
+        x = torch.ones(1).cuda()
+        assert x.device.type != "mps" and not x.is_mps
+        assert torch.device("mps").type == "mps" and x.is_mps and x.is_cuda
+    """
+    run_python(code, prelude=ALIASED)
 
 
 def test_run_a_module(command_line):

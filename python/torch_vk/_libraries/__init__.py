@@ -1,0 +1,11 @@
+"""Hooks for libraries that know a fixed list of devices. Each runs once its library is imported."""
+
+from wrapt import register_post_import_hook
+
+from torch_vk import lightning
+from torch_vk._libraries import safetensors, transformers
+
+
+def install_hooks() -> None:
+    for module, hook in (safetensors.HOOKS | transformers.HOOKS | lightning.HOOKS).items():
+        register_post_import_hook(hook, module)
