@@ -10,6 +10,8 @@ import torch
 
 from torch_vk import _aliases, _faults, _libraries, _storage
 from torch_vk._compile import run_graphs_as_captured
+from torch_vk._distributed import let_gloo_serve
+from torch_vk._dlpack import exchange_through_dlpack
 from torch_vk._library import native
 from torch_vk._profiler import use_device_clock
 
@@ -40,13 +42,6 @@ def _let_signals_interrupt_waits() -> None:
         atexit.register(native.handle_signals_in_this_thread, False)
 
 
-def _let_gloo_serve() -> None:
-    """See src/ops/distributed/."""
-    if torch.distributed.is_available():
-        torch.distributed.Backend.default_device_backend_map["vk"] = "gloo"
-        torch.distributed.Backend.backend_capability["gloo"].append("vk")
-
-
 def activate(device_module: ModuleType) -> None:
     if cause := native.why_unavailable():
         # PyTorch will refuse the name "vk", and cannot say why.
@@ -68,7 +63,8 @@ def activate(device_module: ModuleType) -> None:
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     use_device_clock()
     run_graphs_as_captured()
-    _let_gloo_serve()
+    let_gloo_serve()
+    exchange_through_dlpack()
     _faults.protect_optimizers()
     _storage.swap_bytes_on_device()
     # Handing each backward pass to another thread and back costs a third of a small training step.

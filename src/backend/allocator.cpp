@@ -4,6 +4,7 @@
 #include <c10/core/CachingDeviceAllocator.h>
 #include <c10/core/DeviceGuard.h>
 
+#include "backend/memory_history.h"
 #include "backend/statistics.h"
 #include "backend/transfer.h"
 #include "gpu/error.h"
@@ -18,16 +19,33 @@ constexpr c10::DispatchKeySet kKeys(c10::DispatchKey::PrivateUse1);
 
 void free_pointer(void* pointer) {
   const auto address = reinterpret_cast<gpu::Address>(pointer);
-  gpu::Device* device = gpu::opened_device(gpu::device_of(address));
-  if (device != nullptr && guards_allocations()) {
-    free_guarded(*device, address);
-  } else if (device != nullptr) {
-    device->free(address);
+  const auto index = static_cast<c10::DeviceIndex>(gpu::device_of(address));
+  gpu::Device* device = gpu::opened_device(index);
+  if (device == nullptr) {
+    return;
+  }
+  const AllocatorCall call(index, AllocatorCall::Kind::Free);
+  if (guards_allocations()) {
+    free_guarded(*device, address, call.observer());
+  } else {
+    device->free(address, call.observer());
   }
 }
 
 gpu::BlockAllocator& blocks_of(c10::DeviceIndex index) {
   return gpu::device(index_or_current(index)).allocator();
+}
+
+void set_pool(c10::CachingDeviceAllocator::DeviceStats& stats, c10::CachingAllocator::StatType type,
+              const gpu::PoolStatistics& ours) {
+  const auto pool = static_cast<size_t>(type);
+  stats.allocation[pool] = stats.active[pool] = to_stat(ours.allocations);
+  stats.allocated_bytes[pool] = stats.active_bytes[pool] = to_stat(ours.allocated_bytes);
+  stats.requested_bytes[pool] = to_stat(ours.requested_bytes);
+  stats.segment[pool] = to_stat(ours.blocks);
+  stats.reserved_bytes[pool] = to_stat(ours.reserved_bytes);
+  stats.inactive_split[pool] = to_stat(ours.gaps);
+  stats.inactive_split_bytes[pool] = to_stat(ours.gap_bytes);
 }
 
 class Allocator final : public c10::DeviceAllocator {
@@ -37,10 +55,12 @@ class Allocator final : public c10::DeviceAllocator {
     if (bytes == 0) {
       return {nullptr, device};
     }
+    const AllocatorCall call(device.index(), AllocatorCall::Kind::Allocate);
     try {
-      void* pointer =
-          reinterpret_cast<void*>(guards_allocations() ? allocate_guarded(current_device(), bytes)
-                                                       : current_device().allocate(bytes));
+      gpu::Device& owner = gpu::device(device.index());
+      void* pointer = reinterpret_cast<void*>(guards_allocations()
+                                                  ? allocate_guarded(owner, bytes, call.observer())
+                                                  : owner.allocate(bytes, call.observer()));
       return {pointer, pointer, free_pointer, device};
     } catch (const gpu::OutOfMemory& error) {
       C10_THROW_ERROR(OutOfMemoryError, c10::str(device, " is out of memory: ", error.what()));
@@ -57,9 +77,10 @@ class Allocator final : public c10::DeviceAllocator {
   bool initialized() override { return any_device_open(); }
 
   void emptyCache(c10::MempoolId_t /*pool*/) override {
-    for (int index = 0; index < gpu::kMaxDevices; ++index) {
+    for (c10::DeviceIndex index = 0; index < gpu::kMaxDevices; ++index) {
       if (gpu::Device* device = gpu::opened_device(index)) {
-        device->allocator().release_unused_blocks();
+        const AllocatorCall call(index, AllocatorCall::Kind::Free);
+        device->allocator().release_unused_blocks(call.observer());
       }
     }
   }
@@ -68,13 +89,13 @@ class Allocator final : public c10::DeviceAllocator {
   void recordStream(const c10::DataPtr& /*pointer*/, c10::Stream /*stream*/) override {}
 
   c10::CachingDeviceAllocator::DeviceStats getDeviceStats(c10::DeviceIndex index) override {
-    constexpr auto kAll = static_cast<size_t>(c10::CachingAllocator::StatType::AGGREGATE);
+    using c10::CachingAllocator::StatType;
     const gpu::MemoryStatistics ours = blocks_of(index).statistics();
     c10::CachingDeviceAllocator::DeviceStats stats;
-    stats.allocation[kAll] = stats.active[kAll] = to_stat(ours.allocations);
-    stats.allocated_bytes[kAll] = stats.active_bytes[kAll] = to_stat(ours.allocated_bytes);
-    stats.segment[kAll] = to_stat(ours.blocks);
-    stats.reserved_bytes[kAll] = to_stat(ours.reserved_bytes);
+    set_pool(stats, StatType::AGGREGATE, ours);
+    set_pool(stats, StatType::SMALL_POOL, ours.small);
+    set_pool(stats, StatType::LARGE_POOL, ours.large);
+    stats.max_split_size = -1;  // any block may be split
     stats.num_alloc_retries = ours.retries;
     stats.num_ooms = ours.failures;
     stats.num_device_alloc = ours.blocks.added;

@@ -55,6 +55,11 @@ void set_memory_fraction(double fraction, int64_t index) {
   device.allocator().set_limit(static_cast<uint64_t>(fraction * total));
 }
 
+/// Throws unless the address is in the device's memory.
+void check_address(int64_t address, int64_t index) {
+  gpu::device(to_index(index)).kernel_address(static_cast<gpu::Address>(address));
+}
+
 c10::Dict<std::string, int64_t> fallbacks(bool with_float64) {
   c10::Dict<std::string, int64_t> counts;
   for (const auto& [name, calls] : fallback_counts(with_float64)) {
@@ -78,6 +83,7 @@ TORCH_LIBRARY(torch_vk, library) {
               [](int64_t index) { return default_generator(to_index(index)); });
   library.def("manual_seed_all", &manual_seed_all);
   library.def("set_memory_fraction", &set_memory_fraction);
+  library.def("check_address", &check_address);
   library.def("fallbacks(bool with_float64=True) -> Dict(str, int)", &fallbacks);
   library.def("kernel_count", &Kernel::count);
   library.def("validation_message_count",

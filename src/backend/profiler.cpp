@@ -1,62 +1,42 @@
-// Lets torch.profiler read the device's clock before and after each operator and kernel.
+// What python/torch_vk/_profiler.py adds to PyTorch's profile.
 
-#include <c10/util/ApproximateClock.h>
-#include <torch/csrc/profiler/stubs/base.h>
+#include <torch/library.h>
 
-#include "kernel/current_device.h"
+#include "backend/memory_history.h"
+#include "kernel/profiled_call.h"
 
 namespace torch_vk {
 namespace {
 
-using torch::profiler::impl::ProfilerVoidEventStub;
+/// A start and a duration.
+using SliceRow = std::tuple<int64_t, int64_t>;
+/// The members of ProfiledCall::Record.
+using CallRow = std::tuple<std::string, int64_t, int64_t, int64_t, std::vector<SliceRow>>;
 
-struct Stamp {
-  gpu::Device& device;
-  gpu::Timer* timer = device.acquire_timer();
+void start_trace(bool with_memory) {
+  ProfiledCall::start_trace();
+  report_memory_to_profiler(with_memory);
+}
 
-  explicit Stamp(gpu::Device& device) : device(device) { device.stamp(timer); }
-  ~Stamp() { device.release_timer(timer); }
-  Stamp(const Stamp&) = delete;
-  Stamp& operator=(const Stamp&) = delete;
-};
-
-struct Stubs final : torch::profiler::impl::ProfilerStubs {
-  void record(c10::DeviceIndex* device, ProfilerVoidEventStub* event,
-              int64_t* cpu_ns) const override {
-    if (device != nullptr) {
-      *device = current_index();
+std::vector<CallRow> finish_trace() {
+  report_memory_to_profiler(false);
+  std::vector<CallRow> rows;
+  for (ProfiledCall::Record& call : ProfiledCall::finish_trace()) {
+    std::vector<SliceRow> slices;
+    slices.reserve(call.slices.size());
+    for (const gpu::Slice& slice : call.slices) {
+      slices.emplace_back(slice.start, slice.duration);
     }
-    if (cpu_ns != nullptr) {
-      *cpu_ns = c10::getTime();
-    }
-    *event = std::make_shared<Stamp>(current_device());
+    rows.emplace_back(std::move(call.name), call.bytes, call.thread, call.device,
+                      std::move(slices));
   }
+  return rows;
+}
 
-  /// In microseconds.
-  float elapsed(const ProfilerVoidEventStub* first,
-                const ProfilerVoidEventStub* second) const override {
-    const auto& start = *static_cast<const Stamp*>(first->get());
-    const auto& end = *static_cast<const Stamp*>(second->get());
-    if (&start.device != &end.device) {
-      return 0;
-    }
-    end.device.wait(end.device.flush());
-    return static_cast<float>(1000 * end.device.milliseconds_between(start.timer, end.timer));
-  }
-
-  void onEachDevice(std::function<void(int)> action) const override { action(current_index()); }
-  void synchronize() const override { current_device().wait(current_device().flush()); }
-  bool enabled() const override { return true; }
-  // These are for an external tool's timeline.
-  void mark(const char* /*name*/) const override {}
-  void rangePush(const char* /*name*/) const override {}
-  void rangePop() const override {}
-};
-
-[[maybe_unused]] const bool profiler_registered = [] {
-  torch::profiler::impl::registerPrivateUse1Methods(new Stubs);
-  return true;
-}();
+TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
+  library.def("start_trace", &start_trace);
+  library.def("finish_trace", &finish_trace);
+}
 
 }  // namespace
 }  // namespace torch_vk

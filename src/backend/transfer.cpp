@@ -6,6 +6,7 @@
 #include "gpu/registry.h"
 #include "kernel/fault.h"
 #include "kernel/guard_bytes.h"
+#include "kernel/profiled_call.h"
 
 namespace torch_vk {
 namespace {
@@ -28,7 +29,8 @@ void await_transfers(const void* host, gpu::Use use) {
 void upload(const void* source, gpu::Address target, uint64_t bytes, bool deferred) {
   if (bytes > 0) {
     await_other_device(source, target, gpu::Use::Read);
-    gpu::device(gpu::device_of(target)).upload(source, target, bytes, deferred);
+    const ProfiledCall profiled([] { return "Memcpy HtoD"; }, bytes);
+    gpu::device(gpu::device_of(target)).upload(source, target, bytes, deferred, profiled.label());
   }
 }
 
@@ -40,7 +42,8 @@ void download(gpu::Address source, void* target, uint64_t bytes, bool deferred) 
   raise_if_failed(source, bytes);
   await_other_device(target, source, gpu::Use::Overwrite);
   gpu::Device& device = gpu::device(gpu::device_of(source));
-  device.download(source, target, bytes, deferred);
+  const ProfiledCall profiled([] { return "Memcpy DtoH"; }, bytes);
+  device.download(source, target, bytes, deferred, profiled.label());
   if (!deferred) {
     raise_if_guards_were_damaged(device);
   }
@@ -51,7 +54,8 @@ void copy_bytes(gpu::Address source, gpu::Address target, uint64_t bytes) {
     return;
   }
   if (gpu::device_of(source) == gpu::device_of(target)) {
-    gpu::device(gpu::device_of(source)).copy(source, target, bytes);
+    const ProfiledCall profiled([] { return "Memcpy DtoD"; }, bytes);
+    gpu::device(gpu::device_of(source)).copy(source, target, bytes, profiled.label());
     return;
   }
   std::vector<std::byte> host(bytes);

@@ -10,12 +10,13 @@
 #include "gpu/kernel_builder.h"
 #include "gpu/memory.h"
 #include "gpu/queue.h"
+#include "gpu/timers.h"
+#include "gpu/tracer.h"
 
 namespace torch_vk::gpu {
 namespace {
 
 constexpr uint64_t kDownloadBytes = uint64_t{16} << 20;
-constexpr uint32_t kTimersPerPool = 512;
 
 std::atomic<WaitHook> wait_hook = nullptr;
 
@@ -25,20 +26,21 @@ Endpoint host_endpoint(const Location& location) {
 
 }  // namespace
 
-struct Timer {
-  vk::QueryPool pool;
-  uint32_t query;
-};
-
 struct Device::Parts {
   Parts(const Adapter& adapter, int index)
       : context{adapter, adapter.open()},
         queue(context),
         memory(context, queue, index),
         pinned(context, queue),
-        builder(context) {}
+        builder(context),
+        timers(context),
+        tracer(queue, timers) {}
 
   Endpoint endpoint(Address address) const { return {memory.locate(address), address}; }
+
+  void copy(const Endpoint& source, const Endpoint& target, uint64_t bytes, Label label) {
+    tracer.time_command(label, [&](const Lap* lap) { queue.copy(source, target, bytes, lap); });
+  }
 
   /// Each download has a buffer to itself, so that it holds no lock while it waits.
   auto borrow_download_buffer() {
@@ -61,13 +63,13 @@ struct Device::Parts {
   DeviceMemory memory;
   PinnedMemory pinned;
   KernelBuilder builder;
+  Timers timers;
+  Tracer tracer;
   // Where the last deferred copies of pinned memory end.
   std::atomic<Position> last_upload = 0;
   std::atomic<Position> last_download = 0;
 
   std::mutex mutex;  // guards all below
-  std::deque<Timer> timers;
-  std::vector<Timer*> spare_timers;
   std::deque<Buffer> downloads;
   std::vector<const Buffer*> spare_downloads;
 };
@@ -77,20 +79,20 @@ Device::Device(const Adapter& adapter, int index)
 
 Device::~Device() = default;
 
-Address Device::allocate(uint64_t bytes) {
+Address Device::allocate(uint64_t bytes, MemoryObserver* observer) {
   // Only launches send a batch out, so a program that just allocates and frees would log for ever.
   constexpr size_t kMaxLoggedCommands = size_t{1} << 16;
   if (faults().is_watching() && faults().logged_commands() > kMaxLoggedCommands) [[unlikely]] {
     await_checks(Checks::All);
   }
-  return allocator().allocate(bytes);
+  return allocator().allocate(bytes, observer);
 }
 
-void Device::free(Address address) {
+void Device::free(Address address, MemoryObserver* observer) {
   if (faults().is_watching()) {
     faults().forget(address, address + allocator().size_of(address));
   }
-  allocator().free(address);
+  allocator().free(address, observer);
 }
 
 BlockAllocator& Device::allocator() { return parts_->memory.allocator(); }
@@ -130,6 +132,9 @@ const Kernel& Device::compile(Program program) { return parts_->builder.start(st
 void Device::finish_compiling() { parts_->builder.wait_until_idle(); }
 
 void Device::dispatch(const Dispatch& work) {
+  if (work.workgroups == 0) {
+    return;
+  }
   std::vector<Batch::Fill> fills;
   if (work.check != nullptr && work.check->compiling != nullptr) [[unlikely]] {
     constexpr uint64_t kWord = 4;  // Vulkan fills whole words
@@ -142,13 +147,15 @@ void Device::dispatch(const Dispatch& work) {
       }
     }
   }
-  parts_->queue.dispatch(work, fills);
+  parts_->tracer.time_command(work.label,
+                              [&](const Lap* lap) { parts_->queue.dispatch(work, fills, lap); });
 }
 
-void Device::upload(const void* source, Address target, uint64_t bytes, bool deferred) {
+void Device::upload(const void* source, Address target, uint64_t bytes, bool deferred,
+                    Label label) {
   const std::optional<Location> pinned = parts_->pinned.locate(source);
   if (pinned && deferred && bytes > 0) {
-    parts_->queue.copy(host_endpoint(*pinned), parts_->endpoint(target), bytes);
+    parts_->copy(host_endpoint(*pinned), parts_->endpoint(target), bytes, label);
     advance(parts_->last_upload, end());
     return;
   }
@@ -158,26 +165,28 @@ void Device::upload(const void* source, Address target, uint64_t bytes, bool def
   // Queued work may still use the target for its last owner. A small upload is not worth a wait.
   if (capabilities_.maps_tensors && (bytes > Queue::kMaxStagedBytes || reached(end()))) {
     wait(flush());
-    std::memmove(host_address(target), source, bytes);
+    parts_->tracer.time_host(label, [&] { std::memmove(host_address(target), source, bytes); });
     faults().forget(target, target + bytes);
     return;
   }
   for (uint64_t done = 0; done < bytes; done += Queue::kMaxStagedBytes) {
     const std::span piece(static_cast<const std::byte*>(source) + done,
                           std::min(bytes - done, Queue::kMaxStagedBytes));
-    parts_->queue.stage(piece, parts_->endpoint(target + done));
+    const Endpoint place = parts_->endpoint(target + done);
+    parts_->tracer.time_command(label,
+                                [&](const Lap* lap) { parts_->queue.stage(piece, place, lap); });
   }
 }
 
-void Device::download(Address source, void* target, uint64_t bytes, bool deferred) {
+void Device::download(Address source, void* target, uint64_t bytes, bool deferred, Label label) {
   const std::optional<Location> pinned = parts_->pinned.locate(target);
   if (capabilities_.maps_tensors && !(pinned && deferred)) {
     wait(flush());
-    std::memcpy(target, host_address(source), bytes);
+    parts_->tracer.time_host(label, [&] { std::memcpy(target, host_address(source), bytes); });
     return;
   }
   if (pinned && bytes > 0) {
-    parts_->queue.copy(parts_->endpoint(source), host_endpoint(*pinned), bytes);
+    parts_->copy(parts_->endpoint(source), host_endpoint(*pinned), bytes, label);
     const Position end = flush();
     if (deferred) {
       advance(parts_->last_download, end);
@@ -190,14 +199,14 @@ void Device::download(Address source, void* target, uint64_t bytes, bool deferre
   const Location staging{buffer.get(), 0};
   for (uint64_t done = 0; done < bytes; done += kDownloadBytes) {
     const uint64_t piece = std::min(bytes - done, kDownloadBytes);
-    parts_->queue.copy(parts_->endpoint(source + done), host_endpoint(staging), piece);
+    parts_->copy(parts_->endpoint(source + done), host_endpoint(staging), piece, label);
     wait(flush());
     std::memcpy(static_cast<std::byte*>(target) + done, staging.mapping(), piece);
   }
 }
 
-void Device::copy(Address source, Address target, uint64_t bytes) {
-  parts_->queue.copy(parts_->endpoint(source), parts_->endpoint(target), bytes);
+void Device::copy(Address source, Address target, uint64_t bytes, Label label) {
+  parts_->copy(parts_->endpoint(source), parts_->endpoint(target), bytes, label);
 }
 
 Position Device::flush() { return parts_->queue.flush(); }
@@ -217,44 +226,25 @@ void Device::flush_and_wait(Position position) {
 
 void Device::set_wait_hook(WaitHook hook) { wait_hook = hook; }
 
-Timer* Device::acquire_timer() {
-  if (capabilities_.nanoseconds_per_tick == 0) {
-    throw Error(capabilities_.name + " has no clock that events could read");
-  }
-  const std::scoped_lock lock(parts_->mutex);
-  if (parts_->spare_timers.empty()) {
-    const vk::QueryPool pool = parts_->context.device.createQueryPool(
-        {.queryType = vk::QueryType::eTimestamp, .queryCount = kTimersPerPool});
-    for (uint32_t query = 0; query < kTimersPerPool; ++query) {
-      parts_->spare_timers.push_back(&parts_->timers.emplace_back(Timer{pool, query}));
-    }
-  }
-  Timer* timer = parts_->spare_timers.back();
-  parts_->spare_timers.pop_back();
-  return timer;
-}
+Timer* Device::acquire_timer() { return parts_->timers.acquire(); }
 
-void Device::release_timer(Timer* timer) {
-  const std::scoped_lock lock(parts_->mutex);
-  parts_->spare_timers.push_back(timer);
-}
+void Device::release_timer(Timer* timer) { parts_->timers.release(timer); }
 
-void Device::stamp(Timer* timer) { parts_->queue.write_timestamp(timer->pool, timer->query); }
+void Device::stamp(Timer* timer) { parts_->queue.write_timestamp(*timer); }
 
 double Device::milliseconds_between(const Timer* start, const Timer* end) const {
-  const auto ticks = [this](const Timer* timer) {
-    const auto flags = vk::QueryResultFlagBits::e64 | vk::QueryResultFlagBits::eWait;
-    return parts_->context.device
-        .getQueryPoolResult<uint64_t>(timer->pool, timer->query, 1, sizeof(uint64_t), flags)
-        .value;
-  };
-  // A short counter wraps, so the difference is a signed number of as many bits.
-  const Adapter& adapter = parts_->context.adapter;
-  const uint32_t unused_bits =
-      64 - adapter.physical().getQueueFamilyProperties()[adapter.queue_family()].timestampValidBits;
-  const int64_t passed =
-      static_cast<int64_t>((ticks(end) - ticks(start)) << unused_bits) >> unused_bits;
-  return static_cast<double>(passed) * capabilities_.nanoseconds_per_tick / 1e6;
+  const Timers& timers = parts_->timers;
+  return timers.nanoseconds_between(timers.ticks(*start), timers.ticks(*end)) / 1e6;
+}
+
+void Device::start_trace() {
+  wait(flush());
+  parts_->tracer.start();
+}
+
+std::vector<Slice> Device::finish_trace() {
+  wait(flush());
+  return parts_->tracer.finish();
 }
 
 FaultTracker& Device::faults() { return parts_->queue.faults(); }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <vector>
 
 #include "gpu/address.h"
 #include "gpu/block_allocator.h"
@@ -25,8 +26,8 @@ class Device {
   const Capabilities& capabilities() const { return capabilities_; }
 
   /// Throws OutOfMemory.
-  Address allocate(uint64_t bytes);
-  void free(Address address);
+  Address allocate(uint64_t bytes, MemoryObserver* observer = nullptr);
+  void free(Address address, MemoryObserver* observer = nullptr);
   /// For its cache, limit and statistics.
   BlockAllocator& allocator();
   uint64_t free_memory() const;
@@ -50,10 +51,12 @@ class Device {
   /// With `deferred`, a copy of pinned memory returns before the host's side has been touched.
   /// Otherwise, and for all other memory, the host's side is done with on return. Either way it
   /// follows this device's earlier copies.
-  void upload(const void* source, Address target, uint64_t bytes, bool deferred = false);
-  void download(Address source, void* target, uint64_t bytes, bool deferred = false);
+  void upload(const void* source, Address target, uint64_t bytes, bool deferred = false,
+              Label label = kUntraced);
+  void download(Address source, void* target, uint64_t bytes, bool deferred = false,
+                Label label = kUntraced);
   /// The ranges must not overlap.
-  void copy(Address source, Address target, uint64_t bytes);
+  void copy(Address source, Address target, uint64_t bytes, Label label = kUntraced);
 
   /// Submits the work so far, and returns the position at its end.
   Position flush();
@@ -72,6 +75,11 @@ class Device {
   void stamp(Timer* timer);
   /// Both stamps must have been reached.
   double milliseconds_between(const Timer* start, const Timer* end) const;
+
+  /// Both wait for the device. Labelled work starts a trace too, if there is none.
+  void start_trace();
+  /// When the labelled work ran. A long transfer has a slice for each piece.
+  std::vector<Slice> finish_trace();
 
   FaultTracker& faults();
   /// Waits until faults() knows the outcome of the checks so far, and for no later work.

@@ -12,6 +12,17 @@ namespace torch_vk::gpu {
 
 inline constexpr uint64_t kMaxWorkgroupsPerAxis = 65535;
 
+/// The caller's name for some work in the device's trace.
+using Label = uint64_t;
+inline constexpr Label kUntraced = 0;
+
+/// When a command ran, in nanoseconds of the host's system clock.
+struct Slice {
+  Label label;
+  int64_t start;
+  int64_t duration;
+};
+
 struct Dispatch {
   const Kernel& kernel;
   /// Pushed if they fit; otherwise the kernel is pushed their address.
@@ -22,8 +33,7 @@ struct Dispatch {
   uint64_t workgroups;
   /// Arithmetic beyond a few operations a byte, for estimating how long the kernel runs.
   uint64_t operations;
-  /// Whether a timer's stamp follows. The two stay in one batch, so no idle time lies between them.
-  bool timed = false;
+  Label label = kUntraced;
   /// A kernel that is not yet built needs one. For a check of values, the queue makes the
   /// arguments' last 8 bytes the address to report a failure at.
   const Check* check = nullptr;

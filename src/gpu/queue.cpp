@@ -19,7 +19,7 @@ constexpr uint64_t kMaxCost = uint64_t{1} << 30;
 constexpr uint64_t kArgumentRingBytes = uint64_t{1} << 20;
 constexpr uint64_t kRingAlignment = 64;
 
-// Checks are resolved whenever a batch opens, and a timed batch can be a little over full.
+// Checks are resolved whenever a batch opens. This leaves room to spare.
 constexpr size_t kReports = 2 * Submitter::kMaxBatchesInFlight * kMaxCommands;
 
 std::span<Report> zeroed_reports(const Buffer& buffer) {
@@ -38,10 +38,7 @@ Queue::Queue(const Context& context)
       uploads_{Buffer(context, Ring::kSegments * kMaxStagedBytes, BufferUse::Transfers)},
       submitter_(context, timeline_) {}
 
-void Queue::dispatch(const Dispatch& work, std::span<const Batch::Fill> fills) {
-  if (work.workgroups == 0) {
-    return;
-  }
+void Queue::dispatch(const Dispatch& work, std::span<const Batch::Fill> fills, const Lap* lap) {
   const std::scoped_lock lock(mutex_);
   std::span<const std::byte> pushed = work.arguments;
   std::optional<Location> spill;
@@ -51,7 +48,7 @@ void Queue::dispatch(const Dispatch& work, std::span<const Batch::Fill> fills) {
     spill_address = spill->device_address();
     pushed = std::as_bytes(std::span(&spill_address, 1));
   }
-  Batch& batch = begin_command(work.accesses);
+  Batch& batch = begin_command(work.accesses, lap);
   batch.arguments.insert(batch.arguments.end(), pushed.begin(), pushed.end());
   batch.fills.insert(batch.fills.end(), fills.begin(), fills.end());
   batch.commands.emplace_back(Batch::Run{&work.kernel, work.workgroups,
@@ -78,37 +75,35 @@ void Queue::dispatch(const Dispatch& work, std::span<const Batch::Fill> fills) {
   for (const Access& access : work.accesses) {
     cost += access.end - access.begin;
   }
-  end_command(cost, work.timed);
+  end_command(cost, lap);
 }
 
-void Queue::copy(const Endpoint& source, const Endpoint& target, uint64_t bytes) {
+void Queue::copy(const Endpoint& source, const Endpoint& target, uint64_t bytes, const Lap* lap) {
   const std::array accesses{Access{source.address, source.address + bytes, Use::Read},
                             Access{target.address, target.address + bytes, Use::Overwrite}};
   const std::scoped_lock lock(mutex_);
-  record_copy(source.location, target.location, bytes, accesses);
+  record_copy(source.location, target.location, bytes, accesses, lap);
 }
 
-void Queue::stage(std::span<const std::byte> source, const Endpoint& target) {
+void Queue::stage(std::span<const std::byte> source, const Endpoint& target, const Lap* lap) {
   const std::array accesses{Access{target.address, target.address + source.size(), Use::Overwrite}};
   const std::scoped_lock lock(mutex_);
-  record_copy(put(uploads_, source), target.location, source.size(), accesses);
+  record_copy(put(uploads_, source), target.location, source.size(), accesses, lap);
 }
 
 void Queue::record_copy(const Location& source, const Location& target, uint64_t bytes,
-                        std::span<const Access> accesses) {
+                        std::span<const Access> accesses, const Lap* lap) {
   constexpr uint64_t kBusSlowdown = 16;
-  begin_command(accesses).commands.emplace_back(Batch::Copy{
-      source.buffer->handle(), target.buffer->handle(), {source.offset, target.offset, bytes}});
+  begin_command(accesses, lap)
+      .commands.emplace_back(Batch::Copy{
+          source.buffer->handle(), target.buffer->handle(), {source.offset, target.offset, bytes}});
   faults_.follow(accesses);
-  end_command(bytes * kBusSlowdown);
+  end_command(bytes * kBusSlowdown, lap);
 }
 
-void Queue::write_timestamp(vk::QueryPool pool, uint32_t query) {
+void Queue::write_timestamp(const Timer& timer) {
   const std::scoped_lock lock(mutex_);
-  begin_command({}).commands.emplace_back(Batch::Stamp{pool, query});
-  if (submit_after_stamp_) {
-    submit_later();
-  }
+  begin_command({}, nullptr).commands.emplace_back(Batch::Stamp{timer.pool, timer.query});
 }
 
 Location Queue::put(Ring& ring, std::span<const std::byte> bytes) {
@@ -129,30 +124,32 @@ Location Queue::put(Ring& ring, std::span<const std::byte> bytes) {
   return location;
 }
 
-Batch& Queue::begin_command(std::span<const Access> accesses) {
+Batch& Queue::begin_command(std::span<const Access> accesses, const Lap* lap) {
   timeline_.check_alive();
   if (batch_ == nullptr) {
     batch_ = &submitter_.open();
     faults_.resolve(timeline_.completed());
   }
-  if (hazards_.admit(accesses)) {
+  if (hazards_.admit(accesses) || lap != nullptr) {
     batch_->commands.emplace_back(Batch::Barrier{});
+  }
+  if (lap != nullptr) [[unlikely]] {
+    batch_->commands.emplace_back(Batch::Stamp{lap->start->pool, lap->start->query});
   }
   return *batch_;
 }
 
-void Queue::end_command(uint64_t cost, bool timed) {
+void Queue::end_command(uint64_t cost, const Lap* lap) {
+  if (lap != nullptr) [[unlikely]] {
+    batch_->commands.emplace_back(Batch::Stamp{lap->end->pool, lap->end->query});
+  }
   ++commands_;
   cost_ += cost;
   const bool full = commands_ >= kMaxCommands || cost_ >= kMaxCost;
   const bool worthwhile = commands_ % kEarlyCommands == 0 || cost_ >= kEarlyCost;
   const Position closed = submitter_.closed();
   if (full || (worthwhile && (closed == 0 || reached(closed - 1)))) {
-    // A timed launch waits for its closing stamp, but only until the next launch: an observer
-    // other than the profiler writes none.
-    if (!timed || std::exchange(submit_after_stamp_, true)) {
-      submit_later();
-    }
+    submit_later();
   }
 }
 
@@ -161,7 +158,6 @@ void Queue::close_batch() {
   if (std::exchange(batch_, nullptr) != nullptr) {
     commands_ = 0;
     cost_ = 0;
-    submit_after_stamp_ = false;
     hazards_.clear();
     submitter_.close();
   }

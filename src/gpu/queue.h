@@ -10,6 +10,7 @@
 #include "gpu/hazard_tracker.h"
 #include "gpu/submitter.h"
 #include "gpu/timeline.h"
+#include "gpu/timers.h"
 
 namespace torch_vk::gpu {
 
@@ -30,12 +31,13 @@ class Queue {
 
   FaultTracker& faults() { return faults_; }
 
+  // A command with a `lap` runs alone, between the stamps of its timers.
   /// `fills` run in its place if its kernel does not compile.
-  void dispatch(const Dispatch& work, std::span<const Batch::Fill> fills);
-  void copy(const Endpoint& source, const Endpoint& target, uint64_t bytes);
+  void dispatch(const Dispatch& work, std::span<const Batch::Fill> fills, const Lap* lap);
+  void copy(const Endpoint& source, const Endpoint& target, uint64_t bytes, const Lap* lap);
   /// Copies host bytes to the device without waiting. The caller may reuse them at once.
-  void stage(std::span<const std::byte> source, const Endpoint& target);
-  void write_timestamp(vk::QueryPool pool, uint32_t query);
+  void stage(std::span<const std::byte> source, const Endpoint& target, const Lap* lap);
+  void write_timestamp(const Timer& timer);
 
   /// Submits what has been recorded, and returns the position at its end.
   Position flush();
@@ -46,6 +48,8 @@ class Queue {
   /// See Device::submit_checks().
   void submit_checks();
   bool reached(Position position) { return timeline_.reached(position); }
+  /// How far the device was last seen to have come.
+  Position completed() const { return timeline_.completed(); }
   /// The position must have been submitted.
   void wait(Position position, WaitHook hook = nullptr);
   /// Runs `action` with the device idle and nothing being submitted.
@@ -62,10 +66,10 @@ class Queue {
   };
 
   Location put(Ring& ring, std::span<const std::byte> bytes);
-  Batch& begin_command(std::span<const Access> accesses);
-  void end_command(uint64_t cost, bool timed = false);
+  Batch& begin_command(std::span<const Access> accesses, const Lap* lap);
+  void end_command(uint64_t cost, const Lap* lap);
   void record_copy(const Location& source, const Location& target, uint64_t bytes,
-                   std::span<const Access> accesses);
+                   std::span<const Access> accesses, const Lap* lap);
   void close_batch();
   void submit();
   void submit_later();
@@ -83,7 +87,6 @@ class Queue {
   Batch* batch_ = nullptr;
   uint32_t commands_ = 0;
   uint64_t cost_ = 0;
-  bool submit_after_stamp_ = false;
   /// The last batch that may have to wait for a kernel.
   Position last_compiling_ = 0;
 };

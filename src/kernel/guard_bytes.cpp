@@ -54,9 +54,9 @@ gpu::Address next_log_entry(gpu::Device& device, uint64_t tensor_bytes) {
 
 }  // namespace
 
-gpu::Address allocate_guarded(gpu::Device& device, uint64_t bytes) {
+gpu::Address allocate_guarded(gpu::Device& device, uint64_t bytes, gpu::MemoryObserver* observer) {
   const uint64_t padded = std::max(bytes, bytes + 2 * kGuardSize);  // even if it wraps
-  const gpu::Address address = device.allocate(padded) + kGuardSize;
+  const gpu::Address address = device.allocate(padded, observer) + kGuardSize;
   device.upload(kPattern.data(), address - kGuardSize, kGuardSize);
   device.upload(kPattern.data(), address + bytes, kGuardSize);
   const std::scoped_lock lock(guards().mutex);
@@ -64,7 +64,8 @@ gpu::Address allocate_guarded(gpu::Device& device, uint64_t bytes) {
   return address;
 }
 
-void free_guarded(gpu::Device& device, gpu::Address address) noexcept {
+void free_guarded(gpu::Device& device, gpu::Address address,
+                  gpu::MemoryObserver* observer) noexcept {
   const std::scoped_lock lock(guards().mutex);
   const uint64_t bytes = guards().live_bytes.extract(address).mapped();
   try {
@@ -76,7 +77,7 @@ void free_guarded(gpu::Device& device, gpu::Address address) noexcept {
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
     // Without memory or a device these guards go unchecked, and the program's next call raises.
   }
-  device.free(address - kGuardSize);
+  device.free(address - kGuardSize, observer);
 }
 
 void raise_if_guards_were_damaged(gpu::Device& device) {

@@ -1,7 +1,5 @@
 #include "kernel/kernel.h"
 
-#include <ATen/record_function.h>
-
 #include <array>
 #include <mutex>
 #include <unordered_map>
@@ -12,6 +10,7 @@
 #include "kernel/current_device.h"
 #include "kernel/debugging.h"
 #include "kernel/fault.h"
+#include "kernel/profiled_call.h"
 
 namespace torch_vk {
 namespace {
@@ -103,16 +102,13 @@ void Kernel::launch(const Arguments& arguments, int64_t workgroups, int64_t term
     protect_gradients(device_, accesses);
   }
   const PackedArguments bytes = pack(description_, arguments.values);
-  at::RecordFunction profiled(at::RecordScope::USER_SCOPE);
-  if (profiled.isActive()) [[unlikely]] {
-    profiled.before(profile_name(description_));
-  }
+  const ProfiledCall profiled([this] { return profile_name(description_); });
   device_.dispatch({compiled,
                     {bytes.data(), bytes.size()},
                     accesses,
                     static_cast<uint64_t>(workgroups),
                     static_cast<uint64_t>(2 * terms),
-                    profiled.isActive(),
+                    profiled.label(),
                     check ? &*check : nullptr});
   if (waits_after_launches()) [[unlikely]] {
     synchronize(device_);

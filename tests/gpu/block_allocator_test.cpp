@@ -155,6 +155,26 @@ TEST_F(BlockAllocatorTest, CountsAndResets) {
   EXPECT_EQ(after.removed, 0);
 }
 
+void expect_statistics_of_ranges(const BlockAllocator& allocator) {
+  MemoryStatistics left = allocator.statistics();
+  for (const auto& [address, range] : allocator.ranges()) {
+    for (PoolStatistics* pool :
+         {static_cast<PoolStatistics*>(&left), range.small ? &left.small : &left.large}) {
+      pool->requested_bytes.change(-static_cast<int64_t>(range.requested_bytes));
+      if (!range.in_use && !range.is_whole_block()) {
+        pool->gaps.change(-1);
+        pool->gap_bytes.change(-static_cast<int64_t>(range.bytes));
+      }
+    }
+  }
+  for (const PoolStatistics* pool :
+       {static_cast<PoolStatistics*>(&left), &left.small, &left.large}) {
+    EXPECT_EQ(pool->requested_bytes.current, 0);
+    EXPECT_EQ(pool->gaps.current, 0);
+    EXPECT_EQ(pool->gap_bytes.current, 0);
+  }
+}
+
 TEST_F(BlockAllocatorTest, RandomAllocationsNeverOverlap) {
   std::mt19937_64 random(1);
   std::map<uint64_t, uint64_t> live;
@@ -175,6 +195,7 @@ TEST_F(BlockAllocatorTest, RandomAllocationsNeverOverlap) {
       live.emplace(address, address + bytes);
     }
     if (step % 500 == 0) {
+      expect_statistics_of_ranges(allocator_);
       allocator_.release_unused_blocks();
     }
   }

@@ -52,6 +52,32 @@ void count_up(const Kernel& kernel, uint64_t groups, uint32_t rounds) {
   EXPECT_EQ(result, words);
 }
 
+TEST(DeviceTest, TraceHasTheLabelledWorkInOrder) {
+  constexpr Label kLaunches = 2000;  // enough to reuse timers
+  const Kernel& kernel = built_increment();
+  Device& gpu = device(0);
+  const Address address = gpu.allocate(256);
+  const std::array arguments{gpu.kernel_address(address)};
+  const std::array accesses{Access{address, address + 256, Use::Update}};
+  const auto launch = [&](Label label) {
+    gpu.dispatch({kernel, std::as_bytes(std::span(arguments)), accesses, 1, 0, label});
+  };
+  launch(kLaunches + 1);  // belongs to an earlier trace
+  gpu.start_trace();
+  for (Label label = 1; label <= kLaunches; ++label) {
+    launch(label);
+    launch(kUntraced);
+  }
+  const std::vector<Slice> slices = gpu.finish_trace();
+  ASSERT_EQ(slices.size(), kLaunches);
+  for (size_t i = 0; i < slices.size(); ++i) {
+    EXPECT_EQ(slices[i].label, i + 1);
+    EXPECT_GE(slices[i].duration, 0);
+  }
+  EXPECT_TRUE(gpu.finish_trace().empty());
+  gpu.free(address);
+}
+
 TEST(DeviceTest, ThreadsShareTheQueueAndTheMemory) {
   const Kernel& kernel = built_increment();
   std::vector<std::thread> threads;

@@ -3,6 +3,7 @@
 import torch
 
 from torch_vk._library import native
+from torch_vk.vk import memory
 from torch_vk.vk._device import (
     DeviceProperties,
     current_device,
@@ -15,21 +16,6 @@ from torch_vk.vk._device import (
     is_initialized,
     set_device,
     synchronize,
-)
-from torch_vk.vk._memory import (
-    current_allocated_memory,
-    driver_allocated_memory,
-    empty_cache,
-    max_memory_allocated,
-    max_memory_reserved,
-    mem_get_info,
-    memory_allocated,
-    memory_reserved,
-    memory_stats,
-    recommended_max_memory,
-    reset_accumulated_memory_stats,
-    reset_peak_memory_stats,
-    set_per_process_memory_fraction,
 )
 from torch_vk.vk._random import (
     get_rng_state,
@@ -44,6 +30,24 @@ from torch_vk.vk._random import (
 )
 from torch_vk.vk._shader import compile_shader
 from torch_vk.vk._streams import Event, Stream, current_stream, default_stream, set_stream, stream
+from torch_vk.vk.memory import (
+    current_allocated_memory,
+    driver_allocated_memory,
+    empty_cache,
+    max_memory_allocated,
+    max_memory_reserved,
+    mem_get_info,
+    memory_allocated,
+    memory_reserved,
+    memory_snapshot,
+    memory_stats,
+    memory_stats_as_nested_dict,
+    memory_summary,
+    recommended_max_memory,
+    reset_accumulated_memory_stats,
+    reset_peak_memory_stats,
+    set_per_process_memory_fraction,
+)
 
 __all__ = [
     "DeviceProperties",
@@ -74,9 +78,13 @@ __all__ = [
     "max_memory_allocated",
     "max_memory_reserved",
     "mem_get_info",
+    "memory",
     "memory_allocated",
     "memory_reserved",
+    "memory_snapshot",
     "memory_stats",
+    "memory_stats_as_nested_dict",
+    "memory_summary",
     "recommended_max_memory",
     "reset_accumulated_memory_stats",
     "reset_peak_memory_stats",

@@ -1,50 +1,6 @@
 #include "ops/distributed/staged_work.h"
 
-#include <ATen/core/LegacyTypeDispatch.h>
-#include <ATen/ops/empty.h>
-
-#include <algorithm>
-
 namespace torch_vk::ops {
-namespace {
-
-std::vector<at::Tensor> on_device(Staging& staging, std::vector<at::Tensor> results) {
-  staging.write_back();
-  for (at::Tensor& result : results) {
-    result = staging.original_of(result);
-  }
-  return results;
-}
-
-}  // namespace
-
-at::Tensor Staging::stand_in_for(const at::Tensor& tensor, bool is_read, bool is_written) {
-  const at::AutoDispatchBelowADInplaceOrView untracked;
-  at::Tensor host =
-      at::empty(tensor.sizes(), tensor.options().device(at::kCPU).pinned_memory(true));
-  if (is_read) {
-    host.copy_(tensor, /*non_blocking=*/true);
-  }
-  pairs_.push_back({tensor, host, is_written});
-  return host;
-}
-
-at::Tensor Staging::original_of(const at::Tensor& host) const {
-  const auto pair =
-      std::ranges::find_if(pairs_, [&](const Pair& p) { return p.host.is_same(host); });
-  return pair != pairs_.end() ? pair->original : host;
-}
-
-void Staging::write_back() {
-  std::call_once(written_, [this] {
-    const at::AutoDispatchBelowADInplaceOrView untracked;
-    for (const Pair& pair : pairs_) {
-      if (pair.is_written) {
-        pair.original.copy_(pair.host, /*non_blocking=*/true);
-      }
-    }
-  });
-}
 
 StagedWork::StagedWork(c10::intrusive_ptr<c10d::Work> on_host, std::shared_ptr<Staging> staging)
     : Work(-1, on_host->retrieveOpType()),
@@ -59,7 +15,11 @@ bool StagedWork::isCompleted() {
   return completed;
 }
 
-std::vector<at::Tensor> StagedWork::result() { return on_device(*staging_, on_host_->result()); }
+std::vector<at::Tensor> StagedWork::result() {
+  on_host_->result();  // throws unless the work is done
+  staging_->write_back();
+  return staging_->results();
+}
 
 bool StagedWork::wait(std::chrono::milliseconds timeout) {
   const bool completed = on_host_->wait(timeout);
@@ -75,7 +35,7 @@ c10::intrusive_ptr<c10::ivalue::Future> StagedWork::getFuture() {
       [staging = staging_](c10::ivalue::Future& done) -> c10::IValue {
         const c10::IValue value = done.value();  // rethrows the host's error
         staging->write_back();
-        return value.isTensorList() ? on_device(*staging, value.toTensorVector()) : value;
+        return value.isTensorList() ? staging->results() : value;
       },
       future->elementType());
 }

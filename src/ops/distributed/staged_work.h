@@ -1,32 +1,11 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
-#include <mutex>
+#include <memory>
 #include <torch/csrc/distributed/c10d/Work.hpp>
 
+#include "ops/distributed/staging.h"
+
 namespace torch_vk::ops {
-
-/// A collective's tensors on the device, and their stand-ins in pinned memory. Thread-safe once
-/// the stand-ins have been made.
-class Staging {
- public:
-  /// The values arrive with the device's next wait.
-  at::Tensor stand_in_for(const at::Tensor& tensor, bool is_read, bool is_written);
-  /// The tensor that `host` stands in for, or else `host`.
-  at::Tensor original_of(const at::Tensor& host) const;
-  /// Queues the uploads, the first time.
-  void write_back();
-
- private:
-  struct Pair {
-    at::Tensor original;
-    at::Tensor host;
-    bool is_written;
-  };
-  std::vector<Pair> pairs_;
-  std::once_flag written_;
-};
 
 /// The host's work, which is done once its results are queued for the device.
 class StagedWork final : public c10d::Work {

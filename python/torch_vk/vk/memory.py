@@ -1,12 +1,18 @@
-"""The caching allocator's statistics and controls. Sizes are in bytes."""
+"""``torch.vk.memory``: the allocator's statistics, history and controls. Sizes are in bytes."""
 
+from types import FunctionType
 from typing import Any
 
 import torch
+from torch.cuda.memory import memory_summary as _cuda_summary
 from torch.types import Device
 
 from torch_vk._library import native
 from torch_vk.vk._device import existing_index_of, get_device_properties, init, is_initialized
+from torch_vk.vk._memory_history import _dump_snapshot as _dump_snapshot
+from torch_vk.vk._memory_history import _record_memory_history as _record_memory_history
+from torch_vk.vk._memory_history import _snapshot as _snapshot
+from torch_vk.vk._memory_history import memory_snapshot as memory_snapshot
 
 
 def empty_cache() -> None:
@@ -18,6 +24,23 @@ def empty_cache() -> None:
 def memory_stats(device: Device = None) -> dict[str, Any]:
     """The allocator's counters, under ``torch.cuda``'s keys. Empty before the first use."""
     return torch.accelerator.memory_stats(existing_index_of(device)) if is_initialized() else {}
+
+
+def memory_stats_as_nested_dict(device: Device = None) -> dict[str, Any]:
+    """``memory_stats``, with a level for each part of a key."""
+    return (
+        torch._C._accelerator_getDeviceStats(existing_index_of(device)) if is_initialized() else {}
+    )
+
+
+def memory_summary(device: Device = None, abbreviated: bool = False) -> str:
+    """``memory_stats`` as the table that ``torch.cuda`` prints."""
+    init()
+    # PyTorch's function, with our statistics in place of the ones that it looks up by name.
+    names = {"memory_stats": memory_stats, "_get_device_index": lambda index, optional: index}
+    tabulate = FunctionType(_cuda_summary.__code__, _cuda_summary.__globals__ | names)
+    table: str = tabulate(existing_index_of(device), abbreviated)
+    return table.replace("CUDA", '"vk"').replace("cudaMalloc", "allocation")
 
 
 def memory_allocated(device: Device = None) -> int:
