@@ -113,4 +113,4 @@ def decoy_loader(tmp_path):
     decoy = tmp_path / "libvulkan.so.1"
     command = ["c++", "-shared", "-xc++", "/dev/null", f"-Wl,-soname,{decoy.name}", "-o", decoy]
     subprocess.run(command, check=True)
-    return f"import ctypes, pytest, torch, torch_vk; ctypes.CDLL({str(decoy)!r})"
+    return f"import ctypes, pytest, torch; ctypes.CDLL({str(decoy)!r})"

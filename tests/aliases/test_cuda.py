@@ -79,6 +79,8 @@ def test_the_module(run_python):
             assert torch.equal(torch.rand(4, 4, device="cuda"), first)
             first.record_stream(side)
             end.record(side)
+        with cuda.StreamContext(side):
+            assert cuda.current_stream() == side
         cuda.synchronize()
         assert isinstance(end, cuda.Event) and start.elapsed_time(end) >= 0
 
@@ -102,6 +104,26 @@ def test_the_module(run_python):
     run_python(code, prelude=ALIASED)
 
 
+def test_profilers(run_python):
+    code = """
+        from torch.profiler import ProfilerActivity, profile
+        torch.cuda.memory._record_memory_history()
+        x = torch.ones(8, device="cuda")
+        for recording in (
+            profile(activities=[ProfilerActivity.CPU, ProfilerActivity.CUDA]),
+            torch.autograd.profiler.profile(use_cuda=True),
+        ):
+            with recording:
+                x.neg()
+            rows = recording.key_averages()
+            assert "vk::" in rows.table(sort_by="cuda_time_total")
+            assert sum(row.device_time_total for row in rows) > 0
+        assert torch.cuda.memory._snapshot()["device_traces"][0]
+        assert "Allocated memory" in torch.cuda.memory_summary()
+    """
+    run_python(code, prelude=ALIASED)
+
+
 def test_what_needs_real_cuda_is_absent_or_refused(command_line, tmp_path):
     (tmp_path / "flash_attn.py").touch()
     (tmp_path / "main.py").write_text("""if True:
@@ -112,7 +134,7 @@ def test_what_needs_real_cuda_is_absent_or_refused(command_line, tmp_path):
         for call in (torch.cuda.cudart, torch.cuda.current_blas_handle):
             with pytest.raises(NotImplementedError, match="needs real CUDA"):
                 call()
-        with pytest.raises(NotImplementedError, match="needs real CUDA"):
+        with pytest.raises(NotImplementedError, match="CUDA"):
             torch.ops.aten.zeros([1], device="cuda")
         import flash_attn
     """)

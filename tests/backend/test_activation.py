@@ -1,15 +1,47 @@
 """Importing the package, with and without what it needs."""
 
+import re
 import sys
+from pathlib import Path
 
 import pytest
 import torch
 
 from torch_vk import _library
 
-FIRST_USE_FAILS = """
-    assert not torch.vk.is_available() and not torch.accelerator.is_available()
-    assert torch.vk.device_count() == 0
+# What importing torch_vk adds to or replaces in PyTorch's modules and classes, and the environment.
+IMPORT = """
+import os, sys, pytest, torch, torch._dynamo
+
+def attributes():
+    found = {f"${name}": value for name, value in os.environ.items()}
+    modules = {n: m for n, m in sys.modules.items() if n.partition(".")[0] == "torch"}
+    for module_name, module in modules.items():
+        for name, value in list(vars(module).items()):
+            if not isinstance(value, type(sys)) and not name.startswith("__"):
+                found[f"{module_name}.{name}"] = id(value)
+            if type(value) in (type, type(torch.Tensor)) and value.__module__ == module_name:
+                found |= {f"{name}.{key}": id(item) for key, item in vars(value).items()}
+    return found, modules.keys()
+
+def state():
+    return (
+        torch._C._get_privateuse1_backend_name(), torch._C._accelerator_getAccelerator(),
+        torch.autograd.is_multithreading_enabled(), sys.meta_path[:],
+        len(sys.modules["torch.optim.optimizer"]._global_optimizer_pre_hooks))
+
+(before, modules), state_before = attributes(), state()
+import torch_vk
+after, _ = attributes()
+replaced = {name for name in before if after.get(name) != before[name]}
+added = {name for name in after.keys() - before.keys() if not name.startswith("torch.")}
+"""
+NOTHING_CHANGED = """
+    torch_vk.alias_mps()
+    torch_vk.alias_cuda()
+    assert not replaced and not added and state() == state_before, (replaced, added)
+    assert not torch.vk.is_available() and torch.vk.device_count() == 0
+    assert torch.device("cuda").type == "cuda" and "TORCH_VK_ALIAS_MPS" not in os.environ
     torch.manual_seed(1)
     torch.vk.empty_cache()
     assert torch.vk.memory_allocated() == 0
@@ -18,27 +50,31 @@ FIRST_USE_FAILS = """
     (3 * weight).sum().backward()
     optimizer.step()
     assert weight.grad.tolist() == [3, 3]
-    for use in (
-        lambda: torch.ones(1, device="vk"),
-        lambda: torch.ones(1).to("vk"),
-        torch.vk.get_device_name,
-        torch.vk.synchronize,
-        torch.vk.Stream,
-    ):
+    for use in (torch.vk.init, torch.vk.get_device_name, torch.vk.synchronize, torch.vk.Stream):
         with pytest.raises(RuntimeError, match={message!r}):
             use()
 """
 
 
-def test_without_a_driver_first_use_says_what_to_install(run_python, tmp_path):
-    code = FIRST_USE_FAILS.format(message="no Vulkan driver.*Install")
-    run_python(code, VK_DRIVER_FILES=tmp_path / "absent.json", VK_ADD_DRIVER_FILES="")
+def test_without_a_driver_the_import_only_says_what_to_install(run_python, tmp_path):
+    message = "no Vulkan driver.*Install"
+    hidden = {"VK_DRIVER_FILES": tmp_path / "absent.json", "VK_ADD_DRIVER_FILES": ""}
+    result = run_python(NOTHING_CHANGED.format(message=message), prelude=IMPORT, **hidden)
+    assert re.search(message, result.stderr)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="hides the loader by Linux's means")
-def test_without_a_loader_first_use_says_what_to_install(run_python, decoy_loader):
-    code = FIRST_USE_FAILS.format(message="Vulkan loader.*Install")
-    run_python(code, prelude=decoy_loader, VULKAN_SDK="", CONDA_PREFIX="", HOMEBREW_PREFIX="")
+def test_without_a_loader_the_import_only_says_what_to_install(run_python, decoy_loader):
+    code = NOTHING_CHANGED.format(message="Vulkan loader.*Install")
+    prelude = f"{decoy_loader}\n{IMPORT}"
+    run_python(code, prelude=prelude, VULKAN_SDK="", CONDA_PREFIX="", HOMEBREW_PREFIX="")
+
+
+def test_the_import_changes_only_what_the_docs_list(run_python):
+    changed = run_python("print(*replaced, *added)", prelude=IMPORT).stdout.split()
+    page = (Path(__file__).parents[2] / "docs" / "architecture.md").read_text()
+    listed = page.partition("## What the import changes")[2].partition("\n## ")[0]
+    assert changed and not [name for name in changed if f"{name.split('.')[-1]}`" not in listed]
 
 
 def test_import_and_seeding_open_nothing(run_python):

@@ -60,7 +60,7 @@ def test_bad_visible_devices_are_explained(run_python, visible):
     code = """
         assert torch.vk.device_count() == 0
         with pytest.raises(RuntimeError, match="TORCH_VK_VISIBLE_DEVICES"):
-            torch.ones(1, device="vk")
+            torch.vk.init()
     """
     run_python(code, TORCH_VK_VISIBLE_DEVICES=visible)
 

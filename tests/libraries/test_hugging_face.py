@@ -1,7 +1,10 @@
 """The slow tests download pretrained weights."""
 
+import copy
 from pathlib import Path
 
+import diffusers
+import peft
 import pytest
 import safetensors.torch
 import torch
@@ -20,18 +23,131 @@ def run_example(run_script):
     return run
 
 
-def test_safetensors_round_trip(run_python, tmp_path):
+def tiny_llama():
+    sizes = {"vocab_size": 32, "hidden_size": 16, "intermediate_size": 16}
+    config = transformers.LlamaConfig(**sizes, num_hidden_layers=2, num_attention_heads=2)
+    return transformers.LlamaForCausalLM(config).eval()
+
+
+def test_safetensors_loads_onto_the_device(tmp_path):
+    path = tmp_path / "model.safetensors"
     tensors = {"weight": torch.randn(3, 4).bfloat16().vk(), "steps": torch.tensor([7]).vk()}
-    safetensors.torch.save_file(tensors, tmp_path / "model.safetensors")
-    loaded = safetensors.torch.load_file(tmp_path / "model.safetensors")
-    torch.testing.assert_close({name: value.vk() for name, value in loaded.items()}, tensors)
+    safetensors.torch.save_file(tensors, path)
+    for device in ("vk", "vk:0", torch.device("vk")):
+        torch.testing.assert_close(safetensors.torch.load_file(path, device=device), tensors)
+    with safetensors.safe_open(path, framework="pt", device="vk") as file:
+        assert file.get_slice("weight").get_shape() == [3, 4]
+        torch.testing.assert_close(file.get_slice("weight")[1:], tensors["weight"][1:])
+    assert safetensors.torch.load_file(path)["steps"].is_cpu
+
+
+def test_hooks_serve_libraries_that_were_imported_first(run_python, tmp_path):
+    safetensors.torch.save_file({"steps": torch.tensor([7])}, path := tmp_path / "a.safetensors")
     code = f"""
         torch_vk.alias_mps()
-        import safetensors.torch
-        steps = safetensors.torch.load_file("{tmp_path}/model.safetensors", device="mps")["steps"]
-        assert steps.device.type == "vk" and steps == 7
+        torch_vk.alias_cuda()
+        for device in ("vk", "mps", "cuda:0", 0):
+            steps = load_file("{path}", device=device)["steps"]
+            assert steps.is_vk and steps == 7
     """
-    run_python(code)
+    run_python(code, prelude="from safetensors.torch import load_file; import torch_vk")
+
+
+def test_peft_adapter_loads_and_trains(tmp_path):
+    base, tokens = tiny_llama(), torch.randint(32, (2, 6))
+    config = peft.LoraConfig(target_modules=["q_proj", "v_proj"], init_lora_weights=False)
+    peft.get_peft_model(copy.deepcopy(base), config).save_pretrained(tmp_path)
+
+    def gradients(tokens):
+        device = str(tokens.device)
+        model = peft.PeftModel.from_pretrained(
+            copy.deepcopy(base).to(device), tmp_path, is_trainable=True, torch_device=device
+        )
+        model(tokens, labels=tokens).loss.backward()
+        return [weight.grad for weight in model.parameters() if weight.requires_grad]
+
+    torch.testing.assert_close(
+        gradients(tokens.vk()), [gradient.vk() for gradient in gradients(tokens)]
+    )
+
+
+def test_pretrained_weights_load_onto_the_device(tmp_path):
+    (model := tiny_llama()).save_pretrained(tmp_path)
+    for place in ("vk", "auto"):
+        loaded = transformers.AutoModelForCausalLM.from_pretrained(tmp_path, device_map=place)
+        assert loaded.device.type == "vk"
+        torch.testing.assert_close(loaded.cpu().state_dict(), model.state_dict())
+
+
+@pytest.mark.parametrize("device", ["vk", "mps", "cuda"])
+def test_offloaded_cache(run_python, tmp_path, device):
+    tiny_llama().save_pretrained(tmp_path)
+    code = f"""
+        import transformers
+        model = transformers.AutoModelForCausalLM.from_pretrained("{tmp_path}")
+        prompt, options = torch.randint(32, (2, 5)), dict(min_new_tokens=4, max_new_tokens=4)
+        expected = model.generate(prompt, **options)
+        actual = model.to("{device}").generate(
+            prompt.to("{device}"), cache_implementation="offloaded", return_dict_in_generate=True,
+            **options)
+        assert actual.sequences.is_vk and torch.equal(actual.sequences.cpu(), expected)
+        assert any(layer.keys.is_cpu for layer in actual.past_key_values.layers)
+    """
+    run_python(code, TORCH_VK_FALLBACK="error", **{f"TORCH_VK_ALIAS_{device.upper()}": 1})
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_diffusion_pipeline_draws_the_image_of_the_cpu():
+    unet = diffusers.UNet2DModel(
+        sample_size=8,
+        block_out_channels=(8, 8),
+        layers_per_block=1,
+        norm_num_groups=2,
+        down_block_types=("DownBlock2D", "AttnDownBlock2D"),
+        up_block_types=("AttnUpBlock2D", "UpBlock2D"),
+    )
+    pipeline = diffusers.DDIMPipeline(unet, diffusers.DDIMScheduler())
+
+    def draw(device):
+        options = {"generator": torch.Generator().manual_seed(0), "output_type": "np"}
+        return pipeline.to(device)(num_inference_steps=3, **options).images
+
+    torch.testing.assert_close(draw("cpu"), draw("vk"), rtol=0, atol=1e-3)
+    assert unet.device.type == "vk"
+
+
+@pytest.mark.parametrize("aliased", [0, 1])
+def test_trainer(run_python, tmp_path, aliased):
+    code = f"""
+        from transformers import GPT2Config, GPT2LMHeadModel, Trainer, TrainingArguments
+        rows = [dict(input_ids=row, labels=row) for row in torch.randint(16, (8, 8))]
+
+        def train(dropout=0.0, resume=None, **options):
+            torch.manual_seed(0)
+            model = GPT2LMHeadModel(GPT2Config(
+                vocab_size=16, n_positions=8, n_embd=8, n_layer=1, n_head=2, resid_pdrop=dropout,
+                embd_pdrop=0, attn_pdrop=0))
+            seen = set()
+            model.lm_head.register_forward_hook(
+                lambda _, inputs, output: seen.add((output.is_vk, output.dtype)))
+            arguments = TrainingArguments(
+                "{tmp_path}", max_steps=4, save_steps=2, per_device_train_batch_size=2,
+                learning_rate=1e-2, **options)
+            Trainer(model, arguments, train_dataset=rows).train(resume_from_checkpoint=resume)
+            return seen, model.lm_head.weight.cpu()
+
+        seen, weight = train()
+        assert seen == {{(True, torch.float32)}}
+        whole_run = train(dropout=0.5)[1]
+        assert torch.equal(train(dropout=0.5, resume="{tmp_path}/checkpoint-2")[1], whole_run)
+        assert train(bf16=True)[0] == {{(True, torch.bfloat16)}}
+        assert train(fp16=True)[0] == {{(True, torch.float16)}}
+        seen, expected = train(use_cpu=True)
+        assert seen == {{(False, torch.float32)}}
+        torch.testing.assert_close(weight, expected, rtol=0, atol=1e-4)
+    """
+    aliases = {"TORCH_VK_ALIAS_MPS": aliased, "TORCH_VK_ALIAS_CUDA": aliased}
+    run_python(code, TORCH_VK_FALLBACK="error", **aliases)
 
 
 @pytest.mark.slow
@@ -76,7 +192,6 @@ def test_whisper_matches_the_cpu():
 @pytest.mark.slow
 def test_trainer_fine_tunes_distilbert(run_python, tmp_path):
     code = f"""
-        torch_vk.alias_mps()
         import transformers
         name = "distilbert/distilbert-base-uncased"
         encode = transformers.AutoTokenizer.from_pretrained(name)

@@ -1,3 +1,5 @@
+import sys
+
 import lightning
 import pytest
 import torch
@@ -21,17 +23,67 @@ class Regression(lightning.LightningModule):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize(
-    ("precision", "dtype"),
-    [("32-true", torch.float32), ("16-mixed", torch.float16), ("bf16-mixed", torch.bfloat16)],
+    ("accelerator", "precision", "device", "dtype"),
+    [
+        ("vk", "32-true", "vk", torch.float32),
+        ("auto", "16-mixed", "vk", torch.float16),
+        ("gpu", "bf16-mixed", "vk", torch.bfloat16),
+        ("cpu", "bf16-mixed", "cpu", torch.bfloat16),
+    ],
 )
-def test_trainer_uses_the_device(tmp_path, precision, dtype):
+def test_trainer_and_fabric_use_the_device(tmp_path, accelerator, precision, device, dtype):
     model = Regression()
     trainer = lightning.Trainer(
-        accelerator="vk", precision=precision, max_epochs=1, default_root_dir=tmp_path
+        accelerator=accelerator, precision=precision, max_epochs=1, default_root_dir=tmp_path
     )
     trainer.fit(model, torch.utils.data.DataLoader(torch.ones(40, 2), 2))
-    assert (model.last.device.type, model.last.dtype) == ("vk", dtype)
+    assert (model.last.device.type, model.last.dtype) == (device, dtype)
     assert model.last.abs().max() < 0.02
+
+    fabric = lightning.Fabric(accelerator=accelerator, precision=precision)
+    model = Regression()
+    wrapped, optimizer = fabric.setup(model.line, model.configure_optimizers())
+    model.line.register_forward_hook(lambda _, inputs, output: setattr(model, "last", output))
+    for _ in range(20):
+        optimizer.zero_grad()
+        fabric.backward(wrapped(torch.ones(2, 2, device=fabric.device)).square().mean())
+        optimizer.step()
+    assert (model.last.device.type, model.last.dtype) == (device, dtype)
+    assert model.last.abs().max() < 0.02
+
+
+def test_script_under_the_aliases(command_line, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    (tmp_path / "main.py").write_text("""if True:
+        import os, pytorch_lightning as pl, torch
+
+        class Line(pl.LightningModule):
+            def __init__(self):
+                super().__init__()
+                self.line = torch.nn.Linear(2, 1)
+
+            def training_step(self, batch):
+                assert batch.is_vk == (self.trainer.accelerator.name() != "cpu")
+                return self.line(batch).square().mean()
+
+            def configure_optimizers(self):
+                return torch.optim.SGD(self.parameters(), 0.1)
+
+        def train(accelerator, devices):
+            torch.manual_seed(0)
+            model, batches = Line(), torch.utils.data.DataLoader(torch.randn(8, 2), 8 // devices)
+            pl.Trainer(accelerator=accelerator, devices=devices, max_epochs=3).fit(model, batches)
+            return model.line.weight.cpu()
+
+        if "LOCAL_RANK" not in os.environ:
+            for name in ("mps", "cuda"):
+                torch.testing.assert_close(train(name, 1), train("cpu", 1))
+        expected = train("cpu", 1)
+        torch.testing.assert_close(train("gpu", 2), expected)
+    """)
+    result = command_line("run", "--cuda", "main.py", TORCH_VK_VISIBLE_DEVICES="0,0")
+    assert result.returncode == 0, result.stderr
 
 
 @pytest.mark.parametrize("devices", [0, 99, [99], "0,99"])

@@ -53,7 +53,7 @@ def test_float32_programs_need_no_doubles(run_python):
 def test_unknown_profile_is_explained(run_python):
     code = """
         with pytest.raises(RuntimeError, match="TORCH_VK_PROFILE is 'pear'"):
-            torch.ones(1, device="vk")
+            torch.vk.init()
     """
     run_python(code, TORCH_VK_PROFILE="pear")
 
@@ -94,4 +94,4 @@ def test_loader_is_found_under_a_prefix(run_python, decoy_loader, tmp_path, vari
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib" / "libvulkan.so.1").symlink_to(loader)
     code = "assert torch.ones(2, device='vk').sum() == 2"
-    run_python(code, prelude=decoy_loader, **{variable: tmp_path})
+    run_python(code, prelude=f"{decoy_loader}; import torch_vk", **{variable: tmp_path})

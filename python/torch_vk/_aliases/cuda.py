@@ -1,6 +1,7 @@
 """Points ``torch.cuda`` and ``.cuda()`` at the "vk" device, and hides what needs real CUDA."""
 
 import dataclasses
+import functools
 import struct
 import sys
 from collections.abc import Iterator
@@ -11,8 +12,9 @@ import torch
 from torch.types import Device
 
 from torch_vk import vk
+from torch_vk._aliases.names import renamed
 from torch_vk._aliases.parallel import redirect_nccl
-from torch_vk._aliases.patching import replace
+from torch_vk._aliases.patching import Function, replace, wrap
 from torch_vk._aliases.shared import Event, counterparts, for_programs, ignore
 from torch_vk._aliases.tensor_types import redirect_tensor_types
 from torch_vk.vk._device import existing_index_of, index_of
@@ -101,7 +103,6 @@ def _redirect_module() -> None:
         can_device_access_peer=lambda device, peer_device: False,
         device_of=_device_of,
         Event=Event,
-        StreamContext=vk.stream,
         set_rng_state=_set_rng_state,
         set_rng_state_all=_set_rng_state_all,
         default_generators=tuple(map(vk._random._generator, range(vk.device_count()))),
@@ -111,10 +112,27 @@ def _redirect_module() -> None:
         _lazy_init=_refuse,  # All else begins with it, in Python and in C++.
     )
     torch.cuda.CUDAGraph.__new__ = _refuse  # type: ignore[method-assign]
+    replace(torch.backends.cuda, is_built=for_programs(lambda: True, False))
+
+
+def _profiling_vk(initialize: Function) -> Function:
+    @functools.wraps(initialize)
+    def wrapper(*arguments: Any, use_cuda: bool = False, **keywords: Any) -> None:
+        keywords["use_device"] = "vk" if use_cuda else renamed(keywords.get("use_device"))
+        initialize(*arguments, **keywords)
+
+    return wrapper
+
+
+def _redirect_profilers() -> None:
+    activities: Any = torch.profiler.ProfilerActivity
+    activities.CUDA = activities.PrivateUse1
+    wrap(torch.autograd.profiler.profile, "__init__", _profiling_vk)
     replace(torch.cuda.profiler, start=ignore, stop=ignore)
     marks = ("mark", "range_push", "range_pop", "range_start", "range_end")
     replace(torch.cuda.nvtx, **dict.fromkeys(marks, ignore))
-    replace(torch.backends.cuda, is_built=for_programs(lambda: True, False))
+    history = ("_record_memory_history", "_snapshot", "_dump_snapshot")
+    replace(torch.cuda.memory, **{name: getattr(vk.memory, name) for name in history})
 
 
 def _hide_real_cuda() -> None:
@@ -136,6 +154,7 @@ def explaining_hidden_packages() -> Iterator[None]:
 
 def redirect_cuda() -> None:
     _redirect_module()
+    _redirect_profilers()
     _hide_real_cuda()
     torch.Tensor.cuda = _tensor_to_vk  # type: ignore[method-assign, assignment]
     torch.UntypedStorage.cuda = _storage_to_vk  # type: ignore[method-assign]

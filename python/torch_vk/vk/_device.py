@@ -38,8 +38,8 @@ class DeviceProperties:
 
 def index_of(device: Device) -> int:
     """The index that ``device`` names, or the current one if it names none. Opens nothing."""
-    if isinstance(device, str):
-        # Without a driver, PyTorch does not know the name.
+    if isinstance(device, str | torch.device):
+        # Without a driver, PyTorch does not know the name. Under an alias, this renames it.
         device = None if device == "vk" else torch.device(device)
     if isinstance(device, torch.device):
         if device.type != "vk":
