@@ -5,7 +5,14 @@ from torch_vk._aliases import alias_cuda, alias_mps
 from torch_vk._compare import MismatchError, compare_with_cpu
 from torch_vk._library import cmake_prefix_path
 
-__all__ = ["MismatchError", "alias_cuda", "alias_mps", "cmake_prefix_path", "compare_with_cpu", "vk"]
+__all__ = [
+    "MismatchError",
+    "alias_cuda",
+    "alias_mps",
+    "cmake_prefix_path",
+    "compare_with_cpu",
+    "vk",
+]
 
 _activation.activate(vk)
 for _name in _aliases.requested():

@@ -66,10 +66,10 @@ class VkAccelerator:
 
 
 def _serve(package: str, connector: str, module: ModuleType) -> None:
-    """The registry is not enough: Lightning runs an accelerator that it does not know on the CPU."""
+    """The registry is not enough: Lightning runs an unknown accelerator on the CPU."""
     accelerators = importlib.import_module(f"{package}.accelerators")
     accelerators.CUDAAccelerator.register(VkAccelerator)
-    registry = vars(module).get("AcceleratorRegistry", vars(module).get("ACCELERATOR_REGISTRY"))
+    registry = getattr(module, "AcceleratorRegistry", None) or module.ACCELERATOR_REGISTRY
     registry.register("vk", VkAccelerator, description="Vulkan GPUs")
 
     @patch_function_wrapper(module, f"{connector}._check_config_and_set_final_flags")

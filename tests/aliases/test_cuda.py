@@ -3,6 +3,7 @@
 import struct
 
 import torch
+
 from checkpoints import saved_on
 
 ALIASED = "import pytest, torch, torch_vk; torch_vk.alias_cuda(); VK = torch.device('vk', 0)"
@@ -34,6 +35,7 @@ def test_every_way_to_name_the_device(run_python):
         kind = y.device.type
         assert kind == "cuda" and "cuda" == kind and kind in ["xpu", "cuda"] and "cuda" in kind
         assert kind == "vk" and kind in {"vk"} and kind == torch.device("cuda").type
+        assert kind.startswith("cuda") and not kind.startswith(("cpu", "mps"))
         assert kind != "cpu" and kind != "mps" and not kind != "cuda" and x.device.type != "cuda"
         assert json.dumps(kind) == '"vk"' and type(pickle.loads(pickle.dumps(kind))) is str
         assert torch.get_device_module(kind) is torch.vk and x.to(kind).device == VK
@@ -45,6 +47,7 @@ def test_every_way_to_name_the_device(run_python):
         ]
         assert all(isinstance(item, Long) and item.tolist() == [1, 2] for item in made)
         assert made[0].device == VK and not isinstance(y, Long) and x.type(y.type()).is_cuda
+        assert y.type() == "torch.cuda.FloatTensor" and x.type() == "torch.FloatTensor"
         assert y.type(torch.FloatTensor).is_cpu and y.type(torch.int8).dtype == torch.int8
         torch.set_default_tensor_type("torch.cuda.HalfTensor")
         assert isinstance(torch.ones(1), torch.cuda.HalfTensor)
@@ -71,7 +74,8 @@ def test_the_module(run_python):
             assert torch.equal(torch.rand(4, 4, device="cuda"), first)
         assert cuda.initial_seed() == cuda.default_generators[0].initial_seed() == 5
 
-        start, end, side = cuda.Event(True), cuda.Event(enable_timing=True, blocking=True), cuda.Stream()
+        start, end = cuda.Event(True), cuda.Event(enable_timing=True, blocking=True)
+        side = cuda.Stream()
         side.wait_stream(cuda.current_stream())
         with cuda.stream(side), cuda.device(0), cuda.device_of(first), cuda.nvtx.range("draw"):
             assert cuda.current_stream() == side != cuda.default_stream()
@@ -79,8 +83,8 @@ def test_the_module(run_python):
             assert torch.equal(torch.rand(4, 4, device="cuda"), first)
             first.record_stream(side)
             end.record(side)
-        with cuda.StreamContext(side):
-            assert cuda.current_stream() == side
+        with cuda.StreamContext(side), torch.autograd.profiler.emit_nvtx():
+            assert cuda.current_stream() == side and isinstance(cuda.current_stream(), cuda.Stream)
         cuda.synchronize()
         assert isinstance(end, cuda.Event) and start.elapsed_time(end) >= 0
 
@@ -131,7 +135,7 @@ def test_what_needs_real_cuda_is_absent_or_refused(command_line, tmp_path):
         from torch.utils._triton import has_triton
         assert importlib.util.find_spec("flash_attn") is None and not has_triton()
         assert torch.cuda.is_available() and torch.version.cuda is None
-        for call in (torch.cuda.cudart, torch.cuda.current_blas_handle):
+        for call in (torch.cuda.cudart, torch.cuda.current_blas_handle, torch.cuda.nccl.version):
             with pytest.raises(NotImplementedError, match="needs real CUDA"):
                 call()
         with pytest.raises(NotImplementedError, match="CUDA"):

@@ -3,6 +3,7 @@
 import sys
 
 import torch
+
 from checkpoints import saved_on
 
 ALIASED = "import pytest, torch, torch_vk; torch_vk.alias_mps(); VK = torch.device('vk', 0)"

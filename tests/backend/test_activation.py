@@ -17,12 +17,14 @@ def attributes():
     found = {f"${name}": value for name, value in os.environ.items()}
     modules = {n: m for n, m in sys.modules.items() if n.partition(".")[0] == "torch"}
     for module_name, module in modules.items():
-        for name, value in list(vars(module).items()):
-            if not isinstance(value, type(sys)) and not name.startswith("__"):
-                found[f"{module_name}.{name}"] = id(value)
-            if type(value) in (type, type(torch.Tensor)) and value.__module__ == module_name:
-                found |= {f"{name}.{key}": id(item) for key, item in vars(value).items()}
-    return found, modules.keys()
+        owners = {module_name: module} | {
+            f"{module_name}.{name}": value for name, value in vars(module).items()
+            if issubclass(type(value), type)}
+        for path, owner in owners.items():
+            found |= {
+                f"{path}.{name}": id(value) for name, value in vars(owner).items()
+                if callable(value) or type(value) is property}
+    return found
 
 def state():
     return (
@@ -30,11 +32,12 @@ def state():
         torch.autograd.is_multithreading_enabled(), sys.meta_path[:],
         len(sys.modules["torch.optim.optimizer"]._global_optimizer_pre_hooks))
 
-(before, modules), state_before = attributes(), state()
+before, state_before = attributes(), state()
 import torch_vk
-after, _ = attributes()
+after = attributes()
 replaced = {name for name in before if after.get(name) != before[name]}
-added = {name for name in after.keys() - before.keys() if not name.startswith("torch.")}
+owners = {name.rpartition(".")[0] for name in before}
+added = {name for name in after.keys() - before.keys() if name.rpartition(".")[0] in owners}
 """
 NOTHING_CHANGED = """
     torch_vk.alias_mps()

@@ -56,7 +56,7 @@ def alias(name: str) -> None:
 def alias_mps() -> None:
     """Makes "mps" mean "vk" in this process and the Python processes that it starts.
 
-    Call it before ``from torch import ...``. It cannot be undone, and does nothing without a device.
+    Call it before ``from torch import ...``. It cannot be undone, and needs a device.
     """
     alias("mps")
 

@@ -5,7 +5,7 @@ import functools
 import struct
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any, NoReturn
 
 import torch
@@ -15,7 +15,7 @@ from torch_vk import vk
 from torch_vk._aliases.names import renamed
 from torch_vk._aliases.parallel import redirect_nccl
 from torch_vk._aliases.patching import Function, replace, wrap
-from torch_vk._aliases.shared import Event, counterparts, for_programs, ignore
+from torch_vk._aliases.shared import Event, Stream, counterparts, for_programs, ignore
 from torch_vk._aliases.tensor_types import redirect_tensor_types
 from torch_vk.vk._device import existing_index_of, index_of
 
@@ -103,6 +103,8 @@ def _redirect_module() -> None:
         can_device_access_peer=lambda device, peer_device: False,
         device_of=_device_of,
         Event=Event,
+        Stream=Stream,
+        get_allocator_backend=lambda: "native",
         set_rng_state=_set_rng_state,
         set_rng_state_all=_set_rng_state_all,
         default_generators=tuple(map(vk._random._generator, range(vk.device_count()))),
@@ -112,6 +114,7 @@ def _redirect_module() -> None:
         _lazy_init=_refuse,  # All else begins with it, in Python and in C++.
     )
     torch.cuda.CUDAGraph.__new__ = _refuse  # type: ignore[method-assign]
+    replace(torch.cuda.nccl, version=_refuse)
     replace(torch.backends.cuda, is_built=for_programs(lambda: True, False))
 
 
@@ -131,6 +134,7 @@ def _redirect_profilers() -> None:
     replace(torch.cuda.profiler, start=ignore, stop=ignore)
     marks = ("mark", "range_push", "range_pop", "range_start", "range_end")
     replace(torch.cuda.nvtx, **dict.fromkeys(marks, ignore))
+    replace(torch.autograd.profiler, emit_nvtx=lambda *_, **__: nullcontext())
     history = ("_record_memory_history", "_snapshot", "_dump_snapshot")
     replace(torch.cuda.memory, **{name: getattr(vk.memory, name) for name in history})
 

@@ -14,7 +14,7 @@ _used: set[str] = set()
 def answers_to(name: object) -> bool:
     """Whether "vk" says that it is ``name``.
 
-    What libraries do for "mps" is to give up precision or speed, so a program for CUDA is spared it.
+    Libraries give up precision or speed for "mps", so a program for CUDA is spared that name.
     """
     if name == "mps" and "cuda" in enabled:
         return name in _used
@@ -40,6 +40,10 @@ class DeviceType(str):
 
     def __contains__(self, part: str) -> bool:  # type: ignore[override]
         return self == part or super().__contains__(part)
+
+    def startswith(self, prefix: Any, *span: Any) -> bool:
+        prefixes = prefix if isinstance(prefix, tuple) else (prefix,)
+        return self in prefixes or super().startswith(prefix, *span)
 
     def __reduce__(self) -> tuple[type[str], tuple[str]]:
         return str, ("vk",)

@@ -14,8 +14,8 @@ from torch_vk._aliases.patching import Function, replace, wrap
 Tensor = torch.Tensor
 
 
-def _place(index: int | None) -> torch.device:
-    return torch.device("cpu") if index == -1 else torch.device("vk", index)
+def _place(index: int | None) -> str:
+    return {-1: "cpu", None: "vk"}.get(index, f"vk:{index}")
 
 
 def _scatter(

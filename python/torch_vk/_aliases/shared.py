@@ -45,3 +45,4 @@ def _event(enable_timing: bool = False, *_: bool, **_hints: bool) -> torch.Event
 
 
 Event = stand_in(_Event, _event)
+Stream = stand_in(torch.Stream, vk.Stream)

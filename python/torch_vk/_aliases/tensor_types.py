@@ -33,12 +33,16 @@ def _resolved(kind: Any) -> Any:
 
 def _converting(convert: Function) -> Function:
     @functools.wraps(convert)
-    def wrapper(self: torch.Tensor, dtype: Any = None, non_blocking: bool = False, **rest: Any) -> Any:
+    def wrapper(
+        self: torch.Tensor, dtype: Any = None, non_blocking: bool = False, **rest: Any
+    ) -> Any:
         kind = _resolved(dtype)
         if isinstance(kind, _TensorType):
             place = self.device if self.device.type == "vk" else "vk"
             return self.to(place, kind.dtype, non_blocking, **rest)
-        return convert(self) if dtype is None else convert(self, dtype, non_blocking, **rest)
+        if dtype is None:
+            return convert(self).replace("torch.vk.", _PREFIX)
+        return convert(self, dtype, non_blocking, **rest)
 
     return wrapper
 

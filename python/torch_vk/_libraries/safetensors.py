@@ -11,7 +11,7 @@ from wrapt import CallableObjectProxy, ObjectProxy
 from torch_vk._aliases.names import renamed
 
 
-class _Slice(ObjectProxy):
+class _Slice(ObjectProxy):  # type: ignore[type-arg]
     def __init__(self, on_host: Any, device: torch.device) -> None:
         super().__init__(on_host)
         self._self_device = device
@@ -20,7 +20,7 @@ class _Slice(ObjectProxy):
         return self.__wrapped__[index].to(self._self_device)
 
 
-class _File(ObjectProxy):
+class _File(ObjectProxy):  # type: ignore[type-arg]
     """A file that is mapped on the host, and uploads each tensor that is read."""
 
     def __init__(self, on_host: Any, device: torch.device) -> None:
@@ -48,7 +48,7 @@ def _vk_device(device: Any) -> torch.device | None:
     return torch.device(name) if name.partition(":")[0] == "vk" else None
 
 
-class _Opener(CallableObjectProxy):
+class _Opener(CallableObjectProxy):  # type: ignore[type-arg]
     def __call__(self, filename: Any, framework: str, device: Any = "cpu", **options: Any) -> Any:
         place = _vk_device(device) if framework in ("pt", "torch", "pytorch") else None
         file = self.__wrapped__(filename, framework, "cpu" if place else device, **options)

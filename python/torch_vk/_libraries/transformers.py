@@ -48,7 +48,7 @@ def _checkpoint_generator(module: ModuleType) -> None:
     @patch_function_wrapper(module, "Trainer._load_rng_state")
     def load(original: Function, trainer: Any, arguments: Any, keywords: Any) -> None:
         original(*arguments, **keywords)
-        (checkpoint,) = (*arguments, *keywords.values())
+        checkpoint = arguments[0] if arguments else keywords["checkpoint"]
         if checkpoint and (file := _generator_file(trainer, checkpoint)).is_file():
             vk.set_rng_state(torch.load(file, weights_only=True))
 
