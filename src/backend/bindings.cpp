@@ -2,6 +2,7 @@
 
 #include <torch/library.h>
 
+#include "backend/autograd_threads.h"
 #include "backend/fallback_policy.h"
 #include "backend/generator.h"
 #include "backend/pinned_allocator.h"
@@ -76,7 +77,10 @@ TORCH_LIBRARY(torch_vk, library) {
   library.def("init", [] { current_device(); });
   library.def("is_initialized", [] { return any_device_open(); });
   library.def("in_forked_child", [] { return gpu::in_forked_child(); });
-  library.def("drain", [] { gpu::drain_devices(); });
+  library.def("drain", [] {
+    drain_autograd_threads();
+    gpu::drain_devices();
+  });
   library.def("device_properties(int device) -> Dict(str, Any)",
               torch::CppFunction::makeFromBoxedFunction<&device_properties>());
   library.def("default_generator",

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <utility>
 
+#include "backend/autograd_threads.h"
 #include "backend/torch_versions.h"
 #include "kernel/current_device.h"
 #include "kernel/dtypes.h"
@@ -85,7 +86,9 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     return getNewStream(device, 0);
   }
   c10::Stream exchangeStream(c10::Stream stream) const override {
-    c10::StreamId& current = current_streams[checked_index(stream.device())];
+    const c10::DeviceIndex index = checked_index(stream.device());
+    note_autograd_thread(index);  // which selects a stream for each step of a backward pass
+    c10::StreamId& current = current_streams[index];
     return stream_on(stream.device(), std::exchange(current, stream.id()));
   }
   bool queryStream(const c10::Stream& stream) const override {

@@ -1,5 +1,6 @@
 """Threads, forks and the end of the process."""
 
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -31,6 +32,20 @@ def test_backward_stays_in_the_importing_thread_unless_asked(run_python):
         assert threads[0] == threading.get_ident() != threads[1]
         assert x.grad.tolist() == [5, 5]
     """)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="delays a thread by Linux's means")
+def test_exit_waits_for_autograds_thread(run_python):
+    """On one core and at the lowest priority, it frees the pass while Python shuts down."""
+    one_core = "import os; os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])"
+    code = """
+        x = torch.ones(2, device="vk", requires_grad=True)
+        (2 * x).sum().backward()
+        x.register_hook(lambda _: os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0)))
+        torch.autograd.set_multithreading_enabled(True)
+        (3 * x).sum().backward()
+    """
+    run_python(code, prelude=f"{one_core}; import torch, torch_vk")
 
 
 def test_current_stream_belongs_to_the_thread():
