@@ -1,16 +1,15 @@
-"""Installs as a user would. These download PyTorch, and build the library from nothing."""
+"""Installs as a user would. The slow tests download PyTorch, and build the library from nothing."""
 
 import os
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
 import torch
 
 import torch_vk
-
-pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[1]
 MINOR = ".".join(torch.__version__.split(".")[:2])
@@ -27,6 +26,20 @@ def run(*command, folder, check=True):
     return result
 
 
+def build_sdist(folder):
+    code = f"import scikit_build_core.build as b; print(b.build_sdist({str(folder)!r}))"
+    return run(sys.executable, "-c", code, folder=ROOT).stdout.split()[-1]
+
+
+def test_packaging_keeps_the_plug_in_for_child_processes(tmp_path):
+    """The wheel's files pass the same filter, which drops some folders by name."""
+    with tarfile.open(tmp_path / build_sdist(tmp_path)) as archive:
+        packed = {name.partition("/")[2] for name in archive.getnames()}
+    (entry_points,) = (ROOT / "python").rglob("entry_points.txt")
+    assert str(entry_points.relative_to(ROOT)) in packed
+
+
+@pytest.mark.slow
 def test_source_and_wheel_install_in_a_clean_environment(tmp_path):
     def python(*arguments, check=True):
         return run(tmp_path / "venv/bin/python", *arguments, folder=tmp_path, check=check)
@@ -40,9 +53,7 @@ def test_source_and_wheel_install_in_a_clean_environment(tmp_path):
     assert "loss" in python(*TRAIN).stdout
     python("-m", "pip", "uninstall", "--yes", "torch-vk")
 
-    make_sdist = f"import scikit_build_core.build as b; print(b.build_sdist({str(tmp_path)!r}))"
-    sdist = run(sys.executable, "-c", make_sdist, folder=ROOT).stdout.split()[-1]
-    python("-m", "pip", "wheel", "--no-deps", sdist)
+    python("-m", "pip", "wheel", "--no-deps", build_sdist(tmp_path))
     python("-m", "pip", "install", *tmp_path.glob("*.whl"))
     assert "loss" in python(*TRAIN).stdout
     describe = "import importlib.metadata as m; print(*m.requires(n := 'torch-vk'), *m.files(n))"
@@ -51,6 +62,7 @@ def test_source_and_wheel_install_in_a_clean_environment(tmp_path):
     assert any("licences/glslang/" in line for line in described)
 
 
+@pytest.mark.slow
 def test_cpp_program_trains(tmp_path):
     prefixes = f"{torch.utils.cmake_prefix_path};{torch_vk.cmake_prefix_path}"
     libraries = f"-L{sys.prefix}/lib -Wl,-rpath,{sys.prefix}/lib"  # which conda's PyTorch needs

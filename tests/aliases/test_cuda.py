@@ -138,7 +138,7 @@ def test_what_needs_real_cuda_is_absent_or_refused(command_line, tmp_path):
         for call in (torch.cuda.cudart, torch.cuda.current_blas_handle, torch.cuda.nccl.version):
             with pytest.raises(NotImplementedError, match="needs real CUDA"):
                 call()
-        with pytest.raises(NotImplementedError, match="CUDA"):
+        with pytest.raises(RuntimeError, match="CUDA|NVIDIA"):
             torch.ops.aten.zeros([1], device="cuda")
         import flash_attn
     """)

@@ -2,9 +2,11 @@
 
 import ctypes
 import gc
+from types import ModuleType
 from typing import Any
 
 import torch
+from wrapt import register_post_import_hook
 
 from torch_vk._aliases.names import Device, DeviceType, answers_to, asked_by_pytorch
 
@@ -25,6 +27,10 @@ def _is_on(name: str) -> property:
     return property(is_on)
 
 
+def _show_dynamo_a_constant(utilities: ModuleType) -> None:
+    utilities.common_constant_types.add(DeviceType)
+
+
 def let_devices_answer_to_aliases() -> None:
     # C++ accepts no other class as a device, and this one refuses setattr().
     (attributes,) = gc.get_referents(vars(Device))
@@ -32,3 +38,4 @@ def let_devices_answer_to_aliases() -> None:
     ctypes.pythonapi.PyType_Modified(ctypes.py_object(Device))
     for name in ("cuda", "mps"):
         setattr(torch.Tensor, f"is_{name}", _is_on(name))
+    register_post_import_hook(_show_dynamo_a_constant, "torch._dynamo.utils")

@@ -1,4 +1,7 @@
-"""The PyTorch plug-in that carries the aliases into child processes."""
+"""The PyTorch plug-in that carries the aliases into child processes.
+
+Its metadata is an egg-info, since a wheel leaves out any dist-info but its own.
+"""
 
 import importlib
 import importlib.util
