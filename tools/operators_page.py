@@ -30,7 +30,8 @@ Libraries expect these of every device but "cpu" and "mps", so they work as on C
 - `torch.fft` in float16 and complex32, at any length. It computes in float32 and rounds once.
 - `grouped_mm` without a wait for its offsets, and with any strides. Results past the last offset
   are zero, and a bad offset is a [late error](faults.md#late-errors).
-- Every other dtype that PyTorch's OpInfo lists for CUDA, such as complex32 arithmetic.
+- Every other dtype that PyTorch's OpInfo lists for CUDA, such as complex32 arithmetic. Without
+  doubles on the device, `nansum` and `nanmean` refuse complex128, as the CPU does.
 - Fused optimizers whose float32 weights have their state in bfloat16, at a few launches a weight.
 - The steps of `SyncBatchNorm`, the fused RNN cells, `_fused_dropout`, and `_softmax` with
   `half_to_float`.

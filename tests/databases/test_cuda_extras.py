@@ -59,7 +59,7 @@ def extra_dtypes(op):
 
 
 def by_parts(op):
-    """The CPU has no complex nansum or nanmean. The samples hold no NaN, and linearity does it."""
+    """The CPU has no complex nansum or nanmean. A NaN's other part is 0 in the samples."""
     return lambda z, **options: torch.complex(op(z.real, **options), op(z.imag, **options))
 
 
@@ -101,6 +101,11 @@ def test_dtypes_of_cuda_alone(op, dtype):
     reference = by_parts(op) if op.name in ("nansum", "nanmean") else op
     for sample in spread(op.sample_inputs("cpu", dtype, requires_grad=grad), 3):
         call = map_tensors(partial(tamed, op), ([sample.input, *sample.args], sample.kwargs))
+        if dtype is torch.complex128 and not torch.vk.get_device_properties().has_float64:
+            # The CPU computes for such a device, and its refusal stands.
+            with pytest.raises(RuntimeError, match="complex"):
+                results_and_gradients(op, copied_to("vk", call))
+            continue
         actual = results_and_gradients(op, copied_to("vk", call))
         expected = results_and_gradients(reference, map_tensors(widen, call))
         assert not inexact or all(got.dtype.to_real() is dtype.to_real() for got in actual)
