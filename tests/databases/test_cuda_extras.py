@@ -27,7 +27,7 @@ LEFT_OUT = {
         _conv_depthwise2d conv_depthwise3d _fused_rms_norm_backward *flash_attention*
         *efficient_attention* _fill_mem_eff_dropout_mask_""",
     "sparse, quantized or in 8-bit floats": """
-        *sparse* _cslt_* *int4pack* _mixed_dtypes_linear _scaled_grouped_mm*""",
+        *sparse* _cslt_* *int4pack* _mixed_dtypes_linear _scaled_grouped_mm* _scaled_mm_v2""",
     "the experimental keys of torch.func._random": "_philox_*",
 }
 QUICK = {"abs", "fft.hfft2", "histc", "nansum", "trace"}
