@@ -22,7 +22,7 @@ def load_failure_layer():
     return inject_failure
 
 
-def hold_calls(function, hold):
+def hold_calls(function, hold, on_return=False):
     """Follows load_failure_layer(); see tests/layer/failures.h."""
     layer = ctypes.CDLL(str(FOLDER / "libfailure_layer.so"))
-    return layer.hold_calls(function.encode(), ctypes.c_bool(hold))
+    return layer.hold_calls(function.encode(), ctypes.c_bool(hold), ctypes.c_bool(on_return))

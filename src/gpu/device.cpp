@@ -129,8 +129,6 @@ void Device::await_pinned(Use use) {
 
 const Kernel& Device::compile(Program program) { return parts_->builder.start(std::move(program)); }
 
-void Device::finish_compiling() { parts_->builder.wait_until_idle(); }
-
 void Device::dispatch(const Dispatch& work) {
   if (work.workgroups == 0) {
     return;
@@ -212,6 +210,13 @@ void Device::copy(Address source, Address target, uint64_t bytes, Label label) {
 Position Device::flush() { return parts_->queue.flush(); }
 
 Position Device::end() { return parts_->queue.end(); }
+
+void Device::drain() {
+  parts_->builder.wait_until_idle();  // also a kernel whose launch an exception has prevented
+  wait(flush());
+  // A batch can finish before the call that submitted it returns.
+  parts_->queue.while_idle([] {});
+}
 
 bool Device::reached(Position position) { return parts_->queue.reached(position); }
 

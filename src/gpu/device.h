@@ -45,7 +45,6 @@ class Device {
 
   /// Returns at once. The kernel may be dispatched while it compiles.
   const Kernel& compile(Program program);
-  void finish_compiling();
   void dispatch(const Dispatch& work);
 
   /// With `deferred`, a copy of pinned memory returns before the host's side has been touched.
@@ -60,6 +59,8 @@ class Device {
 
   /// Submits the work so far, and returns the position at its end.
   Position flush();
+  /// Waits until all work is done, and none of the device's threads is inside the driver.
+  void drain();
   /// The position that flush() would return.
   Position end();
   bool reached(Position position);

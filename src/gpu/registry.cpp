@@ -145,8 +145,7 @@ void drain_devices() noexcept {
   for (int index = 0; index < kMaxDevices; ++index) {
     try {
       if (Device* open = opened_device(index)) {
-        open->finish_compiling();  // also a kernel whose launch an exception has prevented
-        open->wait(open->flush());
+        open->drain();
       }
     } catch (const std::exception& error) {
       std::cerr << "torch-vk: work on vk:" << index << " did not finish: " << error.what() << '\n';

@@ -53,6 +53,26 @@ def test_the_kernels_of_one_thread_compile_side_by_side(run_python):
     run_python(code, prelude=PRELUDE)
 
 
+def test_exit_waits_for_the_thread_that_submits_a_compiled_kernel(run_python):
+    """The device can finish a batch while that thread is still inside the driver."""
+    code = """
+        hold_calls(COMPILE, True)
+        x.neg()
+        hold_calls("vkQueueSubmit", True, on_return=True)
+        hold_calls(COMPILE, False)
+        leaver = threading.Thread(target=torch.ops.torch_vk.drain)
+        leaver.start()
+        while not hold_calls("vkQueueSubmit", True, on_return=True):
+            time.sleep(0.01)
+        leaver.join(0.5)
+        has_waited = leaver.is_alive()
+        hold_calls("vkQueueSubmit", False, on_return=True)
+        leaver.join()
+        assert has_waited
+    """
+    run_python(code, prelude=PRELUDE)
+
+
 def test_a_kernel_that_fails_spoils_only_its_results_and_is_tried_again(run_python):
     code = """
         inject(COMPILE, -1, 1)

@@ -13,13 +13,31 @@
 
 namespace {
 
+/// A place at which threads can be made to wait.
+struct Gate {
+  void pass() {
+    ++waiting;
+    held.wait(true);
+    --waiting;
+  }
+
+  int32_t hold(bool holds) {
+    held = holds;
+    held.notify_all();
+    return waiting;
+  }
+
+  std::atomic<bool> held = false;
+  std::atomic<int32_t> waiting = 0;
+};
+
 struct Entry {
   PFN_vkVoidFunction replacement;
   std::atomic<PFN_vkVoidFunction> original = nullptr;
   std::atomic<int32_t> result = 0;
   std::atomic<int64_t> remaining = 0;
-  std::atomic<bool> held = false;
-  std::atomic<int32_t> waiting = 0;
+  Gate before;
+  Gate after;
 };
 
 template <typename Function, int kId>
@@ -28,9 +46,10 @@ struct Saboteur;
 template <int kId, typename Result, typename... Arguments>
 struct Saboteur<Result (*)(Arguments...), kId> {
   static Result call(Arguments... arguments) {
-    ++entry.waiting;
-    entry.held.wait(true);
-    --entry.waiting;
+    entry.before.pass();
+    struct PassOnReturn {
+      ~PassOnReturn() { entry.after.pass(); }
+    } const on_return;
     if (entry.remaining-- > 0) {
       return static_cast<Result>(entry.result.load());
     }
@@ -149,11 +168,9 @@ bool inject_failure(const char* function, int32_t result, int64_t calls) {
   return entry != nullptr;
 }
 
-int32_t hold_calls(const char* function, bool hold) {
+int32_t hold_calls(const char* function, bool hold, bool on_return) {
   Entry& entry = *find_entry(function);
-  entry.held = hold;
-  entry.held.notify_all();
-  return entry.waiting;
+  return (on_return ? entry.after : entry.before).hold(hold);
 }
 
 __attribute__((visibility("default"))) VkResult

@@ -9,5 +9,6 @@ extern "C" __attribute__((visibility("default"))) bool inject_failure(const char
                                                                       int64_t calls);
 
 /// Calls of the function wait until this is called again with false. Gives how many are waiting.
+/// With `on_return`, they wait once the driver has done its part.
 extern "C" __attribute__((visibility("default"))) int32_t hold_calls(const char* function,
-                                                                     bool hold);
+                                                                     bool hold, bool on_return);
