@@ -240,12 +240,19 @@ void gemm(const Gemm& problem) {
   }
 }
 
+void multiply_into(const View& result, const View& a, const View& b, const View& addend) {
+  gemm({.a = a,
+        .b = b,
+        .epilogue = {.result = result, .addend = addend},
+        .allow_bf16x3 = allows_bf16x3(a.dtype, at::Float32Op::MATMUL)});
+}
+
 int64_t vector_width(at::ScalarType dtype, bool allow_bf16x3) {
   return mma_size_for(dtype, allow_bf16x3) > 0 ? 8 : 4;
 }
 
-bool allows_bf16x3(at::Float32Op operation) {
-  return !at::NoTF32Guard::should_disable_tf32() &&
+bool allows_bf16x3(at::ScalarType dtype, at::Float32Op operation) {
+  return dtype == at::kFloat && !at::NoTF32Guard::should_disable_tf32() &&
          at::globalContext().float32Precision(at::Float32Backend::CUDA, operation) ==
              at::Float32Precision::TF32;
 }

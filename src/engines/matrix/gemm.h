@@ -56,11 +56,14 @@ struct Gemm {
 /// The result must not overlap the operands. It repeats bit for bit.
 void gemm(const Gemm& problem);
 
+/// result = a * b transposed + addend, at the precision that the user allows matrix products.
+void multiply_into(const View& result, const View& a, const View& b, const View& addend = {});
+
 /// An operand is read fastest if it is vectorizable by this many elements.
 int64_t vector_width(at::ScalarType dtype, bool allow_bf16x3 = false);
 
-/// Whether the user lets an operation use bf16x3. PyTorch's switches for TF32 decide.
-bool allows_bf16x3(at::Float32Op operation);
+/// Whether the user lets an operation on `dtype` use bf16x3. PyTorch's switches for TF32 decide.
+bool allows_bf16x3(at::ScalarType dtype, at::Float32Op operation);
 
 /// Throws, as the CPU does, for a dtype that has no matrix product.
 void check_has_product(const char* name, at::ScalarType dtype);

@@ -47,7 +47,7 @@ View as_filters(const at::Tensor& weight, int64_t groups) {
 }
 
 bool allow_bf16x3(const at::Tensor& operand) {
-  return operand.scalar_type() == at::kFloat && allows_bf16x3(at::Float32Op::CONV);
+  return allows_bf16x3(operand.scalar_type(), at::Float32Op::CONV);
 }
 
 int64_t widest_vector(const at::Tensor& operand) {

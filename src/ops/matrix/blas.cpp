@@ -51,7 +51,7 @@ void run_product(const char* name, const at::Tensor& left, const at::Tensor& rig
   Gemm product{.a = as_batch(left),
                .b = as_batch(right).transpose(1, 2),
                .epilogue = {.result = as_batch(out), .beta = scaling.beta},
-               .allow_bf16x3 = dtype == at::kFloat && allows_bf16x3(at::Float32Op::MATMUL)};
+               .allow_bf16x3 = allows_bf16x3(dtype, at::Float32Op::MATMUL)};
   if (!is_zero(scaling.beta)) {
     product.epilogue.addend = as_batch(View(scaling.addend).expand(out.sizes()));
   }

@@ -57,7 +57,7 @@ at::Tensor _grouped_mm(const at::Tensor& self, const at::Tensor& mat2,
   Gemm product{.a = View(self).with_rank(3).narrow(2, 0, depth),
                .b = View(mat2).with_rank(3).transpose(1, 2).narrow(2, 0, depth),
                .epilogue = {.result = View(out).with_rank(3)},
-               .allow_bf16x3 = dtype == at::kFloat && allows_bf16x3(at::Float32Op::MATMUL)};
+               .allow_bf16x3 = allows_bf16x3(dtype, at::Float32Op::MATMUL)};
   if (offsets.defined()) {
     product.groups = Groups{is_batch ? Groups::Of::Depth : Groups::Of::Rows, offsets};
   }

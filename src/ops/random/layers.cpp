@@ -11,6 +11,18 @@
 #include "ops/random/sampler.h"
 
 namespace torch_vk::ops {
+namespace {
+
+/// The scaled survivors, and their mask.
+std::tuple<at::Tensor, at::Tensor> drop(const at::Tensor& input, double p, double scale,
+                                        const std::optional<at::Generator>& generator) {
+  const at::Tensor output = at::empty_like(input);
+  const at::Tensor mask = at::empty_like(input, at::kBool);
+  sample(iterate({output, mask}, {input}), generator, input.scalar_type(), "dropout", {p, scale});
+  return {output, mask};
+}
+
+}  // namespace
 
 std::tuple<at::Tensor, at::Tensor> native_dropout(const at::Tensor& input, double p,
                                                   std::optional<bool> train) {
@@ -18,11 +30,7 @@ std::tuple<at::Tensor, at::Tensor> native_dropout(const at::Tensor& input, doubl
     return {input.clone(), at::ones_like(input, at::kBool)};
   }
   TORCH_CHECK(p >= 0 && p <= 1, "dropout probability has to be between 0 and 1, but got ", p);
-  const at::Tensor output = at::empty_like(input);
-  const at::Tensor mask = at::empty_like(input, at::kBool);
-  sample(iterate({output, mask}, {input}), std::nullopt, input.scalar_type(), "dropout",
-         {p, p == 1 ? 0 : 1 / (1 - p)});
-  return {output, mask};
+  return drop(input, p, p == 1 ? 0 : 1 / (1 - p), std::nullopt);
 }
 
 at::Tensor native_dropout_backward(const at::Tensor& grad_output, const at::Tensor& mask,
@@ -36,9 +44,7 @@ at::Tensor native_dropout_backward(const at::Tensor& grad_output, const at::Tens
 std::tuple<at::Tensor, at::Tensor> _fused_dropout(const at::Tensor& self, double p,
                                                   std::optional<at::Generator> generator) {
   TORCH_CHECK(p > 0 && p <= 1, "the probability to keep has to be in (0, 1], but got ", p);
-  const at::Tensor output = at::empty_like(self);
-  const at::Tensor mask = at::empty_like(self, at::kBool);
-  sample(iterate({output, mask}, {self}), generator, self.scalar_type(), "dropout", {1 - p, 1 / p});
+  const auto [output, mask] = drop(self, 1 - p, 1 / p, generator);
   return {output, mask.to(at::kByte)};
 }
 

@@ -15,14 +15,6 @@ using Route = Recurrence::Route;
 /// A line of the workspace has four gates and then the states before the step.
 constexpr int64_t kSavedGates = 4;
 
-/// result = a * b transposed + addend
-void multiply_into(const View& result, const View& a, const View& b, const View& addend = {}) {
-  gemm({.a = a,
-        .b = b,
-        .epilogue = {.result = result, .addend = addend},
-        .allow_bf16x3 = a.dtype == at::kFloat && allows_bf16x3(at::Float32Op::MATMUL)});
-}
-
 class ForwardPass : RecurrentPass {
  public:
   // A single step does not repay a launch for the input's product, nor for staying resident.

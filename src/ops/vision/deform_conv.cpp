@@ -137,13 +137,6 @@ at::Tensor weight_matrices(const at::Tensor& weight, int64_t groups) {
   return weight.flatten(1).unflatten(0, {groups, weight.size(0) / groups});
 }
 
-void multiply(const View& a, const View& b, const Epilogue& epilogue) {
-  gemm({.a = a,
-        .b = b,
-        .epilogue = epilogue,
-        .allow_bf16x3 = a.dtype == at::kFloat && allows_bf16x3(at::Float32Op::MATMUL)});
-}
-
 }  // namespace
 
 at::Tensor deform_conv2d(const DeformableConvolution& call) {
@@ -157,8 +150,7 @@ at::Tensor deform_conv2d(const DeformableConvolution& call) {
   for_each_chunk(call, [&](const ImageChunk& chunk) {
     chunk.sample_columns();
     const at::Tensor by_group = chunk.part_of(out).flatten(2).unflatten(1, {call.groups, -1});
-    multiply(chunk.column_matrices().transpose(1, 2), weights,
-             {.result = by_group.permute({1, 0, 3, 2})});
+    multiply_into(by_group.permute({1, 0, 3, 2}), chunk.column_matrices().transpose(1, 2), weights);
   });
   return out + bias;
 }
@@ -178,8 +170,8 @@ std::array<at::Tensor, 5> deform_conv2d_backward(const at::Tensor& grad,
         chunk.part_of(grad).transpose(0, 1).reshape({call.groups, -1, chunk.pixels()});
     const View columns = chunk.column_matrices();
     chunk.sample_columns();
-    multiply(grads, columns, {.result = grad_weights, .addend = grad_weights});
-    multiply(weights.mT(), grads.mT(), {.result = columns});
+    multiply_into(grad_weights, grads, columns, /*addend=*/grad_weights);
+    multiply_into(columns, weights.mT(), grads.mT());
     chunk.spread_columns(grad_input, grad_offset, grad_mask);
   });
   return {grad_input.to(dtype), grad_weights.view(call.weight.sizes()).to(dtype), grad_offset,
