@@ -22,6 +22,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure():
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     if "PYTEST_XDIST_WORKER" in os.environ:
         torch.set_num_threads(1)  # The workers already fill the cores.
 

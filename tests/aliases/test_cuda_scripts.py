@@ -1,7 +1,6 @@
 """Scripts that know only CUDA and the CPU, run unedited."""
 
 import re
-import sys
 from pathlib import Path
 
 import pytest
@@ -19,8 +18,9 @@ def losses(result, device):
 @pytest.mark.parametrize("script", sorted(SCRIPTS.glob("*.py")), ids=lambda path: path.stem)
 def test_script_trains_as_on_the_cpu(script, command_line, run_script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     expected = losses(run_script(script, CUDA_VISIBLE_DEVICES=""), "cpu")
+    (tmp_path / "vk").mkdir()  # Gloo would wait at the addresses in a store that was left behind.
+    monkeypatch.chdir(tmp_path / "vk")
     result = command_line("run", "--cuda", script, TORCH_VK_FALLBACK="error")
     assert len(expected) >= 4 and expected[-1] < expected[0]
     assert losses(result, "vk:0") == pytest.approx(expected, rel=TOLERANCES.get(script.stem, 1e-4))

@@ -18,11 +18,6 @@ dist.init_process_group(init_method="file://{store}", rank=rank, world_size=2, *
 """
 
 
-@pytest.fixture(autouse=True)
-def on_loopback(monkeypatch):
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-
-
 def run_two_ranks(code, folder, **options):
     program = START.format(options=options, store=folder / "store") + textwrap.dedent(code)
     command = [sys.executable, "-c", program]

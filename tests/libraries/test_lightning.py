@@ -1,5 +1,3 @@
-import sys
-
 import lightning
 import pytest
 import torch
@@ -54,7 +52,6 @@ def test_trainer_and_fabric_use_the_device(tmp_path, accelerator, precision, dev
 
 def test_script_under_the_aliases(command_line, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     (tmp_path / "main.py").write_text("""if True:
         import os, pytorch_lightning as pl, torch
 
