@@ -24,6 +24,8 @@
     - _ctc_loss_backward.Tensor
   gate: [floating]
 
+- composite: [cross_entropy_loss]
+
 - shared: [smooth_l1_loss.out, smooth_l1_loss_backward.grad_input, huber_loss, huber_loss.out,
            huber_loss_backward.out]
 - shared: [mse_loss.out, mse_loss_backward, mse_loss_backward.grad_input]

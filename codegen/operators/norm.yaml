@@ -13,11 +13,15 @@
     - batch_norm_backward
     - native_layer_norm
     - native_layer_norm_backward
+    - _fused_rms_norm
+    - _fused_rms_norm_backward
     - native_group_norm
     - native_group_norm_backward
     - _weight_norm_interface
     - _weight_norm_interface_backward
   gate: [floating]
+
+- composite: [rms_norm]
 
 - shared: [renorm.out]
   gate: [floating, complex]

@@ -95,18 +95,20 @@ float nearest_float16(float value) {
   return uintBitsToFloat((bits & 0x80000000u) | rounded);
 }
 
-// Rounds to even by hand: no rounding mode covers bfloat16.
-uint bfloat16_bits(float value) {
+// Rounds the upper half to even by hand: no rounding mode covers bfloat16.
+uint rounded_upper_half(float value) {
   uint bits = floatBitsToUint(value);
-  bool is_nan = (bits & 0x7fffffffu) > 0x7f800000u;
-  return is_nan ? 0x7fc0u : (bits + 0x7fffu + ((bits >> 16) & 1u)) >> 16;
+  return isnan(value) ? 0x7fc00000u : bits + 0x7fffu + ((bits >> 16) & 1u);
+}
+uint bfloat16_bits(float value) { return rounded_upper_half(value) >> 16; }
+uint bfloat16_pair(vec2 v) { return bfloat16_bits(v.x) | (rounded_upper_half(v.y) & 0xffff0000u); }
+vec4 bfloat16_values(uvec2 pairs) {
+  return uintBitsToFloat(uvec4(pairs << 16, pairs & 0xffff0000u).xzyw);
 }
 #define DECODE_BF16(stored) uintBitsToFloat(uint(stored) << 16)
-#define DECODE4_BF16(stored) uintBitsToFloat(uvec4(stored) << 16)
 #define ENCODE_BF16(value) uint16_t(bfloat16_bits(value))
-#define ENCODE4_BF16(value) \
-  u16vec4(ENCODE_BF16(value.x), ENCODE_BF16(value.y), ENCODE_BF16(value.z), ENCODE_BF16(value.w))
-DECLARE_DTYPE(bf16, 2, uint16_t, u16vec4, float, vec4, DECODE_BF16, DECODE4_BF16, ENCODE_BF16,
+#define ENCODE4_BF16(value) uvec2(bfloat16_pair(value.xy), bfloat16_pair(value.zw))
+DECLARE_DTYPE(bf16, 2, uint16_t, uvec2, float, vec4, DECODE_BF16, bfloat16_values, ENCODE_BF16,
               ENCODE4_BF16)
 
 #if USES_FLOAT64

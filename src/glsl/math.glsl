@@ -188,12 +188,23 @@ Real math_cosh(Real x) {
   return abs(x) > 20 ? half_exp(x) : (grown + 1 / grown) / 2;
 }
 
+#if T_BITS == 64
 Real math_tanh(Real x) {
   if (abs(x) > 20) return math_copysign(1, x);
   Real grown = math_expm1(2 * abs(x));
   // Near 1 the gradient hangs on the last bits, which a quotient of large numbers would lose.
   return math_copysign(grown < 2 ? grown / (grown + 2) : 1 - 2 / (grown + 2), x);
 }
+#else
+// Near 0, where the difference from 1 would cancel, by a minimax polynomial.
+Real math_tanh(Real x) {
+  Real size = abs(x), s = x * x;
+  Real near = size + size * s * (-0.333332819 + s * (0.13331442 + s * (-0.0537397017 +
+                            s * (0.0206390415 - s * 0.00570493353))));
+  Real far = 1 - 2 / (exp2(min(size, 20) * (2 / T_LN2)) + 1);
+  return math_copysign(size >= 0.625 ? far : near, x);
+}
+#endif
 
 Real math_asinh(Real x) {
   if (abs(x) > 1e9) return math_copysign(math_log(abs(x)) + T_LN2, x);

@@ -24,7 +24,7 @@ NUMBER(team_elements_per_thread, 8, 512, 1)
 // Neighbouring rows that are strided go to this many neighbouring threads.
 TILE(team_coalesced_rows, 32, 32, 1, 256)
 // A row is held in registers between passes if a thread's share is no more.
-TILE(team_held_vectors, 8, 8, 0, 16)
+TILE(team_held_vectors, 8, 0, 0, 16)
 NUMBER(reduce_workgroups_per_unit, 8, 8, 1)
 NUMBER(reduce_min_elements_per_thread, 16, 16, 1)
 
@@ -68,7 +68,7 @@ NUMBER(convolution_direct_grouped_pairs, 16, 16, 0)
 TILE(convolution_rows_per_thread, 4, 4, 1, 8)
 NUMBER(convolution_unfolded_channels, 4, 4, 0)
 
-TILE(attention_fma_rows, 64, 32, 32, 64)
+TILE(attention_fma_rows, 64, 32, 32, 128)
 NUMBER(attention_long_tiles, 1, 0, 0)
 // Past this, the sums of both key and value no longer fit in registers.
 NUMBER(attention_head_for_two_sums, 64, 64, 0)
@@ -92,3 +92,80 @@ NUMBER(qr_reflectors_at_once, 128, 128, 1)
 NUMBER(jacobi_max_order, 256, 256, 0)
 // With more taps, a resize takes its axes one at a time.
 NUMBER(resize_max_fused_taps, 64, 64, 1)
+
+// Winograd pays from this harmonic mean of the two counts of channels, and this many tiles.
+NUMBER(winograd_min_channels, 48, 1 << 20, 1)
+NUMBER(winograd_min_channels_beside_mma, 96, 1 << 20, 1)
+NUMBER(winograd_min_tiles, 64, 64, 1)
+NUMBER(winograd_workspace_bytes, 192 << 20, 192 << 20, 1)
+// The results of a line that a thread of a direct convolution takes, and whether it takes them from
+// a column of a contiguous image.
+TILE(convolution_direct_columns, 8, 2, 1, 16)
+NUMBER(convolution_direct_slides_down, 1, 1, 0)
+// For its weight gradient: the most sums that a thread holds, the threads that fill a compute unit,
+// and the largest team, for contiguous and for channels-last images.
+NUMBER(convolution_direct_sums, 64, 0, 0)
+NUMBER(convolution_direct_threads_per_unit, 1024, 256, 1)
+TILE(convolution_direct_team, 64, 4, 1, 256)
+TILE(convolution_direct_strided_team, 1, 1, 1, 8)
+// Aligned tensors are transposed in registers, by vectors of up to so many elements if that is 4 or
+// more. So many neighbouring threads write neighbouring vectors.
+TILE(transpose_vector, 8, 4, 0, 8)
+NUMBER(transpose_lanes, 8, 8, 1)
+
+// Once a pointwise launch has this many threads, each takes up to so many bytes of an input.
+NUMBER(elementwise_threads_per_unit, 4096, 4096, 0)
+TILE(elementwise_bytes_per_thread, 32, 0, 0, 128)
+// What a thread of a reduction loads before it waits.
+TILE(loads_in_flight, 4, 1, 1, 8)
+// Whether a pass over a large tensor starts at the end that the last one left in the cache.
+NUMBER(alternate_sweeps, 1, 1, 0)
+TILE(long_row_threads, 256, 256, 256, 1024)
+// A norm sums the gradients of its parameters on the way if a thread has no more of a row.
+TILE(column_sum_vectors, 4, 0, 0, 8)
+NUMBER(column_sum_workgroups_per_unit, 2, 2, 1)
+NUMBER(fused_cross_entropy_elements, 1 << 20, 1 << 20, 1)
+
+// Attention on matrix units: the most subgroups of a workgroup, and the most matrices that one of
+// them holds, that a tile has, and copies of a tile.
+TILE(attention_subgroups, 4, 4, 2, 8)
+TILE(attention_row_blocks, 2, 1, 1, 2)
+TILE(attention_tile_blocks, 4, 2, 1, 8)
+TILE(attention_stages, 1, 1, 1, 2)
+// Whether scores stay in registers where the driver lays matrices out suitably.
+NUMBER(attention_scores_in_registers, 1, 1, 0)
+// What a thread may keep in registers, in words.
+NUMBER(attention_registers, 208, 208, 0)
+// The sums of a wider head take several workgroups.
+TILE(attention_slice_features, 256, 128, 32, 256)
+TILE(attention_fma_tile, 64, 32, 32, 64)
+TILE(attention_fma_own_rows, 4, 4, 4, 8)
+// With so many scores, a launch first finds the tiles that a mask hides.
+NUMBER(attention_span_min_scores, 1 << 24, 1 << 16, 0)
+// Keys that take more steps are split, until each compute unit has so many workgroups.
+NUMBER(attention_unsplit_steps, 8, 8, 1)
+NUMBER(attention_workgroups_per_unit, 2, 2, 1)
+NUMBER(attention_decoding_workgroups_per_unit, 4, 4, 1)
+// Up to so many queries are not tiled. So many of them, in heads that share keys, read those once.
+NUMBER(attention_decoding_queries, 16, 2, 0)
+NUMBER(attention_decoding_queries_beside_mma, 4, 2, 0)
+TILE(attention_decoding_rows, 4, 4, 1, 8)
+TILE(attention_decoding_threads, 128, 32, 32, 256)
+NUMBER(attention_experiment, 0, 0, 0)
+// Up to so many results, the phases of a strided transposed convolution are stored apart and then
+// interleaved.
+NUMBER(convolution_interleaved_results, 1 << 28, 1 << 28, 0)
+NUMBER(convolution_interleaved_channels_last_results, 0, 0, 0)
+
+// A GEMM's tile, its threads and its chunks of k. With 0 they follow the shape. What the device
+// has no room for is cut down.
+TILE(gemm_tile_rows, 0, 0, 0, 256)
+TILE(gemm_tile_columns, 0, 0, 0, 256)
+TILE(gemm_tile_depth, 0, 0, 0, 256)
+TILE(gemm_workgroup_size, 0, 0, 0, 256)
+NUMBER(gemm_chunks, 0, 0, 0)
+// The tiles of each operand in shared memory. With none, each thread loads its own operands.
+TILE(gemm_mma_stages, 2, 1, 1, 2)
+TILE(gemm_fma_stages, 1, 1, 0, 2)
+NUMBER(gemm_fetch_early, 1, 1, 0)
+TILE(int8_mma_depth, 0, 0, 0, 32)

@@ -1,47 +1,77 @@
-// Calls FUNCTION for WIDTH neighbouring elements a thread.
+// Calls FUNCTION for VECTORS vectors a thread, each of WIDTH neighbouring elements.
+// They lie a slab apart: some whole steps of the last dimension, so that they share the other
+// coordinates, and the inputs that are broadcast along it.
 
 #include "engines/elementwise/operands.glsl"
+#include "engines/elementwise/sweep.glsl"
+
+#ifdef VECTORS
+#define SLAB args.slab[0].value
+#define OFFSET(x, v) (x##_offset + steps[v] * x##_stride(RANK - 1))
+#else
+#define VECTORS 1
+#define SLAB 0
+#define SHARED_INPUTS 0
+#define OFFSET(x, v) x##_offset
+#endif
 
 #if WIDTH == 1
 #define Vector T
 #define LANE(vector) vector
-#define FETCH(x) Vector x##_vector = as_T(load_##x##_at(x##_offset));
-#define WRITE(x) store_##x##_at(x##_offset, x##_vector);
+#define LOAD(x, offset) as_T(load_##x##_at(offset))
+#define WRITE(x) store_##x##_at(OFFSET(x, v), x##_vector);
 #else
 #define Vector T4
 #define LANE(vector) vector[lane]
-#define FETCH(x) \
-  Vector x##_vector = \
-      x##_stride(0) == 0 ? T4(as_T(load_##x##_at(x##_offset))) : as_T4(load4_##x##_at(x##_offset));
-#define WRITE(x) store4_##x##_at(x##_offset, x##_vector);
+#define LOAD(x, offset) \
+  (HAS_BIT(BROADCAST_INPUTS, x) ? T4(as_T(load_##x##_at(offset))) : as_T4(load4_##x##_at(offset)))
+#define WRITE(x) store4_##x##_at(OFFSET(x, v), x##_vector);
 #endif
 
-#define UNPACK(x)        \
-  T x = LANE(x##_vector); \
-  if ((ROUNDED_INPUTS >> position++ & 1) == 1) x = narrow(x);
+#define FOR_VECTORS(v) [[unroll]] for (int v = 0; v < VECTORS; ++v)
+#define FETCH(x)               \
+  Vector x##_vectors[VECTORS]; \
+  FOR_VECTORS(v)               \
+  x##_vectors[v] = v > 0 && HAS_BIT(SHARED_INPUTS, x) ? x##_vectors[0] : LOAD(x, OFFSET(x, v));
+#define UNPACK(x)             \
+  T x = LANE(x##_vectors[v]); \
+  if (HAS_BIT(ROUNDED_INPUTS, x)) x = narrow(x);
 #define DECLARE_VECTOR(x) Vector x##_vector;
 #define PACK(x) LANE(x##_vector) = x;
 
 void main() {
-  Index first = thread_index() * WIDTH;
+  Index thread = swept_workgroup() * WORKGROUP_SIZE + Index(gl_LocalInvocationID.x);
+  Index first = thread * WIDTH, steps[VECTORS];
+#if VECTORS > 1
+  if (thread >= args.threads) return;
+  Index block = first;
+  first = peel(block, args.slab[0]);
+  first += block * VECTORS * SLAB;
+  // A vector past the end loads the first one again, so that no branch holds up the loads.
+  FOR_VECTORS(v) steps[v] = first + v * SLAB < args.count ? v * args.slab_steps : 0;
+#endif
   if (first >= args.count) return;
   FOR_OPERANDS(DECLARE_OFFSET)
   LOCATE(FOR_OPERANDS, first, 0, RANK)
   FOR_INPUTS(FETCH)
-  FOR_OUTPUTS(DECLARE_VECTOR)
-  [[unroll]] for (int lane = 0; lane < WIDTH; ++lane) {
-    int position = 0;
-    FOR_INPUTS(UNPACK)
-    FOR_OUTPUTS(DECLARE_VALUE)
+
+  FOR_VECTORS(v) if (v == 0 || steps[v] != 0) {
+    FOR_OUTPUTS(DECLARE_VECTOR)
+    [[unroll]] for (int lane = 0; lane < WIDTH; ++lane) {
+      FOR_INPUTS(UNPACK)
+      FOR_OUTPUTS(DECLARE_VALUE)
 #ifdef TAKES_INDEX
-    out0 = as_T((FUNCTION(first + lane FOR_INPUTS(AFTER_COMMA) FOR_LATER_OUTPUTS(AFTER_COMMA))));
+      // Shows the compiler that the lanes differ only in their low bits.
+      Index index = ((first + v * SLAB) & -WIDTH) | lane;
+      out0 = as_T((FUNCTION(index FOR_INPUTS(AFTER_COMMA) FOR_LATER_OUTPUTS(AFTER_COMMA))));
 #else
-    out0 = as_T((FUNCTION(in0 FOR_LATER_INPUTS(AFTER_COMMA) FOR_LATER_OUTPUTS(AFTER_COMMA))));
+      out0 = as_T((FUNCTION(in0 FOR_LATER_INPUTS(AFTER_COMMA) FOR_LATER_OUTPUTS(AFTER_COMMA))));
 #endif
 #if ROUND_OUTPUT
-    out0 = narrow(out0);
+      out0 = narrow(out0);
 #endif
-    FOR_OUTPUTS(PACK)
+      FOR_OUTPUTS(PACK)
+    }
+    FOR_OUTPUTS(WRITE)
   }
-  FOR_OUTPUTS(WRITE)
 }

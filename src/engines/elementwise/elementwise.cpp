@@ -1,5 +1,10 @@
 #include "engines/elementwise/elementwise.h"
 
+#include <algorithm>
+#include <bit>
+
+#include "engines/elementwise/broadcasts.h"
+#include "engines/elementwise/sweep.h"
 #include "kernel/dtypes.h"
 #include "kernel/running_operator.h"
 
@@ -27,6 +32,41 @@ int64_t rounded_inputs(const at::TensorIteratorBase& iter, at::ScalarType dtype)
     bits |= static_cast<int64_t>(needs_rounding(iter, iter.noutputs() + input, dtype)) << input;
   }
   return bits;
+}
+
+/// Gives each thread several vectors if there are threads to spare, as memory is only kept busy by
+/// many loads at once. Returns how many threads that leaves.
+int64_t bind_slabs(Launch& launch, const at::TensorIteratorBase& iter, int64_t width) {
+  constexpr int64_t kMostVectors = 4;
+  const int64_t threads = iter.numel() / width;
+  if (threads < tuning().elementwise_threads_per_unit * tuning().compute_units ||
+      iter.ndim() == 0) {
+    return threads;
+  }
+  const int64_t last = iter.ndim() - 1;
+  const int64_t size = iter.shape()[last];
+  const int64_t step = iter.numel() / size;
+  const int64_t steps = ceil_div(kWorkgroupSize * width, step);
+  const int64_t bytes = width * iter.element_size(iter.ninputs() > 0 ? iter.noutputs() : 0);
+  const auto vectors = static_cast<int64_t>(std::bit_floor(static_cast<uint64_t>(
+      std::min({tuning().elementwise_bytes_per_thread / bytes, size / steps, kMostVectors}))));
+  if (vectors < 2) {
+    return threads;
+  }
+  const int64_t fewer = ceil_div(size, vectors * steps) * steps * step / width;
+  launch.define("VECTORS", vectors)
+      .define("SHARED_INPUTS", broadcast_inputs(iter, last, last + 1))
+      .divisors("slab", steps * step)
+      .index("slab_steps", steps)
+      .index("threads", fewer);
+
+  c10::SmallVector<gpu::Address, 9> inputs;
+  for (int input = iter.noutputs(); input < iter.ntensors(); ++input) {
+    inputs.push_back(reinterpret_cast<gpu::Address>(iter.data_ptr(input)));
+  }
+  bind_sweep(launch, ceil_div(fewer, kWorkgroupSize), {inputs.data(), inputs.size()},
+             reinterpret_cast<gpu::Address>(iter.data_ptr(0)));
+  return fewer;
 }
 
 void check_implemented(bool implemented, at::ScalarType dtype) {
@@ -74,8 +114,11 @@ void Elementwise::evaluate(Scalars scalars) {
   define("WIDTH", width);
   define("RANK", std::max(iter_.ndim(), 1));
   divisors("shape", iter_.ndim() > 0 ? iter_.shape() : at::IntArrayRef(count));
+  if (wide_) {
+    define("BROADCAST_INPUTS", broadcast_inputs(iter_, 0, 1));
+  }
   index("count", count);
-  run(count / width);
+  run(bind_slabs(*this, iter_, width));
 }
 
 void elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Function& function,

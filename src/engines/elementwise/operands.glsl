@@ -29,6 +29,11 @@
 
 #define FOR_OPERANDS(F) FOR_OUTPUTS(F) FOR_INPUTS(F)
 
+// For numbers that have a bit for each input.
+const int in0_bit = 0, in1_bit = 1, in2_bit = 2, in3_bit = 3, in4_bit = 4, in5_bit = 5, in6_bit = 6,
+          in7_bit = 7, in8_bit = 8;
+#define HAS_BIT(bits, x) ((bits >> x##_bit & 1) == 1)
+
 #define AFTER_COMMA(x) , x
 #define DECLARE_VALUE(x) T x;
 #define DECLARE_OFFSET(x) Index x##_offset = 0;

@@ -1,4 +1,5 @@
 // A team reduces each row. Long rows are cut into pieces, whose totals a second launch combines.
+// A thread has BATCH loads under way at once.
 // A load fetches ALONG elements of one row, or one element each of ACROSS neighbouring rows.
 
 #include "glsl/math.glsl"
@@ -9,18 +10,21 @@
 DECLARE_TEAM_REDUCTION(team_total, Total, combine)
 DECLARE_REFERENCE(Partials, Total, 8)
 
-#if ALONG * ACROSS == 1
+#define LANES (ALONG * ACROSS)
+
+#if LANES == 1
 #define FETCH(x) T x##_vector = as_T(load_##x##_at(x##_offset));
 #define UNPACK(x) T x = x##_vector;
 #else
-#define FETCH(x)                                                     \
-  T4 x##_vector = x##_stride(ALONG > 1 ? 0 : REDUCED_RANK) == 0      \
-                      ? T4(T(load_##x##_at(x##_offset)))             \
-                      : T4(load4_##x##_at(x##_offset));
+#define FETCH(x)                                                                 \
+  if (HAS_BIT(SHARED_INPUTS, x)) x##_offset = x##_row;                           \
+  T4 x##_vector = HAS_BIT(BROADCAST_INPUTS, x) ? T4(T(load_##x##_at(x##_offset))) \
+                                               : T4(load4_##x##_at(x##_offset));
 #define UNPACK(x) T x = x##_vector[lane];
 #endif
+#define DECLARE_ROW(x) Index x##_row;
 #define START_AT_ROW(x) Index x##_offset = x##_row;
-#define KEEP_ROW(x) Index x##_row = x##_offset;
+#define KEEP_ROW(x) x##_row = x##_offset;
 #define WRITE(x) store_##x##_at(x##_offset, x);
 
 #if WRITES_PARTIALS
@@ -28,6 +32,45 @@ DECLARE_REFERENCE(Partials, Total, 8)
 #else
 #define PIECES 1
 #endif
+
+Index first_row;
+FOR_INPUTS(DECLARE_ROW)
+Total totals[ACROSS], found[BATCH * LANES];
+
+// Fills a slot of `found` from position i of the rows.
+void fetch(int slot, Index i) {
+#if READS_PARTIALS
+  found[slot] = Partials(args.partials).v[int(first_row * args.pieces + i)];
+#else
+#if WRITES_PARTIALS
+  i = abs(args.sweep_start - i);
+#endif
+  FOR_INPUTS(START_AT_ROW)
+  LOCATE(FOR_INPUTS, i, 0, REDUCED_RANK)
+  FOR_INPUTS(FETCH)
+  [[unroll]] for (int lane = 0; lane < LANES; ++lane) {
+    FOR_INPUTS(UNPACK)
+    Total total;
+#if defined(REDUCE_SUM_PAIR) && defined(FUNCTION)
+    total.first = FUNCTION(in0 FOR_LATER_INPUTS(AFTER_COMMA), total.second);
+#elif defined(REDUCE_SUM_PAIR)
+    total = Total(in0, in1);
+#elif defined(FUNCTION)
+    total = total_of((FUNCTION(in0 FOR_LATER_INPUTS(AFTER_COMMA))), i + lane % ALONG);
+#else
+    total = total_of(in0, i + lane % ALONG);
+#endif
+    found[slot * LANES + lane] = total;
+  }
+#endif
+}
+
+// Adds the first slots to the totals. As a tree, whose equal halves spare the moments a division.
+#define ADD_FOUND(slots)                                                                      \
+  [[unroll]] for (int reach = slots * LANES / 2; reach >= ACROSS; reach /= 2) {               \
+    [[unroll]] for (int k = 0; k < reach; ++k) found[k] = combine(found[k], found[k + reach]); \
+  }                                                                                           \
+  [[unroll]] for (int lane = 0; lane < ACROSS; ++lane) totals[lane] = combine(totals[lane], found[lane]);
 
 void finish(Index row, Total total) {
   FOR_OUTPUTS(DECLARE_OFFSET)
@@ -48,49 +91,33 @@ void finish(Index row, Total total) {
 }
 
 void main() {
-  Index row = team_row(workgroup_index() / PIECES) * ACROSS;
-  bool exists = row < args.rows;
-  Total totals[ACROSS];
+  first_row = team_row(workgroup_index() / PIECES) * ACROSS;
+  bool exists = first_row < args.rows;
   [[unroll]] for (int lane = 0; lane < ACROSS; ++lane) totals[lane] = NOTHING;
 
 #if READS_PARTIALS
-  for (Index i = team_lane(); exists && i < args.pieces; i += team_size()) {
-    totals[0] = combine(totals[0], Partials(args.partials).v[int(row * args.pieces + i)]);
-  }
+  Index end = exists ? args.pieces : 0;
 #else
-  FOR_INPUTS(DECLARE_OFFSET)
-  LOCATE(FOR_INPUTS, row, REDUCED_RANK, RANK)
-  FOR_INPUTS(KEEP_ROW)
-  Index first = (workgroup_index() % PIECES * team_size() + team_lane()) * ALONG;
   Index end = exists ? args.row_length : 0;
-  for (Index i = first; i < end; i += PIECES * team_size() * ALONG) {
-    FOR_INPUTS(START_AT_ROW)
-    LOCATE(FOR_INPUTS, i, 0, REDUCED_RANK)
-    FOR_INPUTS(FETCH)
-    Total found[ALONG * ACROSS];
-    [[unroll]] for (int lane = 0; lane < ALONG * ACROSS; ++lane) {
-      FOR_INPUTS(UNPACK)
-#if defined(REDUCE_SUM_PAIR) && defined(FUNCTION)
-      found[lane].first = FUNCTION(in0 FOR_LATER_INPUTS(AFTER_COMMA), found[lane].second);
-#elif defined(REDUCE_SUM_PAIR)
-      found[lane] = Total(in0, in1);
-#elif defined(FUNCTION)
-      found[lane] = total_of((FUNCTION(in0 FOR_LATER_INPUTS(AFTER_COMMA))), i + lane % ALONG);
-#else
-      found[lane] = total_of(in0, i + lane % ALONG);
+  FOR_INPUTS(DECLARE_OFFSET)
+  LOCATE(FOR_INPUTS, first_row, REDUCED_RANK, RANK)
+  FOR_INPUTS(KEEP_ROW)
 #endif
-    }
-#if ALONG > 1
-    found[0] = combine(combine(found[0], found[1]), combine(found[2], found[3]));
-#endif
-    [[unroll]] for (int lane = 0; lane < ACROSS; ++lane) {
-      totals[lane] = combine(totals[lane], found[lane]);
-    }
+  Index i = (workgroup_index() % PIECES * team_size() + team_lane()) * ALONG;
+  Index step = PIECES * team_size() * ALONG;
+#if BATCH > 1
+  for (; i + (BATCH - 1) * step < end; i += BATCH * step) {
+    [[unroll]] for (int slot = 0; slot < BATCH; ++slot) fetch(slot, i + slot * step);
+    ADD_FOUND(BATCH)
   }
 #endif
+  for (; i < end; i += step) {
+    fetch(0, i);
+    ADD_FOUND(1)
+  }
 
   [[unroll]] for (int lane = 0; lane < ACROSS; ++lane) {
     Total total = team_total(totals[lane]);
-    if (exists && team_lane() == 0) finish(row + lane, total);
+    if (exists && team_lane() == 0) finish(first_row + lane, total);
   }
 }

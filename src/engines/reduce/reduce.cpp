@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/allocator.h"
+#include "engines/elementwise/broadcasts.h"
 #include "engines/reduce/team.h"
 
 namespace torch_vk {
@@ -70,20 +71,26 @@ int64_t count_pieces(const Teams& teams, int64_t length) {
                    ceil_div(per_thread, kMaxElementsPerThread)});
 }
 
+/// How many loads a thread has under way at once, if it has `loads` to do.
+int64_t batch_of(int64_t loads) {
+  return loads >= tuning().loads_in_flight ? tuning().loads_in_flight : 1;
+}
+
 }  // namespace
 
 void reduce(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Reduction& reduction,
-            std::initializer_list<NamedScalar> scalars) {
+            std::initializer_list<NamedScalar> scalars,
+            c10::function_ref<void(Launch&)> bind_result) {
   if (iter.tensor_base(0).numel() == 0) {
     return;
   }
   const Shape shape(iter);
-  const auto start = [&](Stage stage, const Teams& teams, const Vector& vector) {
+  const auto start = [&](Stage stage, const Teams& teams, const Vector& vector, int64_t loads) {
     Launch launch("engines/reduce/reduce.comp", dtype);
     launch.define(macro_of(reduction.reducer), 1)
         .define("READS_PARTIALS", static_cast<int64_t>(stage == Stage::Final))
         .define("WRITES_PARTIALS", static_cast<int64_t>(stage == Stage::Partial))
-
+        .define("BATCH", batch_of(loads / teams.size()))
         .define_text("RESULT", reduction.result)
         .define("ALONG", vector.along)
         .define("ACROSS", vector.across)
@@ -92,6 +99,14 @@ void reduce(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Redu
         .divisors("shape", shape.sizes)
         .index("rows", shape.rows)
         .index("row_length", shape.length);
+    if (vector.along * vector.across > 1) {
+      const int64_t dim = vector.along > 1 ? 0 : shape.reduced_rank;
+      launch.define("BROADCAST_INPUTS", broadcast_inputs(iter, dim, dim + 1))
+          .define("SHARED_INPUTS", broadcast_inputs(iter, 0, shape.reduced_rank));
+    }
+    if (bind_result && stage != Stage::Partial) {
+      bind_result(launch);
+    }
     reduction.element.bind(launch);
     teams.bind(launch);
     bind_operands(launch, iter);
@@ -107,16 +122,20 @@ void reduce(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Redu
   const int64_t pieces = count_pieces(teams, loads);
   const Work work{shape.rows * shape.length};
   if (pieces == 1) {
-    start(Stage::Whole, teams, vector).run_workgroups(teams.workgroups(), kWorkgroupSize, work);
+    start(Stage::Whole, teams, vector, loads)
+        .run_workgroups(teams.workgroups(), kWorkgroupSize, work);
     return;
   }
   const at::Tensor partials = allocate_tensor({shape.rows * pieces * kTotalBytes}, at::kByte);
-  start(Stage::Partial, teams, vector)
+  const Sweep sweep = tuning().alternate_sweeps != 0 ? reduction.sweep : Sweep::Up;
+  note_sweep(reinterpret_cast<gpu::Address>(iter.data_ptr(iter.noutputs())), sweep);
+  start(Stage::Partial, teams, vector, loads / pieces)
+      .index("sweep_start", sweep == Sweep::Down ? shape.length - vector.along : 0)
       .index("pieces", pieces)
       .output("partials", partials, Describe::Address)
       .run_workgroups(teams.workgroups() * pieces, kWorkgroupSize, work);
   const Teams finishers(shape.rows, pieces, /*strided=*/false);
-  start(Stage::Final, finishers, {})
+  start(Stage::Final, finishers, {}, pieces)
       .index("pieces", pieces)
       .input("partials", partials, Describe::Address)
       .run_workgroups(finishers.workgroups());

@@ -1,8 +1,9 @@
-// A team works on each row, in vectors of WIDTH elements; see run_by_rows() in
-// engines/reduce/team.h.
-// A row that is short enough is read once, and held in registers between the passes over it.
+// A team works on each row, in vectors of WIDTH elements; see rows.h.
+// A thread has a batch of SLOTS vectors in registers. If that is all its share, the row is read once.
+// Otherwise the passes go up and down in turns, so that each starts with what is still at hand.
 
 #include "glsl/math.glsl"
+#include "engines/elementwise/sweep.glsl"
 #include "engines/reduce/team.glsl"
 
 T plus(T a, T b) { return a + b; }
@@ -10,6 +11,7 @@ DECLARE_TEAM_REDUCTION(team_sum, T, plus)
 
 #if WIDTH == 1
 #define Vector T
+#define SPACING args.spacing[0].value
 #define LOAD(x, i) T(load_##x##_at(i))
 #define STORE(x, i, vector) store_##x##_at(i, vector)
 T sum_of(T vector) { return vector; }
@@ -17,6 +19,7 @@ T max_of(T vector) { return vector; }
 T exp_of(T vector) { return math_exp(vector); }
 #else
 #define Vector T4
+#define SPACING 1
 #define LOAD(x, i) T4(load4_##x##_at(i))
 #define STORE(x, i, vector) store4_##x##_at(i, vector)
 T sum_of(T4 p) { return (p.x + p.y) + (p.z + p.w); }
@@ -24,37 +27,55 @@ T max_of(T4 p) { return math_max(math_max(p.x, p.y), math_max(p.z, p.w)); }
 T4 exp_of(T4 p) { return T4(math_exp(p.x), math_exp(p.y), math_exp(p.z), math_exp(p.w)); }
 #endif
 
-// This thread's vectors, as offsets. There are none in a row past the end.
-struct Share {
-  Index row, start, first, end, step;
-} share;
+struct Row {
+  bool exists;
+  Index index, outer, inner;  // of the last row, for a team past the end
+  Index start;
+} row;
 
-void find_share() {
-  Index row = team_row(workgroup_index()), outer = row;
-  Index spacing = args.spacing[0].value;
-  Index inner = peel(outer, args.spacing[0]);
-  Index start = outer * args.row_length * spacing + inner;
-  share = Share(row, start, start + team_lane() * WIDTH * spacing,
-                start + args.row_length * spacing, team_size() * WIDTH * spacing);
-  if (row >= args.rows) share = Share(row, 0, 0, 0, 1);
+// The first column of this thread's batch, and the way to its next.
+Index batch, batch_step;
+
+// The kernel loads what it needs of a column into its slot.
+void fetch(int slot, Index column);
+
+Index offset_of(Index column) { return row.start + column * SPACING; }
+Index column_of(int slot) { return batch + slot * team_size() * WIDTH; }
+
+// Without a branch, so that all the loads are under way at once.
+void fetch_batch() {
+  [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
+    fetch(slot, column_of(slot) < args.row_length ? column_of(slot) : 0);
+  }
 }
 
-// After HOLD(x), GET(x) is the vector at `offset` inside FOR_SHARE.
-Index offset;
-#if HELD_VECTORS > 0
-#define FOR_SHARE                                            \
-  [[unroll]] for (int held = 0; held < HELD_VECTORS; ++held) \
-    if ((offset = share.first + held * share.step) < share.end)
-// Without a branch, so that all the loads are under way at once.
-#define HOLD(x)                                                \
-  Vector x##_held[HELD_VECTORS];                               \
-  [[unroll]] for (int held = 0; held < HELD_VECTORS; ++held) { \
-    offset = share.first + held * share.step;                  \
-    x##_held[held] = LOAD(x, offset < share.end ? offset : share.start); \
+// Follow it with fetch_batch(), unless the rows are empty.
+void find_row(Index workgroup) {
+  Index index = team_row(workgroup);
+  row.exists = index < args.rows;
+  row.outer = row.index = min(index, args.rows - 1);
+  row.inner = WIDTH == 1 ? peel(row.outer, args.spacing[0]) : 0;
+  row.start = row.outer * args.row_length * SPACING + row.inner;
+  batch = team_lane() * WIDTH;
+  batch_step = SLOTS * team_size() * WIDTH;
+}
+
+// False at the end of a pass, where it turns round.
+bool next_batch() {
+  if (HOLDS_ROW == 1) return false;
+  if (!row.exists || batch + batch_step < 0 || batch + batch_step >= args.row_length) {
+    batch_step = -batch_step;
+    return false;
   }
-#define GET(x) x##_held[held]
-#else
-#define FOR_SHARE for (offset = share.first; offset < share.end; offset += share.step)
-#define HOLD(x)
-#define GET(x) LOAD(x, offset)
-#endif
+  batch += batch_step;
+  fetch_batch();
+  return true;
+}
+
+// These give `slot` and its `column`.
+Index column;
+#define FOR_BATCHES for (bool more = true; more; more = next_batch())
+#define FOR_SLOTS                                     \
+  [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) \
+    if ((column = column_of(slot)) < (row.exists ? args.row_length : 0))
+#define FOR_SHARE FOR_BATCHES FOR_SLOTS

@@ -10,21 +10,22 @@ namespace torch_vk {
 class Teams {
  public:
   /// `strided` says that neighbouring rows lie closer in memory than a row's own elements.
-  Teams(int64_t rows, int64_t length, bool strided);
+  Teams(int64_t rows, int64_t length, bool strided)
+      : Teams(rows, length, strided, tuning().team_elements_per_thread, kWorkgroupSize) {}
+  /// A thread takes up to `share` elements of its row, or more if the team fills a workgroup.
+  Teams(int64_t rows, int64_t length, bool strided, int64_t share, int64_t workgroup_size);
 
   int64_t size() const { return int64_t{1} << shift_; }
   /// How many workgroups give every row a team.
-  int64_t workgroups() const { return ceil_div(rows_, kWorkgroupSize / size()); }
+  int64_t workgroups() const { return ceil_div(rows_, workgroup_size_ / size()); }
+  int64_t workgroup_size() const { return workgroup_size_; }
   Launch& bind(Launch& launch) const;
 
  private:
   int64_t rows_;
+  int64_t workgroup_size_;
   bool strided_;
   int64_t shift_ = 0;
 };
-
-/// Runs a kernel that includes engines/reduce/rows.glsl. `rows` is contiguous, as [outer, length,
-/// spacing]. `tensors` are all that it moves by vectors.
-void run_by_rows(Launch& launch, const View& rows, std::initializer_list<View> tensors);
 
 }  // namespace torch_vk

@@ -11,6 +11,7 @@ T op_tanh_backward(T grad, T result) {
 
 #if T_IS_FLOATING
 
+T op_relu(T x) { return op_clamp_min(x, 0); }
 T op_hardtanh_backward(T grad, T x, T low, T high) { return x <= low || x >= high ? T(0) : grad; }
 T op_leaky_relu_backward(T x, T grad, T slope) { return x > 0 ? grad : grad * slope; }
 T op_leaky_relu(T x, T slope) { return op_leaky_relu_backward(x, x, slope); }
@@ -30,10 +31,29 @@ T op_elu_backward_from_result(T grad, T result, T saturation, T scale, T input_s
   return grad * (result <= 0 ? input_scale * (result + saturation) : scale);
 }
 
-T normal_cdf(T x) { return 0.5 * (1 + math_erf(x * T_SQRT_HALF)); }
-T op_gelu(T x) { return x * normal_cdf(x); }
+// `bell` is e^(-x^2 / 2).
+#if T_BITS == 64
+T normal_cdf(T x, out T bell) {
+  bell = math_exp(-0.5 * x * x);
+  return 0.5 * (1 + math_erf(x * T_SQRT_HALF));
+}
+#else
+// The tail is the bell times a minimax polynomial in t, to within 1.2e-8.
+T normal_cdf(T x, out T bell) {
+  T size = min(abs(x), 20), t = 1 / fma(size, 0.28125, 1);
+  bell = exp2(size * size * (-0.5 / T_LN2));
+  T tail = bell * t * (0.116257957 + t * (0.0734973332 + t * (0.253388311 +
+                  t * (-0.214103956 + t * (0.374305168 - t * 0.103344824)))));
+  return x < 0 ? tail : 1 - tail;
+}
+#endif
+T op_gelu(T x) {
+  T bell;
+  return x * normal_cdf(x, bell);
+}
 T op_gelu_backward(T grad, T x) {
-  return grad * (normal_cdf(x) + x * math_exp(-0.5 * x * x) * (T_INVERSE_SQRT_PI * T_SQRT_HALF));
+  T bell, cdf = normal_cdf(x, bell);
+  return grad * (cdf + x * bell * (T_INVERSE_SQRT_PI * T_SQRT_HALF));
 }
 
 #define GELU_SCALE (2 * T_INVERSE_SQRT_PI * T_SQRT_HALF)

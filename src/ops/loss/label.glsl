@@ -1,4 +1,3 @@
-#include "glsl/element.glsl"
 #include "glsl/fault.glsl"
 
 // The class of a sample, or -1 if it is ignored or out of range.
@@ -19,3 +18,14 @@ T class_weight(Index label) {
   return 1;
 #endif
 }
+
+#ifdef HAS_grad
+// The gradient of a sample's score for its own class.
+T label_gradient(Index at[4], Index label) {
+  T grad = -load_grad(at[0], 0, at[2], at[3]);
+#ifdef HAS_total_weight
+  grad /= load_total_weight_at(0);
+#endif
+  return grad * class_weight(label);
+}
+#endif

@@ -1,5 +1,6 @@
 // Each sample's loss and, for a reduction to follow, its weight.
 
+#include "glsl/element.glsl"
 #include "ops/loss/label.glsl"
 
 void main() {

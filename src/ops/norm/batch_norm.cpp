@@ -1,5 +1,7 @@
 // Both passes reduce each channel, turn the totals into coefficients, and apply those elementwise.
 
+#include <ATen/ops/scalar_tensor.h>
+
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
 #include "engines/reduce/reduce.h"
@@ -15,6 +17,8 @@ using OptionalTensor = std::optional<at::Tensor>;
 using Results = std::tuple<at::Tensor, at::Tensor, at::Tensor>;
 using Outs = std::tuple<at::Tensor&, at::Tensor&, at::Tensor&>;
 
+constexpr Literal kChannelStatistics = "ops/norm/batch_norm_statistics.glsl";
+
 class Channels {
  public:
   explicit Channels(const at::Tensor& input)
@@ -26,7 +30,13 @@ class Channels {
   at::ScalarType wide() const { return wide_; }
   /// A value for each channel, in full precision and shaped to broadcast against the input.
   at::Tensor allocate() const { return allocate_tensor(shape_, wide_); }
-  at::Tensor broadcastable(const at::Tensor& parameter) const { return parameter.view(shape_); }
+  at::Tensor broadcastable(const OptionalTensor& parameter) const {
+    return parameter && parameter->defined() ? parameter->view(shape_) : at::Tensor();
+  }
+  at::Tensor weight_or_one(const OptionalTensor& weight) const {
+    const at::Tensor given = broadcastable(weight);
+    return given.defined() ? given : at::scalar_tensor(1);
+  }
 
   /// A caller's tensor as a vector, if it is given.
   View vector(const char* name, const OptionalTensor& parameter) const {
@@ -82,38 +92,38 @@ Results native_batch_norm(const at::Tensor& input, const OptionalTensor& weight,
   const at::ScalarType dtype = parameter_dtype(input, {weight, bias, means, variances});
   const at::Tensor save_mean = allocate_tensor(training ? channels.count() : 0, dtype);
   const at::Tensor save_invstd = allocate_tensor(save_mean.sizes(), dtype);
+  const View weights = channels.vector("weight", weight);
+  const View biases = channels.vector("bias", bias);
+  const at::Tensor out = allocate_like(input);
+  if (!training) {
+    const at::Tensor mean = channels.broadcastable(running_mean);
+    const at::Tensor variance = channels.broadcastable(running_var);
+    const at::Tensor scale = channels.weight_or_one(weight);
+    const at::Tensor shift = channels.broadcastable(bias);
+    elementwise(shift.defined() ? iterate({out}, {input, mean, variance, scale, shift})
+                                : iterate({out}, {input, mean, variance, scale}),
+                channels.wide(), norm_formula("fixed_batch_norm"), {eps});
+    return {out, save_mean, save_invstd};
+  }
+
   const at::Tensor mean = channels.allocate();
   const at::Tensor scale = channels.allocate();
   const at::Tensor shift = channels.allocate();
-
-  Launch launch("ops/norm/batch_norm_forward.comp", channels.wide());
-  launch.input("weight", channels.vector("weight", weight), Describe::Strides)
-      .input("bias", channels.vector("bias", bias), Describe::Strides);
-  at::Tensor squares;
-  if (training) {
-    squares = channels.allocate();
-    reduce(iterate_reduction({mean, squares}, {input}), channels.wide(),
-           {Reducer::Moments, {}, "(out1 = m2_of(total), total.mean)"});
-    launch.input("squares", squares, Describe::Address)
-        .output("running_mean", means, Describe::Strides)
-        .output("running_var", variances, Describe::Strides)
-        .output("save_mean", save_mean, Describe::Address)
-        .output("save_invstd", save_invstd, Describe::Address)
-        .scalar("count", input.numel() / channels.count())
-        .scalar("momentum", momentum);
-  } else {
-    launch.input("running_mean", means, Describe::Strides)
-        .input("running_var", variances, Describe::Strides);
-  }
-  launch.define("TRAINING", static_cast<int64_t>(training))
-      .output("mean", mean, Describe::Address)
-      .output("scale", scale, Describe::Address)
-      .output("shift", shift, Describe::Address)
-      .scalar("eps", eps)
-      .index("channels", channels.count())
-      .run(channels.count());
-
-  const at::Tensor out = allocate_like(input);
+  reduce(iterate_reduction({mean}, {input}), channels.wide(),
+         {Reducer::Moments, {}, "finish_forward(out0_offset, total.mean, m2_of(total), count)"}, {},
+         [&](Launch& launch) {
+           launch.include(kChannelStatistics)
+               .input("weight", weights, Describe::Strides)
+               .input("bias", biases, Describe::Strides)
+               .output("running_mean", means, Describe::Strides)
+               .output("running_var", variances, Describe::Strides)
+               .output("save_mean", save_mean, Describe::Address)
+               .output("save_invstd", save_invstd, Describe::Address)
+               .output("scale", scale, Describe::Address)
+               .output("shift", shift, Describe::Address)
+               .scalar("momentum", momentum)
+               .scalar("eps", eps);
+         });
   elementwise(iterate({out}, {input, mean, scale, shift}), channels.wide(),
               norm_formula("scale_and_shift"));
   return {out, save_mean, save_invstd};
@@ -136,44 +146,44 @@ Results native_batch_norm_backward(const at::Tensor& grad_out, const at::Tensor&
       train ? "save_mean and save_invstd must be defined in training mode"
             : "running_mean and running_var must be defined in evaluation mode");
   const at::ScalarType dtype = parameter_dtype(input, {weight, center, spread});
-  const at::Tensor mean = channels.broadcastable(center.value_or(at::Tensor()));
-
-  // The kernel turns these totals into the terms that the input's gradient subtracts.
-  const at::Tensor sum = channels.allocate();
-  const at::Tensor dot = channels.allocate();
-  if (input.numel() > 0 && (train || output_mask[1] || output_mask[2])) {
-    reduce(iterate_reduction({sum, dot}, {grad_out, input, mean}), channels.wide(),
-           {Reducer::SumPair, norm_formula("parameter_terms"), kBothSums});
-  } else {
-    sum.zero_();
-    dot.zero_();
-  }
-
-  const at::Tensor scale = channels.allocate();
-  const at::Tensor grad_weight =
-      output_mask[1] ? allocate_tensor(channels.count(), dtype) : at::Tensor();
-  const at::Tensor grad_bias =
-      output_mask[2] ? allocate_tensor(channels.count(), dtype) : at::Tensor();
-  Launch("ops/norm/batch_norm_backward.comp", channels.wide())
-      .define("TRAINING", static_cast<int64_t>(train))
-      .input("weight", channels.vector("weight", weight), Describe::Strides)
-      .input("spread", spread, Describe::Strides)
-      .output("sum", sum, Describe::Address)
-      .output("dot", dot, Describe::Address)
-      .output("scale", scale, Describe::Address)
-      .output("grad_weight", grad_weight, Describe::Address)
-      .output("grad_bias", grad_bias, Describe::Address)
-      .scalar("count", input.numel() / std::max<int64_t>(channels.count(), 1))
-      .scalar("eps", eps)
-      .index("channels", channels.count())
-      .run(channels.count());
-
+  const View weights = channels.vector("weight", weight);
   const at::Tensor grad_input = output_mask[0] ? allocate_like(input) : at::Tensor();
-  if (output_mask[0] && train) {
-    elementwise(iterate({grad_input}, {grad_out, input, mean, sum, dot, scale}), channels.wide(),
-                norm_formula("batch_norm_backward"));
-  } else if (output_mask[0]) {
-    elementwise(iterate({grad_input}, {grad_out, scale}), channels.wide(), "op_mul");
+  const auto allocate_gradient = [&](bool wanted) {
+    const at::Tensor grad = wanted ? allocate_tensor(channels.count(), dtype) : at::Tensor();
+    return wanted && input.numel() == 0 ? grad.zero_() : grad;
+  };
+  const at::Tensor grad_weight = allocate_gradient(output_mask[1]);
+  const at::Tensor grad_bias = allocate_gradient(output_mask[2]);
+
+  if (input.numel() > 0 && (train || output_mask[1] || output_mask[2])) {
+    const at::Tensor mean = channels.broadcastable(center);
+    const at::Tensor offset = channels.allocate();
+    const at::Tensor slope = channels.allocate();
+    const at::Tensor scale = channels.allocate();
+    // An activation's gradient usually comes before this, and goes down.
+    reduce(iterate_reduction({offset}, {grad_out, input, mean}), channels.wide(),
+           {Reducer::SumPair, norm_formula("parameter_terms"),
+            "finish_backward(out0_offset, total.first, total.second, count)", Sweep::Up},
+           {}, [&](Launch& launch) {
+             launch.include(kChannelStatistics)
+                 .define("TRAINING", static_cast<int64_t>(train))
+                 .input("weight", weights, Describe::Strides)
+                 .input("spread", spread, Describe::Strides)
+                 .output("slope", slope, Describe::Address)
+                 .output("scale", scale, Describe::Address)
+                 .output("grad_weight", grad_weight, Describe::Address)
+                 .output("grad_bias", grad_bias, Describe::Address)
+                 .scalar("eps", eps);
+           });
+    if (output_mask[0] && train) {
+      elementwise(iterate({grad_input}, {grad_out, input, mean, offset, slope, scale}),
+                  channels.wide(), norm_formula("batch_norm_backward"));
+    }
+  }
+  if (output_mask[0] && !train) {
+    elementwise(iterate({grad_input}, {grad_out, channels.broadcastable(running_var),
+                                       channels.weight_or_one(weight)}),
+                channels.wide(), norm_formula("fixed_batch_norm_backward"), {eps});
   }
   return {grad_input, grad_weight, grad_bias};
 }
@@ -258,7 +268,7 @@ std::tuple<at::Tensor, at::Tensor> batch_norm_update_stats(const at::Tensor& inp
   for (const auto& [running, latest] :
        {std::tie(running_mean, mean), std::tie(running_var, unbiased)}) {
     if (running && running->defined()) {
-      const at::Tensor average = channels.broadcastable(*running);
+      const at::Tensor average = channels.broadcastable(running);
       elementwise(iterate({average}, {average, latest}), channels.wide(), "op_lerp", {momentum});
     }
   }

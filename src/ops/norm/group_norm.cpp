@@ -83,18 +83,25 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> native_group_norm(const at::Tenso
   const at::Tensor shift = groups.parameter("bias", bias);
   const at::ScalarType dtype = parameter_dtype(input, {weight, bias});
   const at::Tensor out = groups.allocate_like(input);
-  const at::Tensor mean = groups.allocate_per_group();
-  const at::Tensor rstd = groups.allocate_per_group();
+  const at::Tensor save_mean = allocate_tensor({N, group}, dtype);
+  const at::Tensor save_rstd = allocate_tensor({N, group}, dtype);
   if (input.numel() == 0) {
-    mean.zero_();
-    rstd.fill_(std::numeric_limits<double>::quiet_NaN());
+    save_mean.zero_();
+    save_rstd.fill_(std::numeric_limits<double>::quiet_NaN());
   } else {
     const at::Tensor values = groups.split(input);
+    const at::Tensor mean = groups.allocate_per_group();
+    const at::Tensor rstd = groups.allocate_per_group();
     reduce(iterate_reduction({mean, rstd}, {values}), groups.wide(),
            {Reducer::Moments,
             {},
-            "(out1 = math_rsqrt(variance_of(total, count) + args.eps), total.mean)"},
-           {{"eps", eps}});
+            "(out1 = math_rsqrt(variance_of(total, count) + args.eps),"
+            " store_save_mean_at(out0_offset, total.mean), store_save_rstd_at(out0_offset, out1),"
+            " total.mean)"},
+           {{"eps", eps}}, [&](Launch& launch) {
+             launch.result("save_mean", save_mean, Describe::Address)
+                 .result("save_rstd", save_rstd, Describe::Address);
+           });
     const at::Tensor result = groups.split(out);
     if (shift.defined()) {
       elementwise(iterate({result}, {values, mean, rstd, scale, shift}), groups.wide(),
@@ -104,7 +111,7 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> native_group_norm(const at::Tenso
                   norm_formula("normalized"));
     }
   }
-  return {out, mean.view({N, group}).to(dtype), rstd.view({N, group}).to(dtype)};
+  return {out, save_mean, save_rstd};
 }
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor> native_group_norm_backward(

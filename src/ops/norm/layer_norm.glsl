@@ -1,9 +1,10 @@
+// Without a mean, these kernels are those of the RMS norm.
+
 #include "engines/reduce/rows.glsl"
 
-// For the vector at `offset`.
-Vector weighted(Vector vector) {
+Vector weighted(Vector vector, Index column) {
 #ifdef HAS_weight
-  return vector * LOAD(weight, offset - share.start);
+  return vector * LOAD(weight, column);
 #else
   return vector;
 #endif

@@ -17,15 +17,18 @@ T divisor(Index d, Index h, Index w) {
 
 void main() {
   Index at[5];
-  if (!find_element(at)) return;
-  T sum = 0;
+  if (!find_channels(at)) return;
+  T sums[CHANNELS], values[CHANNELS];
+  FOR_CHANNELS(c) sums[c] = T(0);
 #if BACKWARD
   Span box[3] = BOX(outputs_of, at);
-  FOR_BOX(d, h, w, box) sum += load_source(at[0], at[1], d, h, w) / divisor(d, h, w);
 #else
   Span box[3] = BOX(inputs_of, at);
-  FOR_BOX(d, h, w, box) sum += load_source(at[0], at[1], d, h, w);
-  sum /= divisor(at[2], at[3], at[4]);
 #endif
-  store_result(at[0], at[1], at[2], at[3], at[4], sum);
+  FOR_BOX(d, h, w, box) {
+    LOAD_CHANNELS(T4, values, source, offset_source(at[0], at[1], d, h, w))
+    FOR_CHANNELS(c) sums[c] += BACKWARD == 1 ? values[c] / divisor(d, h, w) : values[c];
+  }
+  if (BACKWARD == 0) FOR_CHANNELS(c) sums[c] /= divisor(at[2], at[3], at[4]);
+  STORE_CHANNELS(T4, sums, result, offset_result(at[0], at[1], at[2], at[3], at[4]))
 }

@@ -1,5 +1,6 @@
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
+#include "engines/elementwise/channels.h"
 #include "generated/pool.h"
 #include "ops/pool/window.h"
 
@@ -28,8 +29,9 @@ void average(Pass pass, const PoolWindow& window, const Divisor& divisor, const 
       .define("BACKWARD", static_cast<int64_t>(backward))
       .define("COUNT_PADDING", static_cast<int64_t>(divisor.count_include_pad))
       .input("source", window.volume(source), Describe::Strides)
-      .output("result", window.volume(result), Describe::Strides)
-      .run_over(window.volume(result), window.work(backward ? source : result));
+      .output("result", window.volume(result), Describe::Strides);
+  run_over_channels(launch, window.volume(result), {window.volume(source)},
+                    window.work(backward ? source : result));
 }
 
 at::MemoryFormat adaptive_format(int64_t axes, const at::Tensor& self) {

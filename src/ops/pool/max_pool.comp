@@ -6,21 +6,25 @@
 
 void main() {
   Index at[5];
-  if (!find_element(at)) return;
+  if (!find_channels(at)) return;
 #ifdef HAS_samples
   Span box[3] = {fractional_inputs(0, at), fractional_inputs(1, at), fractional_inputs(2, at)};
 #else
   Span box[3] = BOX(inputs_of, at);
 #endif
-  T highest = T_LOWEST;
-  Index position = input_position(box[0].first, box[1].first, box[2].first);
+  T highest[CHANNELS], values[CHANNELS];
+  Index positions[CHANNELS];
+  FOR_CHANNELS(c) {
+    highest[c] = T_LOWEST;
+    positions[c] = input_position(box[0].first, box[1].first, box[2].first);
+  }
   FOR_BOX(d, h, w, box) {
-    T value = load_source(at[0], at[1], d, h, w);
-    if (is_above(value, highest) || math_isnan(value)) {
-      highest = value;
-      position = input_position(d, h, w);
+    LOAD_CHANNELS(T4, values, source, offset_source(at[0], at[1], d, h, w))
+    FOR_CHANNELS(c) if (is_above(values[c], highest[c]) || math_isnan(values[c])) {
+      highest[c] = values[c];
+      positions[c] = input_position(d, h, w);
     }
   }
-  store_result(at[0], at[1], at[2], at[3], at[4], highest);
-  store_indices(at[0], at[1], at[2], at[3], at[4], position);
+  STORE_CHANNELS(T4, highest, result, offset_result(at[0], at[1], at[2], at[3], at[4]))
+  STORE_CHANNELS(i64vec4, positions, indices, offset_indices(at[0], at[1], at[2], at[3], at[4]))
 }

@@ -2,6 +2,7 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
+#include "engines/elementwise/channels.h"
 #include "generated/pool.h"
 #include "kernel/dtypes.h"
 #include "ops/pool/window.h"
@@ -12,13 +13,12 @@ namespace {
 constexpr FaultKind kBadSample{FaultKind::Raises::RuntimeError,
                                "the random sample {number} puts a window outside the input"};
 
-void find_maxima(Launch& launch, const PoolWindow& window, const at::Tensor& self,
-                 const at::Tensor& out, const at::Tensor& indices) {
-  window.bind(launch, self, out)
+Launch& bind_maxima(Launch& launch, const PoolWindow& window, const at::Tensor& self,
+                    const at::Tensor& out, const at::Tensor& indices) {
+  return window.bind(launch, self, out)
       .input("source", window.volume(self), Describe::Strides)
       .output("result", window.volume(out), Describe::Strides)
-      .output("indices", window.volume(indices), Describe::Strides)
-      .run_over(window.volume(out), window.work(out));
+      .output("indices", window.volume(indices), Describe::Strides);
 }
 
 void forward(const PoolWindow& window, const at::Tensor& self, const at::Tensor& out,
@@ -27,7 +27,8 @@ void forward(const PoolWindow& window, const at::Tensor& self, const at::Tensor&
   TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBool && !c10::isBarebonesUnsignedType(dtype),
                               "max pooling is not implemented for ", dtype);
   Launch launch("ops/pool/max_pool.comp", dtype);
-  find_maxima(launch, window, self, out, indices);
+  run_over_channels(bind_maxima(launch, window, self, out, indices), window.volume(out),
+                    {window.volume(self), window.volume(indices)}, window.work(out));
 }
 
 /// The distance between windows, divided on the host: a GPU may round a quotient differently.
@@ -52,7 +53,9 @@ void fractional_forward(const at::Tensor& self, at::IntArrayRef kernel_size,
     launch.scalar(kSteps[back], fractional_step(room, out.size(-1 - back), self.scalar_type()));
   }
   launch.input("samples", samples, Describe::Strides).may_fault(kBadSample);
-  find_maxima(launch, PoolWindow(Axes, kernel_size, {}, 0), self, out, indices);
+  // Each channel has windows of its own.
+  const PoolWindow window(Axes, kernel_size, {}, 0);
+  bind_maxima(launch, window, self, out, indices).run_over(window.volume(out), window.work(out));
 }
 
 void backward(const PoolWindow& window, const at::Tensor& grad_output, const at::Tensor& indices,
@@ -63,8 +66,9 @@ void backward(const PoolWindow& window, const at::Tensor& grad_output, const at:
   window.bind(launch, grad_input, grad_output)
       .input("grad", window.volume(grad_output), Describe::Strides)
       .input("indices", window.volume(indices), Describe::Strides)
-      .output("grad_input", window.volume(grad_input), Describe::Strides)
-      .run_over(window.volume(grad_input), window.work(grad_output));
+      .output("grad_input", window.volume(grad_input), Describe::Strides);
+  run_over_channels(launch, window.volume(grad_input),
+                    {window.volume(grad_output), window.volume(indices)}, window.work(grad_output));
 }
 
 /// In the memory format of `like`. 3-D max pooling knows channels-last even without a batch.

@@ -3,7 +3,7 @@
 //   outputs_of(axis, i)   the outputs whose windows may see input i
 //   padded_size(axis, o)  the length of o's window with its padding
 
-#include "glsl/element.glsl"
+#include "engines/elementwise/channels.glsl"
 
 struct Span {
   Index first, end, step;

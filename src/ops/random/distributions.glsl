@@ -23,8 +23,10 @@ T random_cauchy(Index index, T median, T scale) {
 }
 bool random_bernoulli(Index index, T p) { return random_unit(index) < p; }
 
+// Four neighbours share one draw, and a thread that takes them all works it out once.
 T dropout(Index index, T x, T p, T scale, out T kept) {
-  kept = T(!random_bernoulli(index, p));
+  uint bits = random_bits(index & ~3)[int(index & 3)];
+  kept = T(unit_from(uvec2(bits)) >= p);
   return x * kept * scale;
 }
 T rrelu(Index index, T x, T lower, T upper, out T slope) {

@@ -1,6 +1,6 @@
 // Sums over every choice of one tap on each of the last three axes; see axis_map.h.
 
-#include "glsl/element.glsl"
+#include "engines/elementwise/channels.glsl"
 
 #define IS_MAPPED(axis) (((MAPPED_AXES >> (axis)) & 1) == 1)
 #define DIM(axis) max(ELEMENT_RANK - 3 + (axis), 0)
@@ -20,7 +20,7 @@ T tap_weight(int axis, Index tap) { return IS_MAPPED(axis) ? load_weights_at(tap
 
 void main() {
   Index at[ELEMENT_RANK];
-  if (!find_element(at)) return;
+  if (!find_channels(at)) return;
   Index from = 0, to = 0, first[3], end[3];
   [[unroll]] for (int d = 0; d < ELEMENT_RANK; ++d) {
     int axis = d - (ELEMENT_RANK - 3);
@@ -33,18 +33,23 @@ void main() {
   }
 
   // A lone term is not added to anything, so that negative zeros and subnormals survive.
-  T sum = T(0);
+  T sums[CHANNELS], terms[CHANNELS];
+  FOR_CHANNELS(c) sums[c] = T(0);
   bool empty = true;
   FOR_TAPS(d, 0) FOR_TAPS(h, 1) FOR_TAPS(w, 2) {
-    T term = load_source_at(from + tap_offset(0, d) + tap_offset(1, h) + tap_offset(2, w));
+    Index offset = from + tap_offset(0, d) + tap_offset(1, h) + tap_offset(2, w);
+    LOAD_CHANNELS(T4, terms, source, offset)
 #ifdef HAS_weights
-    term *= tap_weight(0, d) * tap_weight(1, h) * tap_weight(2, w);
+    T weight = tap_weight(0, d) * tap_weight(1, h) * tap_weight(2, w);
+    FOR_CHANNELS(c) terms[c] *= weight;
 #endif
-    sum = empty ? term : sum + term;
+    FOR_CHANNELS(c) sums[c] = empty ? terms[c] : sums[c] + terms[c];
     empty = false;
   }
 #ifdef HAS_fraction_bits
-  sum = clamp((sum + (1 << (args.fraction_bits - 1))) >> args.fraction_bits, 0, 255);
+  FOR_CHANNELS(c) {
+    sums[c] = clamp((sums[c] + (1 << (args.fraction_bits - 1))) >> args.fraction_bits, 0, 255);
+  }
 #endif
-  store_result_at(to, sum);
+  STORE_CHANNELS(T4, sums, result, to)
 }

@@ -9,6 +9,7 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
+#include "engines/elementwise/channels.h"
 #include "kernel/dtypes.h"
 #include "kernel/launch.h"
 
@@ -85,8 +86,8 @@ void run_pass(Table table, const at::Tensor& source, const at::Tensor& result) {
       .input("weights", weights, Describe::Address)
       .input("source", source, Describe::Strides)
       .output("result", result, Describe::Strides)
-      .indices("first_row", table.first_row)
-      .run_over(result);
+      .indices("first_row", table.first_row);
+  run_over_channels(launch, result, {source});
 }
 
 }  // namespace

@@ -1,16 +1,23 @@
 #include "engines/reduce/rows.glsl"
 #include "ops/softmax/forms.glsl"
 
+Vector grads[SLOTS], results[SLOTS];
+
+void fetch(int slot, Index column) {
+  grads[slot] = LOAD(grad, offset_of(column));
+  results[slot] = LOAD(saved, offset_of(column));
+}
+
 void main() {
-  find_share();
-  HOLD(grad)
-  HOLD(saved)
+  find_row(swept_workgroup());
+  fetch_batch();
   T sum = 0;
-  FOR_SHARE sum += sum_of(FORM == LOG ? GET(grad) : GET(grad) * GET(saved));
+  FOR_SHARE sum += sum_of(FORM == LOG ? grads[slot] : grads[slot] * results[slot]);
   sum = team_sum(sum);
 
   FOR_SHARE {
-    Vector grad = GET(grad), saved = GET(saved);
-    STORE(result, offset, FORM == LOG ? grad - exp_of(saved) * sum : saved * (grad - sum));
+    Vector grad = grads[slot], saved = results[slot];
+    STORE(result, offset_of(column),
+          FORM == LOG ? grad - exp_of(saved) * sum : saved * (grad - sum));
   }
 }

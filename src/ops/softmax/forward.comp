@@ -3,16 +3,21 @@
 
 DECLARE_TEAM_REDUCTION(team_max, T, math_max)
 
+Vector logits[SLOTS];
+
+void fetch(int slot, Index column) { logits[slot] = LOAD(logits, offset_of(column)); }
+
 void main() {
-  find_share();
-  HOLD(logits)
+  find_row(swept_workgroup());
+  fetch_batch();
   // One pass finds both: the sum is rescaled whenever the highest logit rises.
   T own_highest = T_LOWEST, sum = 0;
-  FOR_SHARE {
-    Vector vector = GET(logits);
-    T highest = math_max(own_highest, max_of(vector));
+  FOR_BATCHES {
+    T highest = own_highest;
+    FOR_SLOTS highest = math_max(highest, max_of(logits[slot]));
     if (highest != T_LOWEST) {
-      sum = sum * math_exp(own_highest - highest) + sum_of(exp_of(vector - highest));
+      sum *= math_exp(own_highest - highest);
+      FOR_SLOTS sum += sum_of(exp_of(logits[slot] - highest));
     }
     own_highest = highest;
   }
@@ -21,10 +26,12 @@ void main() {
 
 #if FORM == LOG
   T log_sum = math_log(sum);
-  FOR_SHARE STORE(result, offset, (GET(logits) - highest) - log_sum);
+  FOR_SHARE STORE(result, offset_of(column), (logits[slot] - highest) - log_sum);
 #else
   bool masked = FORM == SAFE && highest == T_LOWEST;
   T scale = 1 / sum;
-  FOR_SHARE STORE(result, offset, masked ? Vector(0) : exp_of(GET(logits) - highest) * scale);
+  FOR_SHARE {
+    STORE(result, offset_of(column), masked ? Vector(0) : exp_of(logits[slot] - highest) * scale);
+  }
 #endif
 }

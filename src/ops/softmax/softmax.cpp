@@ -6,7 +6,7 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "engines/reduce/team.h"
+#include "engines/reduce/rows.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -24,7 +24,7 @@ void run_along(int64_t dim, Launch& launch, SoftmaxForm form, const at::Tensor& 
   const DenseOutput dense(out);
   const View rows = View(dense.tensor()).around(dim, dim);
   launch.define("FORM", static_cast<int64_t>(form)).output("result", rows, Describe::Address);
-  run_by_rows(launch, rows, {rows, input, other_input});
+  Rows(rows, {input, other_input}).run(launch);
   dense.write_back();
 }
 
