@@ -26,7 +26,7 @@ TILES: dict[str, dict[str, list[int]]] = {
         "PART_N": [4, 8, 16, 32, 64],
     },
     "engines/matrix/gemv.comp": {"FEW": [1, 2, 4, 8]},
-    "ops/convolution/direct.comp": {"ROWS": [1, 4]},
+    "ops/convolution/direct.comp": {"COLUMNS": [1, 4], "LANES": [1, 4]},
     **{
         f"ops/flash/{name}.comp": {"HEAD": [32, 64, 128], "ROWS": [64], "MMA_SIZE": [16]}
         for name in ("forward", "grad_query", "grad_key_value")

@@ -1,19 +1,133 @@
 #include "ops/convolution/direct.h"
 
+#include <array>
+#include <bit>
+#include <numeric>
+
+#include "engines/elementwise/operands.h"
 #include "engines/matrix/epilogue.h"
 #include "engines/reduce/team.h"
+#include "ops/convolution/operands.h"
 
 namespace torch_vk::ops {
 namespace {
 
-bool has_channels_fastest(const at::Tensor& image) {
-  return image.size(1) > 1 && image.stride(1) == 1;
-}
+/// A thread holds no more taps of a line at once.
+constexpr int64_t kMostTaps = 8;
+/// With a longer stride, the windows of neighbouring results overlap too little.
+constexpr int64_t kLongestStep = 4;
 
-Launch& bind_geometry(Launch& launch, const ConvolutionGeometry& geometry) {
-  return launch.divisors("stride", geometry.stride)
-      .indices("padding", geometry.padding)
-      .indices("dilation", geometry.dilation);
+/// One spatial axis. A transposed convolution counts as a plain one by flipped filters, over a
+/// source with stride - 1 gaps after each value. Only every few taps then meet a value.
+struct Axis {
+  Axis(const ConvolutionGeometry& geometry, const at::Tensor& weight, int64_t dim, bool transposed)
+      : size(weight.size(dim + 2)),
+        stride(geometry.stride[dim]),
+        dilation(geometry.dilation[dim]),
+        padding(transposed ? (size - 1) * dilation - geometry.padding[dim]
+                           : geometry.padding[dim]) {
+    const int64_t common = std::gcd(stride, dilation);
+    tap_step = transposed ? stride / common : 1;
+    unit = transposed ? dilation / common : dilation;
+    step = transposed ? 1 : stride / common;
+    spacing = tap_step * dilation / (transposed ? 1 : common);
+  }
+
+  int64_t size;  ///< of the filter
+  int64_t stride;
+  int64_t dilation;
+  int64_t padding;
+  int64_t tap_step;  ///< between the taps of a result
+  int64_t unit;      ///< between their values in the source
+  int64_t spacing;   ///< between results that share values,
+  int64_t step;      ///< whose windows are so many units apart
+};
+
+/// How threads share the results; see direct.glsl.
+class Blocks {
+ public:
+  Blocks(const ConvolutionGeometry& geometry, const at::Tensor& source, const at::Tensor& weight,
+         const at::Tensor& result, bool transposed)
+      : channels_fastest_(result.size(1) > 1 && result.stride(1) == 1),
+        // Neighbouring threads then read neighbouring values.
+        swapped_(!channels_fastest_ && tuning().convolution_direct_slides_down != 0 &&
+                 weight.size(2) > 1 && result.size(3) > 1),
+        axes_{Axis(geometry, weight, swapped_ ? 1 : 0, transposed),
+              Axis(geometry, weight, swapped_ ? 0 : 1, transposed)},
+        source_(oriented(source)),
+        result_(oriented(result)),
+        results_in_group_(result.size(1) / geometry.groups) {
+    if (is_worth_copying(weight, transposed ? source : result) && source.element_size() <= 4) {
+      source_vector_ = weight.size(0) == geometry.groups && weight.size(1) == 1 &&
+                       source_.is_vectorizable(1, kVectorWidth);
+      lanes_ = source_vector_ || results_in_group_ % kVectorWidth == 0 ? kVectorWidth : 1;
+    }
+    const Axis& along = axes_[1];
+    const int64_t length = ceil_div(result_.sizes[3], along.spacing);
+    if (along.step <= kLongestStep) {
+      const int64_t most = std::max<int64_t>(1, tuning().convolution_direct_columns / along.step);
+      columns_ = static_cast<int64_t>(std::min(std::bit_floor(static_cast<uint64_t>(most)),
+                                               std::bit_ceil(static_cast<uint64_t>(length))));
+    }
+    blocks_ = {std::min(along.spacing, result_.sizes[3]), ceil_div(length, columns_)};
+    taps_ = std::min(ceil_div(along.size, along.tap_step), kMostTaps);
+  }
+
+  /// An image or a weight, with the axis along which the windows slide last.
+  View oriented(const View& view) const { return swapped_ ? view.transpose(2, 3) : view; }
+
+  const View& result() const { return result_; }
+  bool channels_fastest() const { return channels_fastest_; }
+  int64_t lanes() const { return lanes_; }
+  int64_t columns() const { return columns_; }
+  int64_t taps() const { return taps_; }
+  /// For each of a thread's channels.
+  int64_t count() const { return result_.sizes[0] * result_.sizes[2] * blocks_[0] * blocks_[1]; }
+
+  std::array<int64_t, 2> both(int64_t Axis::* field) const {
+    return {axes_[0].*field, axes_[1].*field};
+  }
+
+  Launch& bind(Launch& launch) const {
+    return launch.define("LANES", lanes_)
+        .define("COLUMNS", columns_)
+        .define("TAPS", taps_)
+        .define("STEP", columns_ > 1 ? axes_[1].step : 1)
+        .define("SOURCE_VECTOR", static_cast<int64_t>(source_vector_))
+        .define("FASTEST", channels_fastest_ ? 1 : (swapped_ ? 2 : 3))
+        .input("source", source_)
+        .divisors("blocks", blocks_)
+        .divisors("results_in_group", results_in_group_)
+        .divisors("stride", both(&Axis::stride))
+        .indices("padding", both(&Axis::padding))
+        .indices("unit", both(&Axis::unit));
+  }
+
+ private:
+  bool channels_fastest_;
+  bool swapped_;
+  std::array<Axis, 2> axes_;
+  View source_;
+  View result_;
+  int64_t results_in_group_;
+  bool source_vector_ = false;
+  int64_t lanes_ = 1;
+  int64_t columns_ = 1;
+  int64_t taps_;
+  std::array<int64_t, 2> blocks_;
+};
+
+/// As [result channel, source of the group, y, x]. With `packed`, the channels are dense.
+at::Tensor by_result(const at::Tensor& weight, int64_t groups, bool transposed, bool packed) {
+  const bool regroups = transposed && (weight.size(0) > groups || weight.size(1) > 1);
+  if (!regroups && !packed) {
+    return weight;
+  }
+  const at::Tensor grouped = weight.unflatten(0, {groups, -1});
+  return (transposed ? grouped.permute({1, 3, 4, 0, 2}) : grouped.permute({2, 3, 4, 0, 1}))
+      .contiguous()
+      .flatten(3)
+      .movedim(3, 0);
 }
 
 }  // namespace
@@ -31,68 +145,100 @@ void convolve_directly(const ConvolutionGeometry& geometry, const at::Tensor& so
   if (result.numel() == 0) {
     return;
   }
-  const int64_t rows = result.size(2) >= tuning().convolution_rows_per_thread
-                           ? tuning().convolution_rows_per_thread
-                           : 1;
-  const int64_t pixels = (transposed ? source : result).numel() / weight.size(0);
-  const int64_t terms = pixels * weight.numel();
-  const bool channels_fastest = has_channels_fastest(result);
-  // Neighbouring threads then read the filters of neighbouring channels.
-  const at::Tensor filters = channels_fastest && terms >= tuning().large_terms
-                                 ? weight.movedim(0, -1).contiguous().movedim(-1, 0)
-                                 : weight;
-  const int64_t bands = ceil_div(result.size(2), rows);
+  const Blocks blocks(geometry, source, weight, result, transposed);
+  const at::Tensor& output = transposed ? source : result;
+  const bool packed =
+      blocks.lanes() > 1 || (blocks.channels_fastest() && is_worth_copying(weight, output));
+  at::Tensor weights = by_result(weight, geometry.groups, transposed, packed);
+  if (blocks.lanes() > 1 && !View(weights).is_vectorizable(0, kVectorWidth)) {
+    weights = weights.clone();  // It was dense already, but is not aligned.
+  }
+  View filters = blocks.oriented(transposed ? flipped(weights, 2) : View(weights));
+  for (View::Extents* extents : {&filters.sizes, &filters.strides}) {
+    std::ranges::rotate(*extents, extents->begin() + 1);
+  }
+
+  const View& target = blocks.result();
+  const bool upsamples = transposed && std::ranges::max(geometry.stride) > 1;
+  const bool whole_taps = !upsamples && filters.sizes[2] % blocks.taps() == 0;
+  const bool vector = blocks.lanes() > 1 ? target.is_vectorizable(1, kVectorWidth)
+                                         : blocks.columns() >= kVectorWidth &&
+                                               blocks.both(&Axis::spacing)[1] == 1 &&
+                                               target.is_vectorizable(3, kVectorWidth);
+  const int64_t channels = target.sizes[1] / blocks.lanes();
   Launch launch("ops/convolution/direct.comp", source.scalar_type());
-  bind_geometry(launch, geometry)
-      .define("ROWS", rows)
+  blocks.bind(launch)
       .define("TRANSPOSED", static_cast<int64_t>(transposed))
-      .define("CHANNELS_FASTEST", static_cast<int64_t>(channels_fastest))
-      .input("source", source)
-      .input("weight", filters)
+      .define("UPSAMPLES", static_cast<int64_t>(upsamples))
+      .define("WHOLE_TAPS", static_cast<int64_t>(whole_taps))
+      .define("RESULT_VECTOR", static_cast<int64_t>(vector))
+      .input("filters", filters)
       .input("bias", bias, Describe::Strides)
-      .output("result", result)
-      .divisors("shape", {result.size(1), bands, result.size(3)})
-      .divisors("results_in_group", result.size(1) / geometry.groups)
-      .index("sources_in_group", source.size(1) / geometry.groups);
-  const int64_t threads = result.numel() / result.size(2) * bands;
-  launch.run_workgroups(ceil_div(threads, kWorkgroupSize), kWorkgroupSize,
-                        {terms, Throughput::Untiled});
+      .result("result", target)
+      .divisors("shape", {channels, target.sizes[2]})
+      .indices("dilation", blocks.both(&Axis::dilation))
+      .indices("tap_step", blocks.both(&Axis::tap_step))
+      .run_workgroups(ceil_div(channels * blocks.count(), kWorkgroupSize), kWorkgroupSize,
+                      {output.numel() / weight.size(0) * weight.numel(), Throughput::Untiled});
 }
 
 void weight_gradient_directly(const ConvolutionGeometry& geometry, const at::Tensor& input,
                               const at::Tensor& grad_output, const at::Tensor& grad_weight) {
-  const at::IntArrayRef sizes = grad_weight.sizes();
-  const GemmShape shape{.batches = sizes[0],
-                        .rows = sizes[1] * sizes[2],
-                        .columns = sizes[3],
-                        .depth = grad_output.numel() / sizes[0]};
-  const int64_t block_height = sizes[2] > 1 ? 3 : 1;
-  const int64_t block_width = sizes[3] % 3 == 0 ? 3 : 4;
-  const std::array blocks{sizes[0], sizes[1], ceil_div(sizes[2], block_height),
-                          ceil_div(sizes[3], block_width)};
-  const int64_t count = blocks[0] * blocks[1] * blocks[2] * blocks[3];
-  const bool strided = has_channels_fastest(input);
-  const Teams unsplit(count, shape.depth, strided);
-  constexpr int64_t kPixelsPerStep = 2;
-  const SplitK split =
-      choose_split_k(shape.depth, kPixelsPerStep * unsplit.size(), unsplit.workgroups());
-  const Teams teams(count * split.chunks, split.chunk_depth, strided);
-  run_split_k({.result = grad_weight}, shape, split, [&](const Epilogue& target) {
+  const Blocks blocks(geometry, input, grad_weight, grad_output, /*transposed=*/false);
+  const View& grad = blocks.result();
+  View result = blocks.oriented(grad_weight);
+  const auto [channels, members, height, width] =
+      std::array{result.sizes[0], result.sizes[1], result.sizes[2], result.sizes[3]};
+  result = result.unsqueeze(4).transpose(0, 4);
+  const GemmShape shape{.batches = 1,
+                        .rows = members * height * width,
+                        .columns = channels,
+                        .depth = grad.numel() / channels};
+
+  const int64_t sums = height * blocks.taps() * blocks.lanes();
+  const int64_t tap_rows =
+      height <= kMostTaps && sums <= tuning().convolution_direct_sums ? height : 1;
+  const std::array parts{channels / blocks.lanes(), members, height / tap_rows,
+                         ceil_div(width, blocks.taps())};
+  const int64_t count = parts[0] * parts[1] * parts[2] * parts[3];
+  // As many threads share each part's sum as fill the device. Those of a team add theirs up at
+  // once.
+  const int64_t depth = blocks.count();
+  const int64_t sharers = std::max<int64_t>(
+      1, std::min(tuning().compute_units * tuning().convolution_direct_threads_per_unit / count,
+                  depth / tuning().split_k_min_steps));
+  const bool strided = blocks.channels_fastest();
+  const int64_t team_length = std::min(sharers, strided ? tuning().convolution_direct_strided_team
+                                                        : tuning().convolution_direct_team) *
+                              tuning().team_elements_per_thread;
+  const int64_t team = Teams(count, team_length, strided).size();
+  const int64_t chunk_depth =
+      team * std::max<int64_t>(1, ceil_div(depth, team * std::max<int64_t>(1, sharers / team)));
+  const SplitK split{.chunks = std::max<int64_t>(1, ceil_div(depth, chunk_depth)),
+                     .chunk_depth = chunk_depth};
+  const Teams teams(count * split.chunks, team_length, strided);
+
+  run_split_k({.result = result}, shape, split, [&](const Epilogue& target) {
+    const bool vector = blocks.lanes() > 1;
+    const int64_t last = target.result.rank() - 1;
     Launch launch("ops/convolution/direct_weight_gradient.comp", input.scalar_type());
     bind_epilogue(launch, target, shape);
-    bind_geometry(teams.bind(launch), geometry)
-        .define("BLOCK_HEIGHT", block_height)
-        .define("BLOCK_WIDTH", block_width)
-        .input("image", input)
-        .input("grad", grad_output, Describe::Strides)
-        .divisors("blocks", blocks)
-        .divisors("pixels", grad_output.sizes().slice(2))
-        .divisors("results_in_group", sizes[0] / geometry.groups)
-        .index("height", sizes[2])
-        .index("depth", shape.depth)
+    blocks.bind(teams.bind(launch))
+        .define("TAP_ROWS", tap_rows)
+        .define("GRAD_VECTOR",
+                static_cast<int64_t>(vector && grad.is_vectorizable(1, kVectorWidth)))
+        .define("RESULT_ALONG_ROWS", 0)
+        .define("RESULT_VECTOR",
+                static_cast<int64_t>(vector && target.result.is_vectorizable(last, kVectorWidth)))
+        .input("grad", grad, Describe::Strides)
+        .divisors("shape", parts)
+        .divisors("height", grad.sizes[2])
+        .index("width", grad.sizes[3])
+        .indices("taps", {height, width})
+        .index("depth", depth)
         .index("chunks", split.chunks)
-        .index("chunk_depth", split.chunk_depth);
-    launch.run_workgroups(teams.workgroups(), kWorkgroupSize, {shape.terms(), Throughput::Untiled});
+        .index("chunk_depth", split.chunk_depth)
+        .run_workgroups(teams.workgroups(), kWorkgroupSize, {shape.terms(), Throughput::Untiled});
   });
 }
 

@@ -2,62 +2,20 @@
 
 #include <c10/util/accumulate.h>
 
-#include <numeric>
-
 #include "backend/allocator.h"
 #include "engines/elementwise/operands.h"
 #include "engines/matrix/gemm.h"
-#include "engines/matrix/tiling.h"
 #include "kernel/launch.h"
 #include "ops/convolution/direct.h"
+#include "ops/convolution/operands.h"
+#include "ops/convolution/phases.h"
+#include "ops/convolution/winograd.h"
 
 namespace torch_vk::ops {
 namespace {
 
-View::Extents spatial_sizes(const at::Tensor& tensor) {
-  return {tensor.sizes().begin() + 2, tensor.sizes().end()};
-}
-
 at::MemoryFormat channels_last(const at::Tensor& tensor) {
   return tensor.dim() == 4 ? at::MemoryFormat::ChannelsLast : at::MemoryFormat::ChannelsLast3d;
-}
-
-/// [sample, channel, spatial...] as [group, sample, spatial..., channel of the group].
-View by_group(const at::Tensor& image, int64_t groups) {
-  View view = image;
-  const int64_t channels = view.sizes[1] / groups;
-  const int64_t channel_stride = view.strides[1];
-  view.sizes[1] = groups;
-  view.strides[1] = channels * channel_stride;
-  view.sizes.push_back(channels);
-  view.strides.push_back(channel_stride);
-  return view.transpose(0, 1);
-}
-
-/// A weight as [group, output channel, tap..., input channel].
-View as_filters(const at::Tensor& weight, int64_t groups) {
-  View view = weight;
-  std::rotate(view.sizes.begin() + 1, view.sizes.begin() + 2, view.sizes.end());
-  std::rotate(view.strides.begin() + 1, view.strides.begin() + 2, view.strides.end());
-  view = view.unsqueeze(0);
-  view.sizes[0] = groups;
-  view.sizes[1] /= groups;
-  view.strides[0] = view.sizes[1] * view.strides[1];
-  return view;
-}
-
-bool allow_bf16x3(const at::Tensor& operand) {
-  return allows_bf16x3(operand.scalar_type(), at::Float32Op::CONV);
-}
-
-int64_t widest_vector(const at::Tensor& operand) {
-  return vector_width(operand.scalar_type(), allow_bf16x3(operand));
-}
-
-/// A small convolution takes less time than launching copies of its operands.
-bool is_worth_copying(const at::Tensor& weight, const at::Tensor& output) {
-  const int64_t pixels = output.numel() / std::max<int64_t>(output.size(1), 1);
-  return pixels * weight.numel() >= tuning().large_terms;
 }
 
 bool has_vectors_of_pixels(const at::Tensor& image) {
@@ -68,17 +26,6 @@ bool has_vectors_of_pixels(const at::Tensor& image) {
 bool is_pointwise(const ConvolutionGeometry& geometry, const at::Tensor& weight) {
   return std::ranges::max(weight.sizes().slice(2)) == 1 && std::ranges::max(geometry.stride) == 1 &&
          std::ranges::max(geometry.padding) == 0;
-}
-
-/// Stores into a result that by_group() has described.
-Epilogue with_bias(const View& result, const View& bias) {
-  if (!bias.defined()) {
-    return {.result = result};
-  }
-  const int64_t columns = result.sizes.back();
-  const int64_t step = bias.strides[0];
-  return {.result = result,
-          .addend = bias.restride({result.sizes[0], 1, columns}, {columns * step, 0, step})};
 }
 
 Window forward_window(const ConvolutionGeometry& geometry, const at::Tensor& weight,
@@ -92,36 +39,6 @@ Window forward_window(const ConvolutionGeometry& geometry, const at::Tensor& wei
   }
   return window;
 }
-
-/// The results of a transposed convolution whose positions leave one remainder by the stride. Only
-/// every few taps reach them, and over those taps they are a plain convolution of stride 1.
-struct Phase {
-  View result;
-  View filters;  ///< [group, column, tap..., channel]
-  Window window;
-
-  void select(const ConvolutionGeometry& geometry, int64_t dim, int64_t remainder) {
-    const int64_t stride = geometry.stride[dim];
-    const int64_t dilation = geometry.dilation[dim];
-    const int64_t axis = dim + 2;
-    const int64_t taps = filters.sizes[axis];
-    const int64_t reach = remainder + geometry.padding[dim];
-    int64_t first_tap = 0;
-    while (first_tap < taps && (reach - first_tap * dilation) % stride != 0) {
-      ++first_tap;
-    }
-    const int64_t common = std::gcd(stride, dilation);
-    filters = filters.narrow(axis, first_tap, ceil_div(taps - first_tap, stride / common));
-    filters.strides[axis] *= stride / common;
-    result = result.narrow(axis, remainder, ceil_div(result.sizes[axis] - remainder, stride));
-    result.strides[axis] *= stride;
-    window.pixels.push_back(result.sizes[axis]);
-    window.taps.push_back(filters.sizes[axis]);
-    window.stride.push_back(1);
-    window.origin.push_back((reach - first_tap * dilation) / stride);
-    window.dilation.push_back(-dilation / common);
-  }
-};
 
 /// A first layer has too few channels for a vector. Copying the taps of each row into the channels
 /// gives it enough, and leaves a convolution whose window is one column.
@@ -229,7 +146,8 @@ void correlate_patches(const ConvolutionGeometry& geometry, const at::Tensor& in
 
 at::Tensor arrange_image(const ConvolutionGeometry& geometry, const at::Tensor& image,
                          const at::Tensor& weight, const at::Tensor& output) {
-  if (is_direct(geometry, weight) || !is_worth_copying(weight, output) ||
+  if (is_direct(geometry, weight) || is_winograd(geometry, weight, output) ||
+      !is_worth_copying(weight, output) ||
       (is_pointwise(geometry, weight) && has_vectors_of_pixels(image))) {
     return image;
   }
@@ -244,6 +162,8 @@ void convolve(const ConvolutionGeometry& geometry, const at::Tensor& input,
               const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& output) {
   if (is_direct(geometry, weight)) {
     convolve_directly(geometry, input, weight, bias, output, /*transposed=*/false);
+  } else if (is_winograd(geometry, weight, output)) {
+    convolve_by_winograd(geometry, input, weight, bias, output, /*transposed=*/false);
   } else if (Unfolding::pays(geometry, input, weight, output)) {
     const Unfolding unfolding(geometry, weight);
     convolve_patches(unfolding.geometry(), unfolding.image(input, output), unfolding.weight(weight),
@@ -258,43 +178,11 @@ void convolve_transposed(const ConvolutionGeometry& geometry, const at::Tensor& 
                          const at::Tensor& result) {
   if (is_direct(geometry, weight)) {
     convolve_directly(geometry, source, weight, bias, result, /*transposed=*/true);
-    return;
-  }
-  const int64_t groups = geometry.groups;
-  const at::Tensor image = arrange_image(geometry, source, weight, source);
-  Phase whole{.result = by_group(result, groups),
-              .filters = as_filters(weight, groups).transpose(1, weight.dim())};
-  at::Tensor dense_filters;
-  if (is_worth_copying(weight, source) &&
-      !whole.filters.is_vectorizable(1, widest_vector(weight))) {
-    dense_filters =
-        weight.unflatten(0, {groups, weight.size(0) / groups}).movedim(1, -1).contiguous();
-    whole.filters = dense_filters;
-  }
-  View::Extents remainders = spatial_sizes(result);
-  bool has_gaps = false;
-  for (size_t dim = 0; dim < remainders.size(); ++dim) {
-    remainders[dim] = std::min(remainders[dim], geometry.stride[dim]);
-    has_gaps |= weight.sizes()[dim + 2] < remainders[dim];
-  }
-  // One launch serves all the phases that no tap reaches.
-  const bool cleared = has_gaps && !bias.defined();
-  if (cleared) {
-    result.zero_();
-  }
-  for (int64_t index = 0; index < c10::multiply_integers(remainders); ++index) {
-    Phase phase = whole;
-    for (int64_t dim = 0, rest = index; dim < result.dim() - 2; rest /= remainders[dim++]) {
-      phase.select(geometry, dim, rest % remainders[dim]);
-    }
-    if (cleared && phase.filters.numel() == 0) {
-      continue;
-    }
-    gemm({.a = by_group(image, groups),
-          .b = phase.filters,
-          .window = phase.window,
-          .epilogue = with_bias(phase.result, bias),
-          .allow_bf16x3 = allow_bf16x3(source)});
+  } else if (is_winograd(geometry, weight, source)) {
+    convolve_by_winograd(geometry, source, weight, bias, result, /*transposed=*/true);
+  } else {
+    convolve_phases(geometry, arrange_image(geometry, source, weight, source), weight, bias,
+                    result);
   }
 }
 
@@ -302,6 +190,8 @@ void weight_gradient(const ConvolutionGeometry& geometry, const at::Tensor& inpu
                      const at::Tensor& grad_output, const at::Tensor& grad_weight) {
   if (is_direct(geometry, grad_weight)) {
     weight_gradient_directly(geometry, input, grad_output, grad_weight);
+  } else if (is_winograd(geometry, grad_weight, grad_output)) {
+    weight_gradient_by_winograd(geometry, input, grad_output, grad_weight);
   } else if (Unfolding::pays(geometry, input, grad_weight, grad_output)) {
     const Unfolding unfolding(geometry, grad_weight);
     const at::Tensor unfolded = unfolding.allocate(grad_weight, 1);

@@ -17,6 +17,7 @@
 #include "generated/tensor.h"
 #include "kernel/current_device.h"
 #include "kernel/dtypes.h"
+#include "ops/tensor/transpose.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -54,28 +55,6 @@ at::Tensor as_bits(const at::Tensor& tensor) {
   strides.push_back(1);
   return at::empty({0}, tensor.options().dtype(dtype))
       .set_(tensor.storage(), tensor.storage_offset() * words, sizes, strides);
-}
-
-/// Goes through shared memory if the source's fastest dimension is not the target's, so that both
-/// sides are coalesced.
-bool try_transposing(const at::TensorIteratorBase& iter) {
-  const int64_t tile = tuning().transpose_tile;
-  if (iter.ndim() < 2 || iter.ndim() > 3 || tile == 0) {
-    return false;
-  }
-  const View target = operand_view(iter, 0).with_rank(3, 2);
-  const View source = operand_view(iter, 1).with_rank(3, 2);
-  if (target.strides[0] != 1 || source.strides[1] != 1 ||
-      std::min(target.sizes[0], target.sizes[1]) < tile / 4) {
-    return false;
-  }
-  Launch("ops/tensor/transpose.comp", source.dtype)
-      .define("TILE", tile)
-      .input("source", source, Describe::Strides)
-      .result("target", target)
-      .run_workgroups(ceil_div(target.sizes[0], tile) * ceil_div(target.sizes[1], tile) *
-                      target.sizes[2]);
-  return true;
 }
 
 void copy_with_kernel(const at::Tensor& source, const at::Tensor& target) {

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "ops/convolution/passes.h"
+
+namespace torch_vk::ops {
+
+// The passes of a 3x3 convolution by Winograd's method, with a quarter to a third of the products.
+// Tiles of both operands are transformed into float32 values at 30 or 36 points, multiplied there
+// by one batched GEMM, and transformed back. The transforms take any layout.
+
+bool is_winograd(const ConvolutionGeometry& geometry, const at::Tensor& weight,
+                 const at::Tensor& output);
+
+void convolve_by_winograd(const ConvolutionGeometry& geometry, const at::Tensor& source,
+                          const at::Tensor& weight, const at::Tensor& bias,
+                          const at::Tensor& result, bool transposed);
+
+void weight_gradient_by_winograd(const ConvolutionGeometry& geometry, const at::Tensor& input,
+                                 const at::Tensor& grad_output, const at::Tensor& grad_weight);
+
+}  // namespace torch_vk::ops
