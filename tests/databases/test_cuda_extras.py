@@ -24,7 +24,7 @@ pytestmark = pytest.mark.filterwarnings("ignore")
 LEFT_OUT = {
     "a vendor's library": "*cudnn* *miopen* _triton_*",
     "chosen only for CUDA, by a front end that has its own route for us": """
-        _conv_depthwise2d conv_depthwise3d _fused_rms_norm_backward *flash_attention*
+        _conv_depthwise2d conv_depthwise3d *flash_attention*
         *efficient_attention* _fill_mem_eff_dropout_mask_""",
     "sparse, quantized or in 8-bit floats": """
         *sparse* _cslt_* *int4pack* _mixed_dtypes_linear _scaled_grouped_mm* _scaled_mm_v2""",

@@ -44,7 +44,8 @@ T normal_cdf(T x, out T bell) {
   bell = exp2(size * size * (-0.5 / T_LN2));
   T tail = bell * t * (0.116257957 + t * (0.0734973332 + t * (0.253388311 +
                   t * (-0.214103956 + t * (0.374305168 - t * 0.103344824)))));
-  return x < 0 ? tail : 1 - tail;
+  // By way of the error function, so that the far tail rounds to zero as on the CPU.
+  return 0.5 * (1 + math_copysign(1 - 2 * tail, x));
 }
 #endif
 T op_gelu(T x) {
