@@ -36,8 +36,8 @@ WINOGRAD = dict.fromkeys(
     ("function", "image", "padding", "layout", "dtype"),
     [
         (F.conv2d, (2, 8, 12, 12), 1, torch.clone, torch.float32),
-        (F.conv2d, (3, 8, 13, 10), (0, 3), channels_last, torch.float32),
-        slow(F.conv_transpose2d, (2, 8, 11, 14), (3, 0), scattered, torch.float32),
+        (F.conv2d, (3, 8, 13, 10), (0, 2), channels_last, torch.float32),
+        slow(F.conv_transpose2d, (2, 8, 11, 14), (2, 0), scattered, torch.float32),
         slow(F.conv2d, (2, 5, 7, 15), 1, channels_last, torch.float16),
         slow(F.conv2d, (9, 8, 4, 4), 1, torch.clone, torch.bfloat16),
     ],
@@ -66,27 +66,40 @@ def test_16_bit_matrix_units_get_no_winograd(tune):
     assert count_launches("winograd", F.conv2d, *tensors) == 0
 
 
-def three_passes(image, weight, grad, stride=1):
-    settings = [None, [stride] * 2, [1, 1], [1, 1], False, [0, 0], len(image[0]) // len(weight[0])]
-    gradients = torch.ops.aten.convolution_backward(grad, image, weight, *settings, [1, 1, 0])
-    return F.conv2d(image, weight, None, stride, 1, 1, settings[-1]), *gradients[:2]
-
-
 @pytest.mark.parametrize("which", ["image", "weight", "grad"])
-@pytest.mark.parametrize("members", [8, 1], ids=["winograd", "depthwise"])
-def test_extremes_reach_the_same_results(members, which, tune):
+@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("groups", [1, 8], ids=["winograd", "depthwise"])
+def test_extremes_reach_the_same_results(groups, transposed, which, tune):
+    def passes(image, weight, grad):
+        settings = [1, 1], [1, 1], [1, 1], transposed, [0, 0], groups
+        backward = partial(torch.ops.aten.convolution_backward, grad, image, weight, None)
+        return torch.convolution(image, weight, None, *settings), *backward(*settings, [1, 1, 0])[
+            :2
+        ]
+
     tune(**WINOGRAD, bfloat16_mma_size=0)
-    shapes = {"image": (2, 8, 11, 12), "weight": (8, members, 3, 3), "grad": (2, 8, 11, 12)}
+    shapes = {"image": (2, 8, 12, 12), "weight": (8, 8 // groups, 3, 3), "grad": (2, 8, 12, 12)}
     tensors = {name: sample(*shape) for name, shape in shapes.items()}
     extreme = tensors[which]
     extreme[0, 0, 0, 0], extreme[1, -1, 2, 1] = torch.inf, -torch.inf
     extreme[-1, len(extreme[0]) // 2, -1, -1] = torch.nan
     # In float64 the CPU takes its plain loops, whichever libraries it has.
-    expected = three_passes(*(tensor.double() for tensor in tensors.values()))
-    for got, want in zip(
-        run(three_passes, [*tensors.values()], "vk", False), expected, strict=True
-    ):
+    expected = passes(*(tensor.double() for tensor in tensors.values()))
+    for got, want in zip(run(passes, [*tensors.values()], "vk", False), expected, strict=True):
         torch.testing.assert_close(got, want.float(), rtol=1e-4, atol=1e-3, equal_nan=True)
+
+
+@pytest.mark.parametrize("which", [0, 1], ids=["image", "weight"])
+def test_one_gradient_by_winograd(which, tune):
+    def convolve(*tensors):
+        return F.conv2d(
+            *(t if i == which else t.detach() for i, t in enumerate(tensors)), padding=1
+        )
+
+    tune(**WINOGRAD, bfloat16_mma_size=0)
+    tensors = sample(2, 8, 12, 12), sample(8, 8, 3, 3)
+    assert_matches_cpu(convolve, *tensors, grad=True)
+    assert count_launches("winograd_inverse", convolve, *tensors) == 2
 
 
 def random_convolution(choose, groups, sources, results):

@@ -89,7 +89,7 @@ at::Tensor convolution_overrideable(const at::Tensor& input, const at::Tensor& w
               "convolution: expected a bias of ", sizes[1], " elements, but got ", addend.sizes());
 
   at::Tensor output = allocate_tensor(sizes, input.scalar_type(), result_format(input, weight));
-  (transposed ? convolve_transposed : convolve)(geometry, input, weight, addend, output);
+  convolve(geometry, input, weight, addend, output, transposed);
   return output;
 }
 
@@ -105,19 +105,17 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward_overrideable
               grad_output.sizes());
 
   const at::MemoryFormat format = result_format(input, weight);
-  const at::Tensor grad = output_mask[0] ? arrange_image(geometry, grad_output, weight,
-                                                         transposed ? input : grad_output)
-                                         : grad_output;
   at::Tensor grad_input;
   at::Tensor grad_weight;
   at::Tensor grad_bias;
   if (output_mask[0]) {
     grad_input = allocate_tensor(input.sizes(), input.scalar_type(), format);
-    (transposed ? convolve : convolve_transposed)(geometry, grad, weight, {}, grad_input);
   }
   if (output_mask[1]) {
     grad_weight = allocate_tensor(weight.sizes(), weight.scalar_type(), format);
-    weight_gradient(geometry, transposed ? grad : input, transposed ? input : grad, grad_weight);
+  }
+  if (output_mask[0] || output_mask[1]) {
+    convolve_backward(geometry, {input, weight, grad_output, grad_input, grad_weight}, transposed);
   }
   if (output_mask[2]) {
     View::Extents dims{0};

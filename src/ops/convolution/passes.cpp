@@ -91,7 +91,7 @@ class Unfolding {
         .index("stride", stride_padding_dilation[0])
         .index("padding", stride_padding_dilation[1])
         .index("dilation", stride_padding_dilation[2])
-        .run_over(target);
+        .run_over(View(target).narrow(1, 0, channels_ / kVectorWidth));
     return target;
   }
 
@@ -102,6 +102,20 @@ class Unfolding {
   std::array<int64_t, 2> padding_;
   std::array<int64_t, 2> dilation_;
 };
+
+/// The input or the output in the layout that the products read fastest, where a copy pays.
+at::Tensor arrange_image(const ConvolutionGeometry& geometry, const at::Tensor& image,
+                         const at::Tensor& weight, const at::Tensor& output) {
+  if (is_direct(geometry, weight) || !is_worth_copying(weight, output) ||
+      (is_pointwise(geometry, weight) && has_vectors_of_pixels(image))) {
+    return image;
+  }
+  if (image.size(1) / geometry.groups % vector_width(image.scalar_type()) == 0) {
+    return image.contiguous(channels_last(image));
+  }
+  // The channels of other groups would lie between neighbouring pixels.
+  return geometry.groups > 1 ? image.contiguous() : image;
+}
 
 void convolve_patches(const ConvolutionGeometry& geometry, const at::Tensor& input,
                       const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& output) {
@@ -142,56 +156,10 @@ void correlate_patches(const ConvolutionGeometry& geometry, const at::Tensor& in
         .allow_bf16x3 = allow_bf16x3(input)});
 }
 
-}  // namespace
-
-at::Tensor arrange_image(const ConvolutionGeometry& geometry, const at::Tensor& image,
-                         const at::Tensor& weight, const at::Tensor& output) {
-  if (is_direct(geometry, weight) || is_winograd(geometry, weight, output) ||
-      !is_worth_copying(weight, output) ||
-      (is_pointwise(geometry, weight) && has_vectors_of_pixels(image))) {
-    return image;
-  }
-  if (image.size(1) / geometry.groups % vector_width(image.scalar_type()) == 0) {
-    return image.contiguous(channels_last(image));
-  }
-  // The channels of other groups would lie between neighbouring pixels.
-  return geometry.groups > 1 ? image.contiguous() : image;
-}
-
-void convolve(const ConvolutionGeometry& geometry, const at::Tensor& input,
-              const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& output) {
-  if (is_direct(geometry, weight)) {
-    convolve_directly(geometry, input, weight, bias, output, /*transposed=*/false);
-  } else if (is_winograd(geometry, weight, output)) {
-    convolve_by_winograd(geometry, input, weight, bias, output, /*transposed=*/false);
-  } else if (Unfolding::pays(geometry, input, weight, output)) {
-    const Unfolding unfolding(geometry, weight);
-    convolve_patches(unfolding.geometry(), unfolding.image(input, output), unfolding.weight(weight),
-                     bias, output);
-  } else {
-    convolve_patches(geometry, input, weight, bias, output);
-  }
-}
-
-void convolve_transposed(const ConvolutionGeometry& geometry, const at::Tensor& source,
-                         const at::Tensor& weight, const at::Tensor& bias,
-                         const at::Tensor& result) {
-  if (is_direct(geometry, weight)) {
-    convolve_directly(geometry, source, weight, bias, result, /*transposed=*/true);
-  } else if (is_winograd(geometry, weight, source)) {
-    convolve_by_winograd(geometry, source, weight, bias, result, /*transposed=*/true);
-  } else {
-    convolve_phases(geometry, arrange_image(geometry, source, weight, source), weight, bias,
-                    result);
-  }
-}
-
 void weight_gradient(const ConvolutionGeometry& geometry, const at::Tensor& input,
                      const at::Tensor& grad_output, const at::Tensor& grad_weight) {
   if (is_direct(geometry, grad_weight)) {
     weight_gradient_directly(geometry, input, grad_output, grad_weight);
-  } else if (is_winograd(geometry, grad_weight, grad_output)) {
-    weight_gradient_by_winograd(geometry, input, grad_output, grad_weight);
   } else if (Unfolding::pays(geometry, input, grad_weight, grad_output)) {
     const Unfolding unfolding(geometry, grad_weight);
     const at::Tensor unfolded = unfolding.allocate(grad_weight, 1);
@@ -201,6 +169,46 @@ void weight_gradient(const ConvolutionGeometry& geometry, const at::Tensor& inpu
         grad_weight.sizes(), {unfolded.stride(0), 1, unfolded.size(1), grad_weight.size(1)}));
   } else {
     correlate_patches(geometry, input, grad_output, grad_weight);
+  }
+}
+
+}  // namespace
+
+void convolve(const ConvolutionGeometry& geometry, const at::Tensor& source,
+              const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& result,
+              bool transposed) {
+  if (is_direct(geometry, weight)) {
+    convolve_directly(geometry, source, weight, bias, result, transposed);
+  } else if (is_winograd(geometry, weight, transposed ? source : result)) {
+    convolve_by_winograd(geometry, source, weight, bias, result, transposed);
+  } else if (transposed) {
+    convolve_phases(geometry, arrange_image(geometry, source, weight, source), weight, bias,
+                    result);
+  } else if (Unfolding::pays(geometry, source, weight, result)) {
+    const Unfolding unfolding(geometry, weight);
+    convolve_patches(unfolding.geometry(), unfolding.image(source, result),
+                     unfolding.weight(weight), bias, result);
+  } else {
+    convolve_patches(geometry, source, weight, bias, result);
+  }
+}
+
+void convolve_backward(const ConvolutionGeometry& geometry, const ConvolutionGradients& tensors,
+                       bool transposed) {
+  const auto& [input, weight, grad_output, grad_input, grad_weight] = tensors;
+  const at::Tensor& output = transposed ? input : grad_output;
+  if (!is_direct(geometry, weight) && is_winograd(geometry, weight, output)) {
+    convolve_backward_by_winograd(geometry, tensors, transposed);
+    return;
+  }
+  at::Tensor grad = grad_output;
+  if (grad_input.defined()) {
+    // One copy serves both passes.
+    grad = arrange_image(geometry, grad, weight, output);
+    convolve(geometry, grad, weight, {}, grad_input, !transposed);
+  }
+  if (grad_weight.defined()) {
+    weight_gradient(geometry, transposed ? grad : input, transposed ? input : grad, grad_weight);
   }
 }
 

@@ -12,23 +12,25 @@ struct ConvolutionGeometry {
   int64_t groups;
 };
 
-// The three passes of a convolution, as a rule each a matrix product over the patches of an image.
-// They take any layout, and the shapes must agree. A transposed convolution swaps the first two.
+/// The tensors of a backward pass. A gradient that is not wanted is undefined.
+struct ConvolutionGradients {
+  at::Tensor input;
+  at::Tensor weight;
+  at::Tensor grad_output;
+  at::Tensor grad_input;
+  at::Tensor grad_weight;
+};
 
-void convolve(const ConvolutionGeometry& geometry, const at::Tensor& input,
-              const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& output);
+// The passes of a convolution, as a rule each a matrix product over the patches of an image. They
+// take any layout, and the shapes must agree.
 
-/// The adjoint of convolve(): `source` is shaped like its output, and `result` like its input.
-void convolve_transposed(const ConvolutionGeometry& geometry, const at::Tensor& source,
-                         const at::Tensor& weight, const at::Tensor& bias,
-                         const at::Tensor& result);
+/// A transposed convolution is the adjoint of a plain one: `source` is shaped like the output of
+/// that, and `result` like its input.
+void convolve(const ConvolutionGeometry& geometry, const at::Tensor& source,
+              const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& result,
+              bool transposed);
 
-void weight_gradient(const ConvolutionGeometry& geometry, const at::Tensor& input,
-                     const at::Tensor& grad_output, const at::Tensor& grad_weight);
-
-/// The input or the output in the layout that the passes read fastest, where a copy pays. They call
-/// this themselves; calling it first saves a copy where two of them read one image.
-at::Tensor arrange_image(const ConvolutionGeometry& geometry, const at::Tensor& image,
-                         const at::Tensor& weight, const at::Tensor& output);
+void convolve_backward(const ConvolutionGeometry& geometry, const ConvolutionGradients& tensors,
+                       bool transposed);
 
 }  // namespace torch_vk::ops

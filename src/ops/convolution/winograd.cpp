@@ -53,21 +53,27 @@ struct Tiles {
   int64_t total;
 };
 
-/// A plain convolution of stride 1, whose padding may be negative.
+/// A plain convolution of stride 1, whose padding is at most 2.
 struct Correlation {
   View source;
   View filters;
   Pair padding;
   /// Otherwise a tap that misses adds nothing, which an infinite weight notices.
   bool pads_with_zeros = true;
+  /// Whether the result's first two dimensions are swapped.
+  bool swapped = false;
 };
 
 /// Some tiles at Winograd's points, as [point, tile, channel]. They lie in memory as the tensor
-/// does that they come from or go to, so that no transform needs to transpose.
+/// does that they come from or go to, so that no transform needs to transpose. Without a tensor
+/// there is nothing to do.
 class Points {
  public:
   Points(const View& tensor, const Tiles& tiles, Pair points, int64_t capacity)
       : tensor_(tensor), tiles_(tiles), points_(points) {
+    if (!tensor.defined()) {
+      return;
+    }
     const int64_t channels = tensor.sizes[1];
     const int64_t tile_stride =
         tiles.total > tensor.sizes[0] ? tensor.strides[3] : tensor.strides[0];
@@ -81,6 +87,9 @@ class Points {
 
   /// Moves on to the chunk that begins with this tile.
   void select(int64_t first) {
+    if (!tensor_.defined()) {
+      return;
+    }
     first_ = first;
     const int64_t rest = ceil_div(tiles_.total - first, kTileAlignment) * kTileAlignment;
     view_ = View(memory_).narrow(1, 0, std::min(rest, memory_.size(1)));
@@ -89,18 +98,23 @@ class Points {
   const View& view() const { return view_; }
 
   /// Transforms blocks of the tensor that begin `padding` before each tile.
-  const View& transform(Pair block, Pair padding = {}) const {
+  void transform(Pair block, Pair padding = {}) const {
+    if (!tensor_.defined()) {
+      return;
+    }
     Launch launch("ops/convolution/winograd_transform.comp", at::kFloat);
     bind(launch, block)
         .input("source", tensor_)
         .result("points", view_)
         .indices("padding", padding)
         .run(threads());
-    return view_;
   }
 
   /// Writes the tensor's tiles, which are those of `correlation`.
   void transform_back(const Correlation& correlation, const View& bias = {}) const {
+    if (!tensor_.defined()) {
+      return;
+    }
     const bool vector = tiles_.size[1] == kVectorWidth && tensor_.is_vectorizable(3, kVectorWidth);
     const View& filters = correlation.filters;
     const int64_t plain_terms = threads() * tiles_.size[0] * tiles_.size[1] * filters.sizes[1] *
@@ -109,6 +123,7 @@ class Points {
     bind(launch, tiles_.size)
         .define("VECTOR", static_cast<int64_t>(vector))
         .define("PADS_WITH_ZEROS", static_cast<int64_t>(correlation.pads_with_zeros))
+        .define("SWAPPED", static_cast<int64_t>(correlation.swapped))
         .input("points", view_)
         .input("source", correlation.source)
         .input("filters", filters)
@@ -137,18 +152,68 @@ class Points {
   View tensor_;
   Tiles tiles_;
   Pair points_;
-  bool channels_fastest_;
+  bool channels_fastest_ = false;
   at::Tensor memory_;
   int64_t first_ = 0;
   View view_;
 };
 
-Correlation adjoint(const Correlation& correlation) {
-  const auto [height, width] = correlation.padding;
-  return {.source = correlation.source,
-          .filters = flipped(correlation.filters.transpose(0, 1), 2),
-          .padding = {kFilterSide - 1 - height, kFilterSide - 1 - width},
+Correlation correlation_of(const ConvolutionGeometry& geometry, const View& source,
+                           const View& weight, bool transposed) {
+  const Pair padding{geometry.padding[0], geometry.padding[1]};
+  if (!transposed) {
+    return {source, weight, padding};
+  }
+  return {.source = source,
+          .filters = flipped(weight.transpose(0, 1), 2),
+          .padding = {kFilterSide - 1 - padding[0], kFilterSide - 1 - padding[1]},
           .pads_with_zeros = false};
+}
+
+/// The sums over the tiles that become the gradient of a correlation's filters.
+struct FilterSums {
+  View factors;  ///< shaped like the correlation's result
+  View points;   ///< [point, result channel, source channel]
+};
+
+/// Computes a correlation, the sums, or both: they share the transform of its source.
+void multiply_at_points(const Correlation& correlation, const View& bias, const View& result,
+                        const FilterSums& sums = {}) {
+  const Tiles tiles(result.defined() ? result : sums.factors);
+  const Pair window = tiles.window();
+  const int64_t channels = correlation.filters.sizes[0];
+  const int64_t chunk =
+      tiles.chunk(correlation.source.sizes[1] + (result.defined() ? channels : 0) +
+                  (sums.factors.defined() ? channels : 0));
+  const bool bf16x3 = uses_matrix_units(correlation.source.dtype);
+
+  Points patches(correlation.source, tiles, window, chunk);
+  Points products(result, tiles, window, chunk);
+  Points factors(sums.factors, tiles, window, chunk);
+  const Points filters(result.defined() ? correlation.filters : View(),
+                       Tiles::of_filters(correlation.filters), window, channels);
+  filters.transform(kFilter);
+  // Launches that do not depend on each other are neighbours, and so run side by side.
+  for (int64_t first = 0; first < tiles.total; first += chunk) {
+    for (Points* points : {&patches, &products, &factors}) {
+      points->select(first);
+    }
+    patches.transform(window, correlation.padding);
+    factors.transform(tiles.size);
+    if (result.defined()) {
+      gemm({.a = patches.view(),
+            .b = filters.view(),
+            .epilogue = {.result = products.view()},
+            .allow_bf16x3 = bf16x3});
+    }
+    if (sums.factors.defined()) {
+      gemm({.a = factors.view().transpose(1, 2),
+            .b = patches.view().transpose(1, 2),
+            .epilogue = {.result = sums.points, .addend = first > 0 ? sums.points : View()},
+            .allow_bf16x3 = bf16x3});
+    }
+    products.transform_back(correlation, bias);
+  }
 }
 
 }  // namespace
@@ -157,8 +222,9 @@ bool is_winograd(const ConvolutionGeometry& geometry, const at::Tensor& weight,
                  const at::Tensor& output) {
   const at::ScalarType dtype = weight.scalar_type();
   if (weight.sizes().slice(2) != at::IntArrayRef(kFilter) || geometry.groups > 1 ||
-      std::ranges::max(geometry.stride) > 1 || std::ranges::max(geometry.dilation) > 1 ||
-      !is_worth_copying(weight, output) || output.numel() == 0 || weight.numel() == 0) {
+      std::ranges::max(geometry.padding) >= kFilterSide || std::ranges::max(geometry.stride) > 1 ||
+      std::ranges::max(geometry.dilation) > 1 || !is_worth_copying(weight, output) ||
+      output.numel() == 0 || weight.numel() == 0) {
     return false;
   }
   // Matrix units would need the points rounded to 16 bits, which costs accuracy.
@@ -179,51 +245,28 @@ bool is_winograd(const ConvolutionGeometry& geometry, const at::Tensor& weight,
 void convolve_by_winograd(const ConvolutionGeometry& geometry, const at::Tensor& source,
                           const at::Tensor& weight, const at::Tensor& bias,
                           const at::Tensor& result, bool transposed) {
-  const Correlation forward{source, weight, {geometry.padding[0], geometry.padding[1]}};
-  const Correlation correlation = transposed ? adjoint(forward) : forward;
-  const Tiles tiles(result);
-  const Pair window = tiles.window();
-  const int64_t chunk = tiles.chunk(source.size(1) + result.size(1));
-
-  const Points filters(correlation.filters, Tiles::of_filters(correlation.filters), window,
-                       result.size(1));
-  Points patches(source, tiles, window, chunk);
-  Points products(result, tiles, window, chunk);
-  filters.transform(kFilter);
-  for (int64_t first = 0; first < tiles.total; first += chunk) {
-    patches.select(first);
-    products.select(first);
-    gemm({.a = patches.transform(window, correlation.padding),
-          .b = filters.view(),
-          .epilogue = {.result = products.view()},
-          .allow_bf16x3 = uses_matrix_units(source.scalar_type())});
-    products.transform_back(correlation, bias);
-  }
+  multiply_at_points(correlation_of(geometry, source, weight, transposed), bias, result);
 }
 
-void weight_gradient_by_winograd(const ConvolutionGeometry& geometry, const at::Tensor& input,
-                                 const at::Tensor& grad_output, const at::Tensor& grad_weight) {
-  // With samples and channels swapped, it is the convolution of the input by the gradient.
-  const Correlation correlation{View(input).transpose(0, 1),
-                                View(grad_output).transpose(0, 1),
-                                {geometry.padding[0], geometry.padding[1]}};
-  const View result = View(grad_weight).transpose(0, 1);
-  const Tiles tiles(grad_output);
-  const Pair window = tiles.window();
-  const int64_t chunk = tiles.chunk(input.size(1) + grad_output.size(1));
-
-  Points patches(input, tiles, window, chunk);
-  Points grads(grad_output, tiles, window, chunk);
-  const Points sums(result, Tiles::of_filters(result), window, input.size(1));
-  for (int64_t first = 0; first < tiles.total; first += chunk) {
-    patches.select(first);
-    grads.select(first);
-    gemm({.a = patches.transform(window, correlation.padding).transpose(1, 2),
-          .b = grads.transform(tiles.size).transpose(1, 2),
-          .epilogue = {.result = sums.view(), .addend = first > 0 ? sums.view() : View()},
-          .allow_bf16x3 = uses_matrix_units(input.scalar_type())});
+void convolve_backward_by_winograd(const ConvolutionGeometry& geometry,
+                                   const ConvolutionGradients& tensors, bool transposed) {
+  const auto& [input, weight, grad_output, grad_input, grad_weight] = tensors;
+  const Correlation correlation = correlation_of(geometry, grad_output, weight, !transposed);
+  if (!grad_weight.defined()) {
+    multiply_at_points(correlation, {}, grad_input);
+    return;
   }
-  sums.transform_back(correlation);
+  const View grad_filters = correlation_of(geometry, {}, grad_weight, !transposed).filters;
+  const Points sums(grad_filters, Tiles::of_filters(grad_filters), Tiles(input).window(),
+                    input.size(1));
+  multiply_at_points(correlation, {}, grad_input, {.factors = input, .points = sums.view()});
+
+  // With samples and channels swapped, a weight's gradient is a convolution too.
+  const View inputs = View(input).transpose(0, 1);
+  const View grads = View(grad_output).transpose(0, 1);
+  const Pair padding{geometry.padding[0], geometry.padding[1]};
+  sums.transform_back(transposed ? Correlation{grads, inputs, padding, true, /*swapped=*/true}
+                                 : Correlation{flipped(inputs, 2), flipped(grads, 2), padding});
 }
 
 }  // namespace torch_vk::ops

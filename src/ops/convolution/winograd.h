@@ -15,7 +15,7 @@ void convolve_by_winograd(const ConvolutionGeometry& geometry, const at::Tensor&
                           const at::Tensor& weight, const at::Tensor& bias,
                           const at::Tensor& result, bool transposed);
 
-void weight_gradient_by_winograd(const ConvolutionGeometry& geometry, const at::Tensor& input,
-                                 const at::Tensor& grad_output, const at::Tensor& grad_weight);
+void convolve_backward_by_winograd(const ConvolutionGeometry& geometry,
+                                   const ConvolutionGradients& tensors, bool transposed);
 
 }  // namespace torch_vk::ops

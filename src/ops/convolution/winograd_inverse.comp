@@ -3,6 +3,8 @@
 #include "ops/convolution/winograd.glsl"
 
 float plain_sum(Tile tile, Index y, Index x) {
+  Index image = SWAPPED != 0 ? tile.channel : tile.image;
+  Index channel = SWAPPED != 0 ? tile.image : tile.channel;
   float sum = 0;
   // Stopping at NaN keeps a diverged model from running slowly.
   for (Index c = 0; c < filters_size(1) && !isnan(sum); ++c) {
@@ -12,8 +14,8 @@ float plain_sum(Tile tile, Index y, Index x) {
         Index source_x = x + j - args.padding[1];
         bool inside = min(source_y, source_x) >= 0 && source_y < source_size(2) &&
                       source_x < source_size(3);
-        float value = inside ? load_source(tile.image, c, source_y, source_x) : 0;
-        if (inside || PADS_WITH_ZEROS != 0) sum += value * load_filters(tile.channel, c, i, j);
+        float value = inside ? load_source(image, c, source_y, source_x) : 0;
+        if (inside || PADS_WITH_ZEROS != 0) sum += value * load_filters(channel, c, i, j);
       }
     }
   }
