@@ -65,6 +65,18 @@ def clean_run(request):
         assert not grown, f"computed on the CPU: {grown}"
 
 
+@pytest.fixture
+def as_gpu():
+    """A GPU's table. With one compute unit, small problems get the tiles of large ones."""
+
+    def tune(**changes):
+        torch.ops.torch_vk.set_tuning({"compute_units": 1} | changes, software=False)
+
+    tune()
+    yield tune
+    torch.ops.torch_vk.set_tuning({})
+
+
 def run_interpreter(arguments, variables):
     search_path = os.pathsep.join([*filter(None, [os.environ.get("PYTHONPATH")]), str(TESTS)])
     variables = {"PYTHONPATH": search_path} | variables

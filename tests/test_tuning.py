@@ -9,18 +9,6 @@ from parity import assert_matches_cpu, launches, sample
 native = torch.ops.torch_vk
 
 
-@pytest.fixture
-def as_gpu():
-    """A GPU's table. With one compute unit, small problems get the tiles of large ones."""
-
-    def tune(**changes):
-        native.set_tuning({"compute_units": 1} | changes, software=False)
-
-    tune()
-    yield tune
-    native.set_tuning({})
-
-
 def transposed(tensor):
     return tensor.mT.contiguous().mT
 

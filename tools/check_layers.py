@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 SOURCES = Path(__file__).resolve().parent.parent / "src"
-ENGINES = ["elementwise", "reduce", "scan", "sort", "index", "matrix"]
+ENGINES = ["autotune", "elementwise", "reduce", "scan", "sort", "index", "matrix"]
 # From the bottom up. Each family of ops/ lies above them all, and beside the others.
 LAYERS = ["gpu", "glsl", "kernel", "backend", *(f"engines/{name}" for name in ENGINES)]
 # In an #include, or where a launch names a kernel or the file of a function.

@@ -181,14 +181,17 @@ void Adapter::read_matrix_units() {
       features<vk::PhysicalDeviceShaderBfloat16FeaturesKHR>().shaderBFloat16CooperativeMatrix;
   using Type = vk::ComponentTypeKHR;
   for (const auto& shape : physical_.getCooperativeMatrixPropertiesKHR()) {
-    if (shape.scope != vk::ScopeKHR::eSubgroup || shape.AType != shape.BType ||
-        shape.CType != Type::eFloat32 || shape.ResultType != Type::eFloat32) {
-      continue;
-    }
-    if (shape.AType == Type::eFloat16 || (shape.AType == Type::eBfloat16 && bfloat16)) {
-      using Element = MatrixShape::Element;
-      const Element element = shape.AType == Type::eFloat16 ? Element::Float16 : Element::BFloat16;
-      capabilities_.matrix_shapes.push_back({element, shape.MSize, shape.NSize, shape.KSize});
+    const auto add = [&](MatrixShape::Element element, Type operand, Type sum) {
+      if (shape.scope == vk::ScopeKHR::eSubgroup && shape.AType == operand &&
+          shape.BType == operand && shape.CType == sum && shape.ResultType == sum &&
+          !shape.saturatingAccumulation) {
+        capabilities_.matrix_shapes.push_back({element, shape.MSize, shape.NSize, shape.KSize});
+      }
+    };
+    add(MatrixShape::Element::Float16, Type::eFloat16, Type::eFloat32);
+    add(MatrixShape::Element::Int8, Type::eSint8, Type::eSint32);
+    if (bfloat16) {
+      add(MatrixShape::Element::BFloat16, Type::eBfloat16, Type::eFloat32);
     }
   }
 }

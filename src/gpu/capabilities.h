@@ -7,9 +7,9 @@
 
 namespace torch_vk::gpu {
 
-/// A cooperative matrix product of one subgroup: m x k times k x n, summed in float32.
+/// A cooperative matrix product of one subgroup: m x k times k x n, summed in 32 bits.
 struct MatrixShape {
-  enum class Element : uint8_t { Float16, BFloat16 };
+  enum class Element : uint8_t { Float16, BFloat16, Int8 };
 
   Element element;
   uint32_t m;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <fstream>
 #include <random>
@@ -51,7 +52,8 @@ fs::path DiskCache::default_directory() {
 }
 
 fs::path DiskCache::file_for(const std::string& key) const {
-  const char* extension = kind_ == Kind::Spirv ? ".kernel" : ".pipeline";
+  constexpr std::array kExtensions{".kernel", ".pipeline", ".tuning"};
+  const char* extension = kExtensions.at(static_cast<size_t>(kind_));
   return directory_ / (std::to_string(std::hash<std::string>()(key)) + extension);
 }
 

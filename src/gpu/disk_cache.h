@@ -9,13 +9,13 @@
 
 namespace torch_vk::gpu {
 
-/// Compiled kernels, a file each. The cache is disposable: whatever is wrong with it counts as a
+/// Compiled kernels and tuning tables, a file each. The cache is disposable: whatever is wrong with it counts as a
 /// miss. An empty directory name turns it off.
 class DiskCache {
  public:
   static constexpr uint64_t kMaxBytes = uint64_t{512} << 20;
 
-  enum class Kind : uint8_t { Spirv, Pipeline };
+  enum class Kind : uint8_t { Spirv, Pipeline, Tuning };
 
   explicit DiskCache(std::filesystem::path directory, Kind kind = Kind::Spirv)
       : directory_(std::move(directory)), kind_(kind) {}
@@ -25,7 +25,7 @@ class DiskCache {
 
   std::optional<std::string> load(const std::string& key) const;
   void store(const std::string& key, std::string_view code) const;
-  /// Removes the oldest files of either kind until the rest fit. Other files are left alone.
+  /// Removes the oldest compiled kernels until the rest fit. Other files are left alone.
   void trim(uint64_t max_bytes) const;
 
  private:

@@ -9,10 +9,12 @@
 #include <bit>
 #include <deque>
 #include <mutex>
+#include <sstream>
 #include <string>
 #include <vector>
 
 #include "kernel/current_device.h"
+#include "kernel/tuning_changes.h"
 
 namespace torch_vk {
 namespace {
@@ -60,10 +62,17 @@ Tuning defaults(const gpu::Capabilities& capabilities, bool software) {
   table.compute_units = capabilities.compute_units;
   table.float16_mma_size = largest_mma_size(capabilities, Element::Float16);
   table.bfloat16_mma_size = largest_mma_size(capabilities, Element::BFloat16);
+  for (const gpu::MatrixShape& shape : capabilities.matrix_shapes) {
+    if (shape.element == Element::Int8 && shape.m == table.float16_mma_size && shape.n == shape.m &&
+        (shape.k == shape.m || shape.k == 2 * shape.m)) {
+      table.int8_mma_depth = std::max<int64_t>(table.int8_mma_depth, shape.k);
+    }
+  }
   return table;
 }
 
 std::array<std::atomic<const Tuning*>, gpu::kMaxDevices> tables{};
+thread_local const Tuning* scoped_table = nullptr;
 
 /// A table is never changed or freed, since another thread may be reading it.
 const Tuning* keep(const Tuning& table) {
@@ -78,18 +87,12 @@ const Tuning* keep(const Tuning& table) {
 void set_tuning(const Values& changes, std::optional<bool> software) {
   const gpu::Capabilities& capabilities = gpu::capabilities(current_index());
   const Tuning start = defaults(capabilities, software.value_or(capabilities.software));
-  Tuning table = start;
+  TuningChanges checked;
   for (const auto& change : changes) {
-    const auto entry = std::ranges::find(entries(), change.key(), &Entry::name);
-    TORCH_CHECK_VALUE(entry != entries().end(), "the tuning table has no entry ", change.key());
-    const int64_t value = change.value();
-    TORCH_CHECK_VALUE(value >= entry->least && value <= entry->greatest &&
-                          (!entry->is_tile || std::popcount(static_cast<uint64_t>(value)) <= 1),
-                      entry->name, " must be ", entry->is_tile ? "a power of two " : "", "from ",
-                      entry->least, " to ", entry->greatest, ", but is ", value);
-    table.*entry->field = value;
+    checked.add(change.key(), change.value());
   }
-  for (const auto size : {&Tuning::float16_mma_size, &Tuning::bfloat16_mma_size}) {
+  const Tuning table = checked.applied_to(start);
+  for (const auto size : {&Tuning::float16_mma_size, &Tuning::bfloat16_mma_size, &Tuning::int8_mma_depth}) {
     TORCH_CHECK_VALUE(table.*size == 0 || table.*size == start.*size,
                       "the device has no cooperative matrices of size ", table.*size);
   }
@@ -112,7 +115,40 @@ TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
 
 }  // namespace
 
+TuningChanges::TuningChanges(std::string_view text) {
+  std::istringstream words{std::string(text)};
+  std::string name;
+  for (int64_t value = 0; std::getline(words >> std::ws, name, '=') >> value;) {
+    add(name, value);
+  }
+}
+
+void TuningChanges::add(std::string_view name, int64_t value) {
+  const auto entry = std::ranges::find(entries(), name, &Entry::name);
+  TORCH_CHECK_VALUE(entry != entries().end(), "the tuning table has no entry ", name);
+  TORCH_CHECK_VALUE(value >= entry->least && value <= entry->greatest &&
+                        (!entry->is_tile || std::popcount(static_cast<uint64_t>(value)) <= 1),
+                    name, " must be ", entry->is_tile ? "a power of two " : "", "from ",
+                    entry->least, " to ", entry->greatest, ", but is ", value);
+  values_.emplace_back(entry->field, value);
+}
+
+Tuning TuningChanges::applied_to(Tuning table) const {
+  for (const auto& [field, value] : values_) {
+    table.*field = value;
+  }
+  return table;
+}
+
+TuningScope::TuningScope(const TuningChanges& changes)
+    : table_(changes.applied_to(tuning())), outer_(std::exchange(scoped_table, &table_)) {}
+
+TuningScope::~TuningScope() { scoped_table = outer_; }
+
 const Tuning& tuning() {
+  if (scoped_table != nullptr) {
+    return *scoped_table;
+  }
   const c10::DeviceIndex device = current_index();
   std::atomic<const Tuning*>& table = tables.at(device);
   if (table == nullptr) [[unlikely]] {

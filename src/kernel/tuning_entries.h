@@ -25,7 +25,7 @@ NUMBER(team_elements_per_thread, 8, 512, 1)
 TILE(team_coalesced_rows, 32, 32, 1, 256)
 // A row is held in registers between passes if a thread's share is no more.
 TILE(team_held_vectors, 8, 0, 0, 16)
-NUMBER(reduce_workgroups_per_unit, 8, 8, 1)
+NUMBER(reduce_workgroups_per_unit, 4, 8, 1)
 NUMBER(reduce_min_elements_per_thread, 16, 16, 1)
 
 TILE(scan_chunk, 64, 64, 8, 1024)
@@ -59,12 +59,12 @@ NUMBER(split_k_min_steps, 4, 4, 1)
 // A split costs a pass over the partial sums, so only chunks this long count in choosing a tile.
 NUMBER(split_k_long_chunk, 1024, 1024, 1)
 // What it costs to start and store a tile, and to add up its partial sums, in units of k.
-NUMBER(split_k_tile_cost, 96, 96, 0)
-NUMBER(split_k_partial_cost, 128, 128, 0)
+NUMBER(split_k_tile_cost, 192, 192, 0)
+NUMBER(split_k_partial_cost, 448, 448, 0)
 
 // With no more pairs of channels in a group, a convolution is not tiled.
 NUMBER(convolution_direct_pairs, 4, 4, 0)
-NUMBER(convolution_direct_grouped_pairs, 16, 16, 0)
+NUMBER(convolution_direct_grouped_pairs, 64, 16, 0)
 TILE(convolution_rows_per_thread, 4, 4, 1, 8)
 NUMBER(convolution_unfolded_channels, 4, 4, 0)
 
@@ -94,10 +94,10 @@ NUMBER(jacobi_max_order, 256, 256, 0)
 NUMBER(resize_max_fused_taps, 64, 64, 1)
 
 // Winograd pays from this harmonic mean of the two counts of channels, and this many tiles.
-NUMBER(winograd_min_channels, 48, 1 << 20, 1)
-NUMBER(winograd_min_channels_beside_mma, 96, 1 << 20, 1)
-NUMBER(winograd_min_tiles, 64, 64, 1)
-NUMBER(winograd_workspace_bytes, 192 << 20, 192 << 20, 1)
+NUMBER(winograd_min_channels, 32, 1 << 20, 1)
+NUMBER(winograd_min_channels_beside_mma, 80, 1 << 20, 1)
+NUMBER(winograd_min_tiles, 32, 32, 1)
+NUMBER(winograd_workspace_bytes, 96 << 20, 96 << 20, 1)  // for each operand
 // The results of a line that a thread of a direct convolution takes, and whether it takes them from
 // a column of a contiguous image.
 TILE(convolution_direct_columns, 8, 2, 1, 16)
@@ -107,10 +107,10 @@ NUMBER(convolution_direct_slides_down, 1, 1, 0)
 NUMBER(convolution_direct_sums, 64, 0, 0)
 NUMBER(convolution_direct_threads_per_unit, 1024, 256, 1)
 TILE(convolution_direct_team, 64, 4, 1, 256)
-TILE(convolution_direct_strided_team, 1, 1, 1, 8)
+NUMBER(convolution_direct_branch, 0, 0, 0)
 // Aligned tensors are transposed in registers, by vectors of up to so many elements if that is 4 or
 // more. So many neighbouring threads write neighbouring vectors.
-TILE(transpose_vector, 8, 4, 0, 8)
+NUMBER(winograd_stages_results, 1, 1, 0)
 NUMBER(transpose_lanes, 8, 8, 1)
 
 // Once a pointwise launch has this many threads, each takes up to so many bytes of an input.
@@ -120,10 +120,10 @@ TILE(elementwise_bytes_per_thread, 32, 0, 0, 128)
 TILE(loads_in_flight, 4, 1, 1, 8)
 // Whether a pass over a large tensor starts at the end that the last one left in the cache.
 NUMBER(alternate_sweeps, 1, 1, 0)
-TILE(long_row_threads, 256, 256, 256, 1024)
+TILE(long_row_threads, 1024, 256, 256, 1024)
 // A norm sums the gradients of its parameters on the way if a thread has no more of a row.
 TILE(column_sum_vectors, 4, 0, 0, 8)
-NUMBER(column_sum_workgroups_per_unit, 2, 2, 1)
+NUMBER(column_sum_slots_per_unit, 8, 8, 1)
 NUMBER(fused_cross_entropy_elements, 1 << 20, 1 << 20, 1)
 
 // Attention on matrix units: the most subgroups of a workgroup, and the most matrices that one of
@@ -165,7 +165,15 @@ TILE(gemm_tile_depth, 0, 0, 0, 256)
 TILE(gemm_workgroup_size, 0, 0, 0, 256)
 NUMBER(gemm_chunks, 0, 0, 0)
 // The tiles of each operand in shared memory. With none, each thread loads its own operands.
-TILE(gemm_mma_stages, 2, 1, 1, 2)
+TILE(gemm_mma_stages, 1, 1, 1, 2)
 TILE(gemm_fma_stages, 1, 1, 0, 2)
 NUMBER(gemm_fetch_early, 1, 1, 0)
 TILE(int8_mma_depth, 0, 0, 0, 32)
+NUMBER(streamed_bytes, 1 << 30, 1 << 30, 0)
+// How many tiles early the loads of a GEMM start. Each takes registers.
+TILE(gemm_mma_tiles_ahead, 1, 0, 0, 2)
+TILE(gemm_fma_tiles_ahead, 0, 0, 0, 2)
+// Smaller problems are bound by their launches, and not tuned.
+NUMBER(autotune_min_terms, 1 << 21, 1 << 21, 1)
+NUMBER(autotune_round_microseconds, 2000, 0, 0)
+NUMBER(autotune_warm_up_microseconds, 500000, 0, 0)

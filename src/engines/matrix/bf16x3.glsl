@@ -1,12 +1,13 @@
 // bf16x3: float32 on matrix units. A value is nearly the sum of a high and a low bfloat16, and
 // three of the four products of such parts give about 17 bits.
-// Low parts lie TILE_K further along k.
 
 #define Vector mat2x4
 #define Scalar float
-#define load_four(x, i) resolve_##x(uintBitsToFloat(load_constant_bits(args.x, i, 4)))
-#define a_load_vector(i) Vector(load_four(a, i), load_four(a, i + 4))
-#define b_load_vector(i) Vector(load_four(b, i), load_four(b, i + 4))
+#define BYTES 4
+#define load_four(x, start, i) \
+  resolve_##x(uintBitsToFloat(load_constant_bits(moved(args.x, start), i, BYTES)))
+#define a_load_vector(start, i) Vector(load_four(a, start, i), load_four(a, start + 4, i))
+#define b_load_vector(start, i) Vector(load_four(b, start, i), load_four(b, start + 4, i))
 #define a_load_element(i) load_a_at(i)
 #define b_load_element(i) load_b_at(i)
 #define set_element(vector, e, value) vector[e / 4][e % 4] = value
@@ -34,23 +35,20 @@ void decompose(Vector vector, out uvec4 high, out uvec4 low) {
   }
 }
 
-#define DECLARE_PUT(put, start, along_k, pitch)                                            \
-  void put(int line, int slot, Vector vector) {                                            \
-    uvec4 high, low;                                                                       \
-    decompose(vector, high, low);                                                          \
-    tiles[start + line * pitch + slot] = high;                                             \
-    tiles[start + line * pitch + slot + int(tile_index(along_k, pitch, 0, TILE_K))] = low; \
-  }
-DECLARE_PUT(a_put, A_START, A_ALONG_K, A_PITCH)
-DECLARE_PUT(b_put, B_START, B_ALONG_K, B_PITCH)
+void put_vector(uint place, Vector vector) {
+  uvec4 high, low;
+  decompose(vector, high, low);
+  tiles[place] = high;
+  tiles[place + PART_SIZE] = low;
+}
 
 // Matrix units may round their sums towards zero, which over a long k would cost more than the
 // decomposition does. So it sums one step at a time, and ordinary additions do the rest.
-Sum with_product(Sum sum, const int step, const int i, const int j) {
+Sum with_product(Sum sum, const int i, const int j) {
   Sum fresh = Sum(0);
-  fresh = coopMatMulAdd(A_BLOCK(step, 0, i), B_BLOCK(step, 1, j), fresh);
-  fresh = coopMatMulAdd(A_BLOCK(step, 1, i), B_BLOCK(step, 0, j), fresh);
-  fresh = coopMatMulAdd(A_BLOCK(step, 0, i), B_BLOCK(step, 0, j), fresh);
+  fresh = coopMatMulAdd(a_blocks[i], b_blocks[BLOCKS_N + j], fresh);
+  fresh = coopMatMulAdd(a_blocks[BLOCKS_M + i], b_blocks[j], fresh);
+  fresh = coopMatMulAdd(a_blocks[i], b_blocks[j], fresh);
   return sum + fresh;
 }
 
@@ -69,8 +67,10 @@ float plain_sum(Index row, Index column) {
 }
 
 // A part that is not finite spoils every sum that it enters. Those are done again in float32.
+bool needs_mending(vec4 sums) { return !is_finite(sums.x + sums.y + sums.z + sums.w); }
+
 vec4 mended(Index row, Index column, vec4 values) {
-  if (is_finite(values.x + values.y + values.z + values.w)) return values;
+  if (!needs_mending(values)) return values;
   [[dont_unroll]] for (int e = 0; e < 4; ++e) {
     if (!is_finite(values.x) && is_stored(row, column)) {
       values.x = plain_sum(row, column);

@@ -1,167 +1,157 @@
-// The inner loop on matrix units. A subgroup sums PART_M x PART_N results in float32, as
-// cooperative matrices of MMA_SIZE x MMA_SIZE. The operands are 16-bit floats, or BF16X3 float32.
+// The inner loop on matrix units. A subgroup sums PART_M x PART_N results as cooperative matrices
+// of MMA_SIZE x MMA_SIZE, MMA_DEPTH terms a step. The operands are 16-bit floats, int8, or BF16X3
+// float32.
 
 #extension GL_KHR_cooperative_matrix : require
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
-#if BFLOAT16_MATRICES
+#if T_IS_INTEGER
+#define Element int8_t
+#elif BFLOAT16_MATRICES
 #extension GL_EXT_bfloat16 : require
 #define Element bfloat16_t
 #else
 #define Element float16_t
 #endif
 
-// Elements travel as bits, in vectors.
-#define WIDTH 8
+// Elements travel as bits, in vectors of WIDTH.
 #define PARTS (BF16X3 != 0 ? 2 : 1)
-#define STEPS (TILE_K / MMA_SIZE)
+#define STEPS (TILE_K / MMA_DEPTH)
 #define BLOCKS_M (PART_M / MMA_SIZE)
 #define BLOCKS_N (PART_N / MMA_SIZE)
 
-// A tile keeps its layout in memory. 16 more bytes in each line avoid bank conflicts.
-#define A_PITCH (((A_ALONG_K != 0 ? PARTS * TILE_K : TILE_M) + 8) / WIDTH)
-#define B_PITCH (((B_ALONG_K != 0 ? PARTS * TILE_K : TILE_N) + 8) / WIDTH)
+// A tile keeps the fast axis that it has in memory. All its bands of MMA_SIZE lines lie side by
+// side, and so do all tiles, so one more vector in each long line avoids all bank conflicts.
+#define A_LINE ((A_ALONG_K != 0 ? TILE_K : TILE_M) / WIDTH)
+#define B_LINE ((B_ALONG_K != 0 ? TILE_K : TILE_N) / WIDTH)
 #define A_START 0
-#define B_START ((A_ALONG_K != 0 ? TILE_M : PARTS * TILE_K) * A_PITCH)
-#define B_END (B_START + (B_ALONG_K != 0 ? TILE_N : PARTS * TILE_K) * B_PITCH)
+#define B_START (TILE_M * TILE_K / WIDTH / MMA_SIZE)
+#define PART_SIZE ((TILE_M + TILE_N) * TILE_K / WIDTH / MMA_SIZE)
+#define PITCH (STAGES * PARTS * PART_SIZE | 1)
 
 // Afterwards the same memory holds a strip of MMA_SIZE lines of results for each subgroup.
 #define STRIP_BLOCKS (RESULT_ALONG_ROWS != 0 ? BLOCKS_M : BLOCKS_N)
 #define STRIP_PITCH (STRIP_BLOCKS * MMA_SIZE / 4 + 2 - RESULT_ALONG_ROWS)
-#define STRIPS_END (WORKGROUP_SIZE / SUBGROUP_SIZE * MMA_SIZE * STRIP_PITCH)
-shared uvec4 tiles[B_END > STRIPS_END ? B_END : STRIPS_END];
+#define STRIPS_PITCH (WORKGROUP_SIZE / SUBGROUP_SIZE * STRIP_PITCH)
+shared uvec4 tiles[MMA_SIZE * (PITCH > STRIPS_PITCH ? PITCH : STRIPS_PITCH)];
 
-uint tile_index(int along_k, uint pitch, uint row, uint k) {
-  return along_k != 0 ? row * pitch + k / WIDTH : k * pitch + row / WIDTH;
+uint line_start(uint line, uint vectors_in_line) {
+  return line % MMA_SIZE * PITCH + line / MMA_SIZE * vectors_in_line;
+}
+
+uint place_of(int stage, int first_line, int lines_on, int slot, uint vectors_in_line) {
+  return stage * PARTS * PART_SIZE + slot + line_start(first_line, vectors_in_line) +
+         line_start(lines_on, vectors_in_line);
+}
+
+uint block_start(int along_k, uint vectors_in_line, uint block, uint step) {
+  return along_k != 0 ? block * vectors_in_line + step * (MMA_DEPTH / WIDTH)
+                      : step * vectors_in_line + block * (MMA_SIZE / WIDTH);
 }
 
 #define LAYOUT(row_major) \
   ((row_major) ? gl_CooperativeMatrixLayoutRowMajor : gl_CooperativeMatrixLayoutColumnMajor)
-#define Matrix(Type, use) coopmat<Type, gl_ScopeSubgroup, MMA_SIZE, MMA_SIZE, use>
-#define Sum Matrix(float, gl_MatrixUseAccumulator)
+#define Left coopmat<Element, gl_ScopeSubgroup, MMA_SIZE, MMA_DEPTH, gl_MatrixUseA>
+#define Right coopmat<Element, gl_ScopeSubgroup, MMA_DEPTH, MMA_SIZE, gl_MatrixUseB>
+#define Sum coopmat<T, gl_ScopeSubgroup, MMA_SIZE, MMA_SIZE, gl_MatrixUseAccumulator>
 
-uint own_row(int i) { return gl_SubgroupID / (TILE_N / PART_N) * PART_M + i * MMA_SIZE; }
-uint own_column(int j) { return gl_SubgroupID % (TILE_N / PART_N) * PART_N + j * MMA_SIZE; }
+uint own_row_block(int i) { return gl_SubgroupID / (TILE_N / PART_N) * BLOCKS_M + i; }
+uint own_column_block(int j) { return gl_SubgroupID % (TILE_N / PART_N) * BLOCKS_N + j; }
 
 Sum sums[BLOCKS_M * BLOCKS_N];
-// Two steps along k: one is multiplied while the next is loaded.
-Matrix(Element, gl_MatrixUseA) a_blocks[2 * PARTS * BLOCKS_M];
-Matrix(Element, gl_MatrixUseB) b_blocks[2 * PARTS * BLOCKS_N];
-#define A_BLOCK(step, part, i) a_blocks[((step) % 2 * PARTS + (part)) * BLOCKS_M + (i)]
-#define B_BLOCK(step, part, j) b_blocks[((step) % 2 * PARTS + (part)) * BLOCKS_N + (j)]
+// One step along k is multiplied while the next is loaded.
+Left a_blocks[PARTS * BLOCKS_M], next_a_blocks[PARTS * BLOCKS_M];
+Right b_blocks[PARTS * BLOCKS_N], next_b_blocks[PARTS * BLOCKS_N];
 
-void load_blocks(const int step) {
+void load_step(int stage, const int step) {
   [[unroll]] for (int part = 0; part < PARTS; ++part) {
-    uint k = part * TILE_K + step * MMA_SIZE;
+    uint start = (stage * PARTS + part) * PART_SIZE;
     [[unroll]] for (int j = 0; j < BLOCKS_N; ++j) {
-      Matrix(Element, gl_MatrixUseB) block;
-      coopMatLoad(block, tiles, B_START + tile_index(B_ALONG_K, B_PITCH, own_column(j), k), B_PITCH,
-                  LAYOUT(B_ALONG_K == 0));
-      B_BLOCK(step, part, j) = block;
+      Right block;
+      coopMatLoad(block, tiles,
+                  start + B_START + block_start(B_ALONG_K, B_LINE, own_column_block(j), step),
+                  PITCH, LAYOUT(B_ALONG_K == 0));
+      next_b_blocks[part * BLOCKS_N + j] = block;
     }
     [[unroll]] for (int i = 0; i < BLOCKS_M; ++i) {
-      Matrix(Element, gl_MatrixUseA) block;
-      coopMatLoad(block, tiles, A_START + tile_index(A_ALONG_K, A_PITCH, own_row(i), k), A_PITCH,
+      Left block;
+      coopMatLoad(block, tiles,
+                  start + A_START + block_start(A_ALONG_K, A_LINE, own_row_block(i), step), PITCH,
                   LAYOUT(A_ALONG_K != 0));
-      A_BLOCK(step, part, i) = block;
+      next_a_blocks[part * BLOCKS_M + i] = block;
     }
   }
 }
+
+void take_step() {
+  [[unroll]] for (int i = 0; i < PARTS * BLOCKS_M; ++i) a_blocks[i] = next_a_blocks[i];
+  [[unroll]] for (int j = 0; j < PARTS * BLOCKS_N; ++j) b_blocks[j] = next_b_blocks[j];
+}
+
+#define moved(address, elements) (address + uint64_t(int64_t(elements) * BYTES))
 
 #if BF16X3
 #include "engines/matrix/bf16x3.glsl"
 #else
 #define Vector uvec4
 #define Scalar int
-#define a_load_vector(i) load_constant_bits(args.a, i, 2)
-#define b_load_vector(i) load_constant_bits(args.b, i, 2)
+#define BYTES (T_IS_INTEGER != 0 ? 1 : 2)
+#if WIDTH == 8 && T_IS_INTEGER
+#define load_vector(address, i) uvec4(unpackUint2x32(load_u64(address, (i) / 8)), 0, 0)
+#else
+#define load_vector(address, i) load_constant_bits(address, i, BYTES)
+#endif
+#define a_load_vector(start, i) load_vector(moved(args.a, start), i)
+#define b_load_vector(start, i) load_vector(moved(args.b, start), i)
 #define a_load_element(i) load_u16(args.a, i)
 #define b_load_element(i) load_u16(args.b, i)
 #define set_element(vector, e, value) vector[e / 2] |= uint(value) << (e % 2 * 16)
 
-void a_put(int line, int slot, Vector vector) { tiles[A_START + line * A_PITCH + slot] = vector; }
-void b_put(int line, int slot, Vector vector) { tiles[B_START + line * B_PITCH + slot] = vector; }
+void put_vector(uint place, Vector vector) { tiles[place] = vector; }
 
-Sum with_product(Sum sum, const int step, const int i, const int j) {
-  return coopMatMulAdd(A_BLOCK(step, 0, i), B_BLOCK(step, 0, j), sum);
+Sum with_product(Sum sum, const int i, const int j) {
+  return coopMatMulAdd(a_blocks[i], b_blocks[j], sum);
 }
 #endif
 
-void multiply_blocks(const int step, const int first_i, const int end_i) {
+#define a_put(stage, line, lines_on, slot, vector) \
+  put_vector(A_START + place_of(stage, line, lines_on, slot, A_LINE), vector)
+#define b_put(stage, line, lines_on, slot, vector) \
+  put_vector(B_START + place_of(stage, line, lines_on, slot, B_LINE), vector)
+
+void multiply_blocks(const int first_i, const int end_i) {
   [[unroll]] for (int i = first_i; i < end_i; ++i) {
     [[unroll]] for (int j = 0; j < BLOCKS_N; ++j) {
-      sums[i * BLOCKS_N + j] = with_product(sums[i * BLOCKS_N + j], step, i, j);
+      sums[i * BLOCKS_N + j] = with_product(sums[i * BLOCKS_N + j], i, j);
     }
   }
 }
 
 void clear_sums() {
   [[unroll]] for (int block = 0; block < BLOCKS_M * BLOCKS_N; ++block) sums[block] = Sum(0);
-  // The first tiles follow an empty step.
-  [[unroll]] for (int part = 0; part < PARTS; ++part) {
-    [[unroll]] for (int i = 0; i < BLOCKS_M; ++i) {
-      A_BLOCK(STEPS - 1, part, i) = Matrix(Element, gl_MatrixUseA)(Element(0));
-    }
-    [[unroll]] for (int j = 0; j < BLOCKS_N; ++j) {
-      B_BLOCK(STEPS - 1, part, j) = Matrix(Element, gl_MatrixUseB)(Element(0));
-    }
+}
+
+void begin_tiles(int stage) {
+  load_step(stage, 0);
+  take_step();
+}
+
+void multiply_tiles(int stage) {
+  [[unroll]] for (int step = 1; step < STEPS; ++step) {
+    load_step(stage, step);
+    multiply_blocks(0, BLOCKS_M);
+    take_step();
   }
 }
 
-// The last step stays in registers, to keep the matrix units busy: half of it while the tiles
-// change, and half while the next step is loaded.
-void multiply_while_tiles_change() { multiply_blocks(STEPS - 1, 0, BLOCKS_M / 2); }
-void finish_last_step() { multiply_blocks(STEPS - 1, BLOCKS_M / 2, BLOCKS_M); }
+// The last step stays in registers, to keep the matrix units busy across the barriers.
+#define BLOCKS_WHILE_TILES_CHANGE (STAGES == 1 ? BLOCKS_M / 2 : 0)
+void multiply_while_tiles_change() { multiply_blocks(0, BLOCKS_WHILE_TILES_CHANGE); }
 
-void multiply_tiles() {
-  load_blocks(0);
-  finish_last_step();
-  [[unroll]] for (int step = 0; step + 1 < STEPS; ++step) {
-    load_blocks(step + 1);
-    multiply_blocks(step, 0, BLOCKS_M);
-  }
+void advance_tiles(int stage) {
+  load_step(stage, 0);
+  multiply_blocks(BLOCKS_WHILE_TILES_CHANGE, BLOCKS_M);
+  take_step();
 }
 
-// Which thread holds which element is unspecified, so the sums pass through shared memory.
-#define STRIPS (BLOCKS_M * BLOCKS_N / STRIP_BLOCKS)
-#define FOURS_IN_LINE (STRIP_BLOCKS * MMA_SIZE / 4)
-#define OWN_STRIP (gl_SubgroupID * MMA_SIZE * STRIP_PITCH)
-
-void store_strip(const int strip) {
-  [[unroll]] for (int n = 0; n < STRIP_BLOCKS; ++n) {
-    coopMatStore(sums[RESULT_ALONG_ROWS != 0 ? n * BLOCKS_N + strip : strip * BLOCKS_N + n], tiles,
-                 OWN_STRIP + n * MMA_SIZE / 4, STRIP_PITCH, LAYOUT(RESULT_ALONG_ROWS == 0));
-  }
-}
-
-void emit_sums(Index slice, Index first_row, Index first_column) {
-  finish_last_step();
-  barrier();
-  // One copy of the epilogue is enough to compile, but the sums must be indexed by constants.
-  [[dont_unroll]] for (int strip = 0; strip < STRIPS; ++strip) {
-    [[unroll]] for (int known = 0; known < STRIPS; ++known) {
-      if (known == strip) store_strip(known);
-    }
-    subgroupBarrier();
-#if UNROLL_K && !BF16X3 && RESULT_VECTOR
-    [[unroll]]
-#else
-    [[dont_unroll]]
-#endif
-    for (uint first = 0; first < MMA_SIZE * FOURS_IN_LINE; first += SUBGROUP_SIZE) {
-      uint line = (first + gl_SubgroupInvocationID % SUBGROUP_SIZE) / FOURS_IN_LINE;
-      uint four = (first + gl_SubgroupInvocationID) % FOURS_IN_LINE;
-      if (line >= MMA_SIZE) break;
-      uint down = RESULT_ALONG_ROWS != 0 ? own_row(0) + 4 * four : own_row(strip) + line;
-      uint right = RESULT_ALONG_ROWS != 0 ? own_column(strip) + line : own_column(0) + 4 * four;
-      Index row = first_row + Index(down);
-      Index column = first_column + Index(right);
-      vec4 values = uintBitsToFloat(tiles[OWN_STRIP + line * STRIP_PITCH + four]);
-#if BF16X3
-      values = mended(row, column, values);
-#endif
-      emit4(slice, row, column, values);
-    }
-    subgroupBarrier();
-  }
-}
+#include "engines/matrix/strips.glsl"

@@ -8,6 +8,20 @@
 
 namespace torch_vk {
 
+bool is_faster(const View& view, int64_t first, int64_t second) {
+  const auto moves = [&](int64_t dim) { return view.sizes[dim] > 1 && view.strides[dim] != 0; };
+  return moves(first) && (!moves(second) || view.strides[first] < view.strides[second]);
+}
+
+ResultLayout::ResultLayout(const View& result)
+    : along_rows(is_faster(result, result.rank() - 2, result.rank() - 1)),
+      vector(result.is_vectorizable(result.rank() - (along_rows ? 2 : 1), 4)) {}
+
+void ResultLayout::bind(Launch& launch) const {
+  launch.define("RESULT_ALONG_ROWS", static_cast<int64_t>(along_rows))
+      .define("RESULT_VECTOR", static_cast<int64_t>(vector));
+}
+
 void bind_epilogue(Launch& launch, const Epilogue& epilogue, const GemmShape& shape) {
   const int64_t row_rank = epilogue.result.rank() - 2;
   launch.define("ROW_RANK", row_rank)
@@ -21,8 +35,10 @@ void bind_epilogue(Launch& launch, const Epilogue& epilogue, const GemmShape& sh
   }
   if (epilogue.addend.defined()) {
     launch.input("addend", epilogue.addend, Describe::Strides)
+        .define("ADDEND_IS_BIAS", static_cast<int64_t>(epilogue.addend.strides[1] == 0))
         .scalar("beta", checked_cast(epilogue.beta, wide));
   }
+  epilogue.function.bind(launch);
 }
 
 void run_split_k(const Epilogue& epilogue, const GemmShape& shape, SplitK split,
@@ -32,17 +48,22 @@ void run_split_k(const Epilogue& epilogue, const GemmShape& shape, SplitK split,
     return;
   }
   const at::ScalarType dtype = epilogue.result.dtype;
+  ResultLayout layout(epilogue.result);
+  layout.along_rows &= layout.vector;
+  const int64_t lines = layout.along_rows ? shape.columns : shape.rows;
+  const int64_t length = layout.along_rows ? shape.rows : shape.columns;
   const at::Tensor partials =
-      allocate_tensor({split.chunks * shape.batches, shape.rows, shape.columns}, widened(dtype));
-  run(Epilogue{.result = partials});
+      allocate_tensor({split.chunks * shape.batches, lines, length}, widened(dtype));
+  run(Epilogue{.result = layout.along_rows ? View(partials).transpose(1, 2) : View(partials)});
 
   Launch launch("engines/matrix/split_k.comp", dtype);
-  const Teams teams(shape.results(), split.chunks, /*strided=*/true);
+  const Teams teams(shape.results() / (layout.vector ? 4 : 1), split.chunks, /*strided=*/true);
   bind_epilogue(launch, epilogue, shape);
+  layout.bind(launch);
   teams.bind(launch)
       .input("partials",
              View(partials).restride({split.chunks, shape.results()}, {shape.results(), 1}))
-      .divisors("shape", {shape.rows, shape.columns})
+      .divisors("shape", {lines, length})
       .run_workgroups(teams.workgroups());
 }
 

@@ -1,12 +1,17 @@
-// Stores alpha * sum + beta * addend in `result`: [batch, ROW_RANK row dimensions, column].
+// Stores FUNCTION(alpha * sum + beta * addend) in `result`: [batch, ROW_RANK row dimensions, column].
 
+// What comes before these is another tile's, or another group's.
+Index first_stored_row = 0, first_stored_column = 0;
 #ifdef GROUPED_ROWS
-Index first_stored_row, end_stored_row;  // the others are other groups'
-#define is_stored(row, column) \
-  (row >= first_stored_row && row < end_stored_row && column < args.columns)
+Index end_stored_row;
 #else
-#define is_stored(row, column) (row < args.rows && column < args.columns)
+#define end_stored_row args.rows
 #endif
+
+bool is_stored(Index row, Index column) {
+  return all(bvec4(row >= first_stored_row, row < end_stored_row, column >= first_stored_column,
+                   column < args.columns));
+}
 
 Index result_offset(Index batch, Index row, Index column) {
   Index offset = batch * result_stride(0) + column * result_stride(ROW_RANK + 1);
@@ -24,8 +29,11 @@ T finished(Index batch, Index row, Index column, T sum) {
 #endif
 #ifdef HAS_addend
   // A complex product with 1 would turn an infinite addend into NaN.
-  T addend = load_addend(batch, row, column);
+  T addend = load_addend(batch, ADDEND_IS_BIAS != 0 ? 0 : row, column);
   sum += T_IS_COMPLEX == 1 && args.beta == as_T(1) ? addend : math_mul(args.beta, addend);
+#endif
+#ifdef FUNCTION
+  sum = FUNCTION(narrow(sum));
 #endif
   return sum;
 }
@@ -38,19 +46,22 @@ void emit(Index batch, Index row, Index column, T sum) {
 
 #ifdef RESULT_VECTOR
 // Four neighbours along the result's fast axis.
+T4 finished4(Index batch, Index row, Index column, T4 sums) {
+  [[unroll]] for (int e = 0; e < 4; ++e) {
+    sums[e] = finished(batch, row + e * RESULT_ALONG_ROWS, column + e * (1 - RESULT_ALONG_ROWS),
+                       sums[e]);
+  }
+  return sums;
+}
+
 void emit4(Index batch, Index row, Index column, T4 sums) {
-  const int down = RESULT_ALONG_ROWS;
-  const int right = 1 - down;
 #if RESULT_VECTOR
   if (is_stored(row, column)) {
-    [[unroll]] for (int e = 0; e < 4; ++e) {
-      sums[e] = finished(batch, row + e * down, column + e * right, sums[e]);
-    }
-    store4_result_at(result_offset(batch, row, column), sums);
+    store4_result_at(result_offset(batch, row, column), finished4(batch, row, column, sums));
   }
 #else
   for (int e = 0; e < 4; ++e) {
-    emit(batch, row + e * down, column + e * right, sums[0]);
+    emit(batch, row + e * RESULT_ALONG_ROWS, column + e * (1 - RESULT_ALONG_ROWS), sums[0]);
     sums = T4(sums[1], sums[2], sums[3], sums[0]);
   }
 #endif

@@ -8,6 +8,18 @@
 
 namespace torch_vk {
 
+/// How emit4() of epilogue.glsl stores four neighbours.
+struct ResultLayout {
+  explicit ResultLayout(const View& result);
+  void bind(Launch& launch) const;
+
+  bool along_rows;
+  bool vector;
+};
+
+/// Whether neighbours along `first` lie closer in memory than those along `second`.
+bool is_faster(const View& view, int64_t first, int64_t second);
+
 /// The arguments of epilogue.glsl.
 void bind_epilogue(Launch& launch, const Epilogue& epilogue, const GemmShape& shape);
 

@@ -1,36 +1,38 @@
 // The inner loop for every device and dtype. A thread sums PART_M x PART_N results, in blocks of
 // 4 x 4 that are spread over the tile so that neighbouring threads read neighbouring words.
 
-#define WIDTH 4
 #define Vector T4
 #define Scalar T
-#define a_load_vector(i) load4_a_at(i)
-#define b_load_vector(i) load4_b_at(i)
+#define a_load_vector(start, i) load4_a_at(start + i)
+#define b_load_vector(start, i) load4_b_at(start + i)
 #define a_load_element(i) load_a_at(i)
 #define b_load_element(i) load_b_at(i)
 #define set_element(vector, e, value) vector[e] = value
 
-// [k][row]. Scalars, since threads that write parts of one vector may race.
+// [stage][k][row]. Scalars, since threads that write parts of one vector may race.
+#if STAGES > 0
 #define A_PITCH (TILE_M + 4)
 #define B_PITCH (TILE_N + 4)
-shared T a_tile[TILE_K * A_PITCH];
-shared T b_tile[TILE_K * B_PITCH];
+shared T a_tile[STAGES * TILE_K * A_PITCH];
+shared T b_tile[STAGES * TILE_K * B_PITCH];
+#else
+#define A_PITCH PART_M
+#define B_PITCH PART_N
+T a_tile[TILE_K * A_PITCH];
+T b_tile[TILE_K * B_PITCH];
+#endif
 
-int tile_index(int along_k, int pitch, int line, int position) {
-  return along_k != 0 ? position * pitch + line : line * pitch + position;
-}
-
-void a_put(int line, int slot, Vector vector) {
-  [[unroll]] for (int e = 0; e < WIDTH; ++e) {
-    a_tile[tile_index(A_ALONG_K, A_PITCH, line, slot * WIDTH + e)] = vector[e];
+#define DECLARE_PUT(put, tile, along_k, pitch)                                          \
+  void put(int stage, int first_line, int lines_on, int slot, Vector vector) {          \
+    int line = first_line + lines_on;                                                   \
+    [[unroll]] for (int e = 0; e < WIDTH; ++e) {                                        \
+      int position = slot * WIDTH + e;                                                  \
+      int place = along_k != 0 ? position * pitch + line : line * pitch + position;     \
+      tile[stage * TILE_K * pitch + place] = vector[e];                                 \
+    }                                                                                   \
   }
-}
-
-void b_put(int line, int slot, Vector vector) {
-  [[unroll]] for (int e = 0; e < WIDTH; ++e) {
-    b_tile[tile_index(B_ALONG_K, B_PITCH, line, slot * WIDTH + e)] = vector[e];
-  }
-}
+DECLARE_PUT(a_put, a_tile, A_ALONG_K, A_PITCH)
+DECLARE_PUT(b_put, b_tile, B_ALONG_K, B_PITCH)
 
 #define THREADS_M (TILE_M / PART_M)
 #define THREADS_N (TILE_N / PART_N)
@@ -45,6 +47,9 @@ int own_column(int j) {
   return (j / 4 * THREADS_N + thread) * 4 + j % 4;
 }
 
+#define a_first_row() own_row(0)
+#define b_first_row() own_column(0)
+
 T sums[PART_M][PART_N];
 
 void clear_sums() {
@@ -55,7 +60,7 @@ void clear_sums() {
   }
 }
 
-void multiply_tiles() {
+void multiply_tiles(int stage) {
 #if UNROLL_K
   [[unroll]]
 #else
@@ -64,10 +69,10 @@ void multiply_tiles() {
   for (int k = 0; k < TILE_K; ++k) {
     T b[PART_N];
     [[unroll]] for (int j = 0; j < PART_N; ++j) {
-      b[j] = b_tile[k * B_PITCH + own_column(j)];
+      b[j] = b_tile[(stage * TILE_K + k) * B_PITCH + (STAGES > 0 ? own_column(j) : j)];
     }
     [[unroll]] for (int i = 0; i < PART_M; ++i) {
-      T a = a_tile[k * A_PITCH + own_row(i)];
+      T a = a_tile[(stage * TILE_K + k) * A_PITCH + (STAGES > 0 ? own_row(i) : i)];
       [[unroll]] for (int j = 0; j < PART_N; ++j) {
         sums[i][j] += math_mul(a, b[j]);
       }
@@ -75,7 +80,10 @@ void multiply_tiles() {
   }
 }
 
+// No operands wait in registers between tiles.
+void begin_tiles(int stage) {}
 void multiply_while_tiles_change() {}
+void advance_tiles(int stage) {}
 
 void emit_sums(Index batch, Index first_row, Index first_column) {
   const int down = RESULT_ALONG_ROWS;

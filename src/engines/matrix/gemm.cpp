@@ -1,10 +1,13 @@
 #include "engines/matrix/gemm.h"
 
+#include <ATen/ExpandUtils.h>
 #include <c10/util/accumulate.h>
 
 #include <algorithm>
 #include <bit>
 
+#include "backend/allocator.h"
+#include "engines/autotune/autotune.h"
 #include "engines/matrix/epilogue.h"
 #include "engines/matrix/groups.h"
 #include "engines/reduce/team.h"
@@ -12,12 +15,6 @@
 
 namespace torch_vk {
 namespace {
-
-/// Whether neighbours along `first` lie closer in memory than those along `second`.
-bool is_faster(const View& view, int64_t first, int64_t second) {
-  const auto moves = [&](int64_t dim) { return view.sizes[dim] > 1 && view.strides[dim] != 0; };
-  return moves(first) && (!moves(second) || view.strides[first] < view.strides[second]);
-}
 
 /// Merges the dimensions from `first` to `last` inclusive where the strides allow.
 View merged(View view, int64_t first, int64_t last) {
@@ -170,67 +167,84 @@ Throughput throughput_of(const Tiling& tiling, at::ScalarType dtype) {
   return c10::elementSize(dtype) > 4 ? Throughput::WideTiles : Throughput::Tiles;
 }
 
+/// Matrix units take int8 only as it lies: both operands signed, and in vectors along k.
+bool suits_int8_units(const Gemm& problem) {
+  const int64_t width = mma_width_for(at::kChar, /*allowed=*/true);
+  const auto suits = [](Fetch fetch) { return fetch.along_k && fetch.vector; };
+  return width > 0 && problem.b.dtype == at::kChar && !problem.groups &&
+         suits(fetch_of_a(problem, width)) && suits(fetch_of(problem.b, width));
+}
+
 void run_tiled(const Gemm& problem, const Epilogue& epilogue, const GemmShape& shape) {
   const at::ScalarType dtype = problem.a.dtype;
   const Grouping grouping(problem.groups, shape);
   const GemmShape typical = grouping.typical_shape();
-  const Tiling tiling = choose_tiling(typical, dtype, problem.allow_bf16x3);
+  const Tiling tiling = choose_tiling(
+      typical, dtype, dtype == at::kChar ? suits_int8_units(problem) : problem.allow_bf16x3);
   const SplitK split = choose_split_k(typical, tiling);
-  const int64_t width = vector_width(dtype, tiling.bf16x3);
-  Fetch a = fetch_of_a(problem, width);
-  Fetch b = fetch_of(problem.b, width);
+  Fetch a = fetch_of_a(problem, tiling.width);
+  Fetch b = fetch_of(problem.b, tiling.width);
   // A group may begin and end within a vector.
   for (Fetch* fetch : {&a, &b}) {
     fetch->vector &= !(fetch->along_k && grouping.cuts(Groups::Of::Depth));
   }
+  const bool whole_steps = !problem.groups && shape.depth % tiling.step() == 0 && tuning().gemm_fetch_early > 0;
+  const bool whole_a = whole_steps && a.vector && !problem.window && shape.rows >= tiling.tile_m;
+  const bool whole_b = whole_steps && b.vector && shape.columns >= tiling.tile_n &&
+                       merged(problem.b, 2, problem.b.rank() - 1).rank() == 3;
   run_split_k(epilogue, shape, split, [&](const Epilogue& target) {
-    const int64_t column_dim = target.result.rank() - 1;
-    const bool along_rows = is_faster(target.result, column_dim - 1, column_dim);
-    const bool vector = !(along_rows && grouping.cuts(Groups::Of::Rows)) &&
-                        target.result.is_vectorizable(along_rows ? column_dim - 1 : column_dim, 4);
+    ResultLayout layout(target.result);
+    layout.vector &= !(layout.along_rows && grouping.cuts(Groups::Of::Rows));
     Launch launch("engines/matrix/gemm.comp", dtype);
     if (tiling.mma_size > 0) {
       const bool bfloat16 = dtype != at::kHalf && tuning().bfloat16_mma_size > 0;
       launch.define("MMA_SIZE", tiling.mma_size)
+          .define("MMA_DEPTH", tiling.mma_depth)
           .require_full_subgroups()
           .define("BFLOAT16_MATRICES", static_cast<int64_t>(bfloat16));
     }
     bind_operands(launch, problem, shape, split);
     bind_epilogue(launch, target, shape);
     grouping.bind(launch);
+    layout.bind(launch);
     launch.define("TILE_M", tiling.tile_m)
         .define("TILE_N", tiling.tile_n)
         .define("TILE_K", tiling.tile_k)
         .define("PART_M", tiling.part_m)
         .define("PART_N", tiling.part_n)
+        .define("WIDTH", tiling.width)
+        .define("STAGES", tiling.stages)
+        .define("TILES_AHEAD", tiling.tiles_ahead)
+        .define("FETCH_PLACE", tuning().gemm_fetch_early == 2 ? 2 : 1)
+        .define("A_WHOLE", static_cast<int64_t>(whole_a))
+        .define("B_WHOLE", static_cast<int64_t>(whole_b))
         .define("BF16X3", static_cast<int64_t>(tiling.bf16x3))
         .define("UNROLL_K", tuning().unroll_matrix_loops)
         .define("A_ALONG_K", static_cast<int64_t>(a.along_k))
         .define("A_VECTOR", static_cast<int64_t>(a.vector))
         .define("B_ALONG_K", static_cast<int64_t>(b.along_k))
         .define("B_VECTOR", static_cast<int64_t>(b.vector))
-        .define("RESULT_ALONG_ROWS", static_cast<int64_t>(along_rows))
-        .define("RESULT_VECTOR", static_cast<int64_t>(vector))
         .index("batches", shape.batches);
     launch.run_workgroups(grouping.tiles(tiling) * split.chunks, tiling.workgroup_size,
                           {typical.terms(), throughput_of(tiling, dtype)});
   });
 }
 
-}  // namespace
-
-void gemm(const Gemm& problem) {
-  Epilogue epilogue = problem.epilogue;
-  const View::Extents& sizes = problem.epilogue.result.sizes;
-  const GemmShape shape{
-      .batches = sizes[0],
-      .rows = c10::multiply_integers(sizes.begin() + 1, sizes.end() - 1),
-      .columns = problem.b.sizes[1],
-      .depth = c10::multiply_integers(problem.b.sizes.begin() + 2, problem.b.sizes.end())};
-  if (shape.results() == 0) {
+/// A pointwise window over an image whose pixels are evenly spaced is a plain matrix.
+void drop_needless_window(Gemm& problem) {
+  if (!problem.window || !is_pointwise(*problem.window, problem.a)) {
     return;
   }
-  epilogue.result = merged(epilogue.result, 1, epilogue.result.rank() - 2);
+  const View a = merged(problem.a, 1, problem.a.rank() - 2);
+  const View b = merged(problem.b, 2, problem.b.rank() - 1);
+  if (a.rank() == 3 && b.rank() == 3) {
+    problem.a = problem.window->pixels_are_rows ? a : a.transpose(1, 2);
+    problem.b = b;
+    problem.window.reset();
+  }
+}
+
+void run(const Gemm& problem, const Epilogue& epilogue, const GemmShape& shape) {
   if (!problem.groups && is_gemv(problem, shape)) {
     run_gemv(problem, epilogue, shape);
   } else if (problem.groups || is_worth_tiling(shape)) {
@@ -238,6 +252,54 @@ void gemm(const Gemm& problem) {
   } else {
     run_direct(problem, epilogue, shape);
   }
+}
+
+Problem as_tuned(const Gemm& problem, const GemmShape& shape) {
+  constexpr int64_t kSkinny = 64;
+  const bool mma = mma_width_for(problem.a.dtype, problem.allow_bf16x3) > 0;
+  const bool skinny = !problem.window && std::min(shape.rows, shape.columns) <= kSkinny;
+  int64_t variant = 0;
+  for (const bool flag : {mma, problem.groups.has_value(), problem.window.has_value(),
+                          fetch_of_a(problem, 1).along_k, fetch_of(problem.b, 1).along_k}) {
+    variant = 2 * variant + static_cast<int64_t>(flag);
+  }
+  return {.kind = skinny ? ProblemKind::SkinnyGemm
+                  : mma  ? ProblemKind::MmaGemm
+                         : ProblemKind::FmaGemm,
+          .dtype = problem.a.dtype,
+          .variant = variant,
+          .sizes = {shape.batches, shape.rows, shape.columns, shape.depth}};
+}
+
+/// Runs the product into a tensor that is laid out like its result.
+at::Tensor run_trial(const Gemm& problem, const GemmShape& shape) {
+  Epilogue epilogue = problem.epilogue;
+  const at::Tensor result = allocate_strided_tensor(
+      epilogue.result.sizes, at::infer_dense_strides(epilogue.result.sizes, epilogue.result.strides),
+      epilogue.result.dtype);
+  epilogue.result = result;
+  run(problem, epilogue, shape);
+  return result;
+}
+
+}  // namespace
+
+void gemm(Gemm problem) {
+  View& result = problem.epilogue.result;
+  const GemmShape shape{
+      .batches = result.sizes[0],
+      .rows = c10::multiply_integers(result.sizes.begin() + 1, result.sizes.end() - 1),
+      .columns = problem.b.sizes[1],
+      .depth = c10::multiply_integers(problem.b.sizes.begin() + 2, problem.b.sizes.end())};
+  if (shape.results() == 0) {
+    return;
+  }
+  result = merged(result, 1, result.rank() - 2);
+  drop_needless_window(problem);
+  const Autotuned tuned(
+      shape.terms(), [&] { return as_tuned(problem, shape); },
+      [&] { return std::vector{run_trial(problem, shape)}; });
+  run(problem, problem.epilogue, shape);
 }
 
 void multiply_into(const View& result, const View& a, const View& b, const View& addend) {
@@ -248,7 +310,7 @@ void multiply_into(const View& result, const View& a, const View& b, const View&
 }
 
 int64_t vector_width(at::ScalarType dtype, bool allow_bf16x3) {
-  return mma_size_for(dtype, allow_bf16x3) > 0 ? 8 : 4;
+  return std::max<int64_t>(4, mma_width_for(dtype, allow_bf16x3));
 }
 
 bool allows_bf16x3(at::ScalarType dtype, at::Float32Op operation) {

@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "engines/elementwise/function.h"
 #include "kernel/view.h"
 
 namespace torch_vk {
@@ -20,12 +21,13 @@ struct Window {
   bool pixels_are_rows = true;  ///< otherwise the sum runs over them
 };
 
-/// Stores alpha * sum + beta * addend.
+/// Stores function(alpha * sum + beta * addend).
 struct Epilogue {
   View result;  ///< [batch, row..., column]: the row may be spread over several dimensions
   View addend;  ///< [batch, row, column], or undefined
   std::optional<at::Scalar> alpha;
   at::Scalar beta = 1;
+  Function function;  ///< of one value, which is first rounded to the operands' dtype
 };
 
 /// Cuts one axis of a product into consecutive stretches, whose lengths only the device knows.
@@ -54,7 +56,7 @@ struct Gemm {
 };
 
 /// The result must not overlap the operands. It repeats bit for bit.
-void gemm(const Gemm& problem);
+void gemm(Gemm problem);
 
 /// result = a * b transposed + addend, at the precision that the user allows matrix products.
 void multiply_into(const View& result, const View& a, const View& b, const View& addend = {});

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "kernel/current_device.h"
+#include "kernel/dtypes.h"
 #include "kernel/launch.h"
 
 namespace torch_vk {
@@ -39,34 +40,76 @@ Tiling fit_tiles(const GemmShape& shape, int64_t unit, int64_t smallest, bool al
   return tiling;
 }
 
-/// Every thread must get a vector of the narrowest tile. Beyond that, only small tiles go deep:
-/// shared memory limits how many workgroups run.
-int64_t cooperative_depth(int64_t units, int64_t mma_size, bool bf16x3) {
-  const bool deep = units <= 4 && !bf16x3 && tuning().gemm_deep_tiles != 0;
-  return std::max((deep ? 4 : 2) * mma_size,
-                  16 * int64_t{current_device().capabilities().subgroup_size} / mma_size);
+/// An entry of the table that is 0 leaves the choice to us.
+int64_t entry_or(int64_t entry, int64_t ours) { return entry > 0 ? entry : ours; }
+
+void take_tuned_sides(Tiling& tiling, int64_t smallest) {
+  tiling.tile_m = std::max(smallest, entry_or(tuning().gemm_tile_rows, tiling.tile_m));
+  tiling.tile_n = std::max(smallest, entry_or(tuning().gemm_tile_columns, tiling.tile_n));
 }
 
-/// Whether there is room for two padded tiles, whose rows are given in cooperative matrices. The
-/// strips of results need no more.
-bool fits_shared_memory(int64_t units_m, int64_t units_n, int64_t mma_size, bool bf16x3) {
-  const int64_t depth = (bf16x3 ? 2 : 1) * cooperative_depth(units_m, mma_size, bf16x3);
-  const auto bytes = [depth](int64_t rows) {
-    return 2 * (rows * depth + 8 * std::max(rows, depth));
-  };
-  return bytes(units_m * mma_size) + bytes(units_n * mma_size) <=
-         current_device().capabilities().shared_memory_bytes;
+/// Cuts the tile into parts that are as square as can be.
+void choose_parts(Tiling& tiling, int64_t parts) {
+  tiling.part_m = tiling.tile_m;
+  tiling.part_n = tiling.tile_n;
+  for (; parts > 1; parts /= 2) {
+    (tiling.part_m > tiling.part_n ? tiling.part_m : tiling.part_n) /= 2;
+  }
+}
+
+/// Takes a little from a tiling that the device has no room for.
+void shrink(Tiling& tiling, int64_t step) {
+  if (tiling.tile_k > 2 * step || (tiling.tile_k > step && tiling.stages < 2)) {
+    tiling.tile_k /= 2;
+  } else if (tiling.stages == 2) {
+    tiling.stages = 1;
+  } else if (tiling.tiles_ahead == 2) {
+    tiling.tiles_ahead = 1;
+  } else {
+    (tiling.tile_m > tiling.tile_n ? tiling.tile_m : tiling.tile_n) /= 2;
+  }
+}
+
+/// Whether the threads can fetch a tile: a line at once, and no more than their registers hold.
+bool can_fetch(const Tiling& tiling, int64_t element_bytes) {
+  constexpr int64_t kMostBytes = 256;
+  return std::max({tiling.tile_m, tiling.tile_n, tiling.tile_k}) <=
+             tiling.width * tiling.workgroup_size &&
+         (tiling.tile_m + tiling.tile_n) * tiling.step() * element_bytes <=
+             kMostBytes * tiling.workgroup_size;
+}
+
+/// As cooperative.glsl lays it out.
+int64_t cooperative_bytes(const Tiling& tiling, int64_t subgroups) {
+  const int64_t tiles = tiling.stages * (tiling.bf16x3 ? 2 : 1) * (tiling.tile_m + tiling.tile_n) *
+                        tiling.tile_k / tiling.width / tiling.mma_size;
+  const int64_t strips = subgroups * (std::max(tiling.part_m, tiling.part_n) / 4 + 2);
+  return 16 * tiling.mma_size * std::max(tiles + 1, strips);
 }
 
 int64_t bf16x3_mma_size() {
-  int64_t mma_size = tuning().bfloat16_mma_size;
 #ifdef TORCH_VK_TESTS
   // The software driver has no bfloat16 matrices, but float16 holds the parts of numbers near 1.
   if (c10::utils::check_env("TORCH_VK_TEST_FLOAT16_PARTS") == true) {
-    mma_size = tuning().float16_mma_size;
+    return tuning().float16_mma_size;
   }
 #endif
-  return mma_size > 0 && fits_shared_memory(4, 4, mma_size, /*bf16x3=*/true) ? mma_size : 0;
+  return tuning().bfloat16_mma_size;
+}
+
+int64_t mma_size_for(at::ScalarType dtype, bool allowed) {
+  switch (dtype) {
+    case at::kHalf:
+      return tuning().float16_mma_size;
+    case at::kBFloat16:
+      return tuning().bfloat16_mma_size;
+    case at::kFloat:
+      return allowed ? bf16x3_mma_size() : 0;
+    case at::kChar:
+      return allowed && tuning().int8_mma_depth > 0 ? tuning().float16_mma_size : 0;
+    default:
+      return 0;
+  }
 }
 
 bool is_worth_bf16x3(const GemmShape& shape) {
@@ -80,49 +123,76 @@ bool is_worth_doubling(const GemmShape& shape, const Tiling& tiling) {
   const int64_t mma_size = tiling.mma_size;
   return tiling.tile_m == 8 * mma_size && tiling.tile_n == 4 * mma_size &&
          fit_tile(shape.rows, 8 * mma_size, 16 * mma_size) > tiling.tile_m &&
-         most_workgroups(shape, tiling) >= 4 * tuning().compute_units &&
-         fits_shared_memory(16, 4, mma_size, tiling.bf16x3);
+         most_workgroups(shape, tiling) >= 4 * tuning().compute_units;
 }
 
-/// Shares a tile among subgroups, in parts that are as square as can be.
-void choose_parts(Tiling& tiling, int64_t subgroup_size) {
-  const int64_t results = tiling.tile_m * tiling.tile_n;
-  // bf16x3 holds two parts of each operand in registers, so each subgroup takes half the sums.
-  const bool crowded = tiling.bf16x3 && results >= 32 * tiling.mma_size * tiling.mma_size;
-  const int64_t subgroups = crowded ? 8 : 4;
-  tiling.workgroup_size = subgroups * subgroup_size;
-  tiling.part_m = tiling.tile_m;
-  tiling.part_n = tiling.tile_n;
-  while (subgroups * tiling.part_m * tiling.part_n > results) {
-    (tiling.part_m > tiling.part_n ? tiling.part_m : tiling.part_n) /= 2;
-  }
-}
-
-Tiling cooperative_tiling(const GemmShape& shape, int64_t mma_size, bool bf16x3) {
-  const bool allow_large = fits_shared_memory(8, 8, mma_size, bf16x3);
-  Tiling tiling = fit_tiles(shape, mma_size, 2 * mma_size, allow_large);
+Tiling cooperative_tiling(const GemmShape& shape, at::ScalarType dtype, int64_t mma_size) {
+  const gpu::Capabilities& device = current_device().capabilities();
+  const int64_t subgroup = device.subgroup_size;
+  Tiling tiling = fit_tiles(shape, mma_size, 2 * mma_size, /*allow_large=*/true);
   tiling.mma_size = mma_size;
-  tiling.bf16x3 = bf16x3;
+  tiling.mma_depth = dtype == at::kChar ? tuning().int8_mma_depth : mma_size;
+  tiling.bf16x3 = dtype == at::kFloat;
+  tiling.width = mma_width_for(dtype, /*allowed=*/true);
   if (is_worth_doubling(shape, tiling)) {
     tiling.tile_m *= 2;
   }
-  const int64_t units = std::max(tiling.tile_m, tiling.tile_n) / mma_size;
-  tiling.tile_k = cooperative_depth(units, mma_size, bf16x3);
-  choose_parts(tiling, current_device().capabilities().subgroup_size);
-  return tiling;
+  // Each thread stores four results of a strip.
+  const int64_t least_part = std::max(mma_size, 4 * subgroup / mma_size);
+  take_tuned_sides(tiling, least_part);
+  const bool deep = std::max(tiling.tile_m, tiling.tile_n) <= 4 * mma_size && !tiling.bf16x3 &&
+                    tuning().gemm_deep_tiles != 0;
+  tiling.tile_k = std::max(tiling.mma_depth,
+                           entry_or(tuning().gemm_tile_depth, (deep ? 4 : 2) * tiling.mma_depth));
+  tiling.stages = tuning().gemm_mma_stages;
+  tiling.tiles_ahead = tuning().gemm_mma_tiles_ahead;
+  // bf16x3 holds two parts of each operand in registers, so each subgroup takes half the sums.
+  const int64_t most_results = (tiling.bf16x3 ? 8 : 16) * mma_size * mma_size;
+  for (;; shrink(tiling, tiling.mma_depth)) {
+    const int64_t results = tiling.tile_m * tiling.tile_n;
+    const int64_t wanted = entry_or(ceil_div(tuning().gemm_workgroup_size, subgroup), 4);
+    const int64_t subgroups = std::max(std::min(wanted, results / (least_part * least_part)),
+                                       ceil_div(results, most_results));
+    tiling.workgroup_size = subgroups * subgroup;
+    choose_parts(tiling, subgroups);
+    if (tiling.workgroup_size <= device.max_workgroup_size &&
+        cooperative_bytes(tiling, subgroups) <= device.shared_memory_bytes &&
+        can_fetch(tiling, static_cast<int64_t>(c10::elementSize(dtype)))) {
+      return tiling;
+    }
+  }
 }
 
 Tiling fma_tiling(const GemmShape& shape, at::ScalarType dtype) {
   constexpr int64_t kUnit = 16;
-  // With 64-bit elements a large tile would exhaust the registers and shared memory.
-  const bool allow_large = c10::elementSize(dtype) <= 4;
+  constexpr int64_t kWidth = 4;
+  const auto bytes = static_cast<int64_t>(c10::elementSize(widened(dtype)));
   const int64_t step = dtype == at::kComplexDouble ? kUnit / 2 : kUnit;
-  Tiling tiling = fit_tiles(shape, step, kUnit, allow_large);
-  tiling.tile_k = step;
-  tiling.part_m = std::max<int64_t>(4, tiling.tile_m / kUnit);
-  tiling.part_n = std::max<int64_t>(4, tiling.tile_n / kUnit);
-  tiling.workgroup_size = (tiling.tile_m / tiling.part_m) * (tiling.tile_n / tiling.part_n);
-  return tiling;
+  Tiling tiling = fit_tiles(shape, step, kUnit, /*allow_large=*/bytes <= 8);
+  // Several smaller workgroups on a unit hide each other's barriers.
+  if (tiling.tile_m == 8 * kUnit) {
+    tiling.tile_n = std::min(tiling.tile_n, 4 * kUnit);
+  }
+  take_tuned_sides(tiling, kUnit);
+  tiling.width = kWidth;
+  tiling.stages = tuning().gemm_fma_stages;
+  tiling.tiles_ahead = tuning().gemm_fma_tiles_ahead;
+  tiling.tile_k =
+      tiling.stages > 0 ? std::max(kWidth, entry_or(tuning().gemm_tile_depth, step)) : kWidth;
+  const int64_t most_results = tiling.stages == 0 || bytes > 8 ? 16 : 64;
+  for (;; shrink(tiling, kWidth)) {
+    const int64_t results = tiling.tile_m * tiling.tile_n;
+    tiling.workgroup_size =
+        std::clamp(entry_or(tuning().gemm_workgroup_size, kWorkgroupSize / 2), results / most_results,
+                   results / (kWidth * kWidth));
+    choose_parts(tiling, tiling.workgroup_size);
+    const int64_t shared =
+        tiling.stages * tiling.tile_k * (tiling.tile_m + tiling.tile_n + 2 * kWidth) * bytes;
+    if (tiling.workgroup_size <= kWorkgroupSize &&
+        shared <= current_device().capabilities().shared_memory_bytes && can_fetch(tiling, bytes)) {
+      return tiling;
+    }
+  }
 }
 
 /// How many workgroups of this size keep the device busy.
@@ -143,17 +213,22 @@ SplitK split_into(int64_t chunks, int64_t depth, int64_t step) {
 
 /// Workgroups run in rounds, and a few too many cost a whole round. This tries the splits that fill
 /// one round, two rounds and so on.
-SplitK balanced_split(int64_t depth, int64_t step, int64_t tiles, int64_t workgroups_in_round) {
+SplitK balanced_split(const GemmShape& shape, const Tiling& tiling, int64_t workgroups_in_round) {
   constexpr int64_t kMostRounds = 8;
+  const int64_t tiles = tiling.tiles(shape);
+  // How long a term takes, beside one of 16 bits on matrix units.
+  const int64_t slowness = tiling.mma_size == 0 ? 8 : tiling.bf16x3 ? 3 : 1;
   const auto cost = [&](SplitK split) {
-    return ceil_div(tiles * split.chunks, workgroups_in_round) *
-           (split.chunk_depth + tuning().split_k_tile_cost +
-            (split.chunks > 1 ? tuning().split_k_partial_cost : 0));
+    const int64_t workgroups = tiles * split.chunks;
+    const int64_t partials = split.chunks > 1 ? workgroups + workgroups_in_round / 3 : 0;
+    return ceil_div(workgroups, workgroups_in_round) *
+               (slowness * split.chunk_depth + tuning().split_k_tile_cost) +
+           tuning().split_k_partial_cost * partials / workgroups_in_round;
   };
-  SplitK best = split_into(1, depth, step);
+  SplitK best = split_into(1, shape.depth, tiling.step());
   for (int64_t rounds = 1; rounds <= kMostRounds; ++rounds) {
-    best = std::ranges::min(best, split_into(rounds * workgroups_in_round / tiles, depth, step), {},
-                            cost);
+    const int64_t chunks = rounds * workgroups_in_round / tiles;
+    best = std::ranges::min(best, split_into(chunks, shape.depth, tiling.step()), {}, cost);
   }
   return best;
 }
@@ -164,17 +239,11 @@ int64_t Tiling::tiles(const GemmShape& shape) const {
   return shape.batches * ceil_div(shape.rows, tile_m) * ceil_div(shape.columns, tile_n);
 }
 
-int64_t mma_size_for(at::ScalarType dtype, bool allow_bf16x3) {
-  switch (dtype) {
-    case at::kHalf:
-      return tuning().float16_mma_size;
-    case at::kBFloat16:
-      return tuning().bfloat16_mma_size;
-    case at::kFloat:
-      return allow_bf16x3 ? bf16x3_mma_size() : 0;
-    default:
-      return 0;
+int64_t mma_width_for(at::ScalarType dtype, bool allowed) {
+  if (mma_size_for(dtype, allowed) == 0) {
+    return 0;
   }
+  return dtype == at::kChar ? std::min<int64_t>(16, tuning().int8_mma_depth) : 8;
 }
 
 bool is_worth_tiling(const GemmShape& shape) {
@@ -182,20 +251,21 @@ bool is_worth_tiling(const GemmShape& shape) {
          shape.rows * shape.columns > tuning().gemm_untiled_results;
 }
 
-Tiling choose_tiling(const GemmShape& shape, at::ScalarType dtype, bool allow_bf16x3) {
-  const int64_t mma_size = mma_size_for(dtype, allow_bf16x3 && is_worth_bf16x3(shape));
-  return mma_size > 0 ? cooperative_tiling(shape, mma_size, dtype == at::kFloat)
-                      : fma_tiling(shape, dtype);
+Tiling choose_tiling(const GemmShape& shape, at::ScalarType dtype, bool allowed) {
+  const int64_t mma_size =
+      mma_size_for(dtype, allowed && (dtype != at::kFloat || is_worth_bf16x3(shape)));
+  return mma_size > 0 ? cooperative_tiling(shape, dtype, mma_size) : fma_tiling(shape, dtype);
 }
 
 SplitK choose_split_k(const GemmShape& shape, const Tiling& tiling) {
+  if (tuning().gemm_chunks > 0) {
+    return split_into(tuning().gemm_chunks, shape.depth, tiling.step());
+  }
   // Large parts need so many registers that a unit holds half as many threads, and the matrix units
   // finish 16-bit chunks so soon that more of them do not pay for their partial sums.
   const bool half = tiling.mma_size > 0 && (!tiling.bf16x3 || tiling.part_m > 2 * tiling.mma_size);
   const int64_t wanted = wanted_workgroups(tiling.workgroup_size) / (half ? 2 : 1);
-  const int64_t tiles = tiling.tiles(shape);
-  return tiling.bf16x3 ? balanced_split(shape.depth, tiling.tile_k, tiles, wanted)
-                       : split_into(wanted / tiles, shape.depth, tiling.tile_k);
+  return balanced_split(shape, tiling, wanted);
 }
 
 SplitK choose_split_k(int64_t depth, int64_t step, int64_t workgroups) {

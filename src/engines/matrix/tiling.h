@@ -25,25 +25,32 @@ struct SplitK {
 /// The share of a product that a workgroup takes, and the part of that for each of its threads or,
 /// with cooperative matrices, subgroups.
 struct Tiling {
-  int64_t mma_size = 0;  ///< of the cooperative matrices; 0 for the FMA loop
-  bool bf16x3 = false;   ///< whether they take float32 in two parts
+  int64_t mma_size = 0;   ///< of the cooperative matrices; 0 for the FMA loop
+  int64_t mma_depth = 0;  ///< the terms that they sum at once
+  bool bf16x3 = false;    ///< whether they take float32 in two parts
+  int64_t width = 0;      ///< of the vectors that are loaded
   int64_t tile_m = 0;
   int64_t tile_n = 0;
   int64_t tile_k = 0;
   int64_t part_m = 0;
   int64_t part_n = 0;
+  int64_t stages = 0;  ///< how many tiles of each operand shared memory holds
+  int64_t tiles_ahead = 0;  ///< how many tiles early its loads start, beyond the next
   int64_t workgroup_size = 0;
 
+  /// The stretch of k that one turn of the kernel's loop takes.
+  int64_t step() const { return tile_k * (tiles_ahead == 2 ? 2 : 1); }
   int64_t tiles(const GemmShape& shape) const;
 };
 
-/// 0 where the dtype cannot use cooperative matrices. float32 can, as bf16x3.
-int64_t mma_size_for(at::ScalarType dtype, bool allow_bf16x3 = false);
+/// Of the vectors that matrix units take the dtype in, or 0 if they do not. They take float32 only
+/// as bf16x3, and int8 only in vectors along k; `allowed` says whether that is an option.
+int64_t mma_width_for(at::ScalarType dtype, bool allowed);
 
 /// False where a tile would be mostly empty, or would reuse nothing that it loads.
 bool is_worth_tiling(const GemmShape& shape);
 
-Tiling choose_tiling(const GemmShape& shape, at::ScalarType dtype, bool allow_bf16x3);
+Tiling choose_tiling(const GemmShape& shape, at::ScalarType dtype, bool allowed);
 
 /// The split for a kernel with tiles.
 SplitK choose_split_k(const GemmShape& shape, const Tiling& tiling);

@@ -22,6 +22,7 @@ struct Scaling {
   /// Whether, as in BLAS, neither operand is read if alpha is zero, which hides their NaNs. The
   /// CPU shows them in 16-bit floats.
   bool like_blas = true;
+  Function activation;
 };
 
 bool is_zero(const at::Scalar& value) { return value.toComplexDouble() == 0.0; }
@@ -50,7 +51,7 @@ void run_product(const char* name, const at::Tensor& left, const at::Tensor& rig
 
   Gemm product{.a = as_batch(left),
                .b = as_batch(right).transpose(1, 2),
-               .epilogue = {.result = as_batch(out), .beta = scaling.beta},
+               .epilogue = {.result = as_batch(out), .beta = scaling.beta, .function = scaling.activation},
                .allow_bf16x3 = allows_bf16x3(dtype, at::Float32Op::MATMUL)};
   if (!is_zero(scaling.beta)) {
     product.epilogue.addend = as_batch(View(scaling.addend).expand(out.sizes()));
@@ -139,9 +140,16 @@ void addmm_out(const at::Tensor& self, const at::Tensor& mat1, const at::Tensor&
 void _addmm_activation_out(const at::Tensor& self, const at::Tensor& mat1, const at::Tensor& mat2,
                            const at::Scalar& beta, const at::Scalar& alpha, bool use_gelu,
                            const at::Tensor& out) {
-  ops::addmm_out(self, mat1, mat2, beta, alpha, out);
-  at::Tensor result = out;
-  use_gelu ? at::gelu_(result) : result.relu_();
+  const bool fused = out.is_floating_point();
+  Scaling scaling{self, beta, alpha};
+  if (fused) {
+    scaling.activation = use_gelu ? Function("op_gelu") : Function("op_relu");
+  }
+  View(self).expand(out.sizes());
+  matrix_product("addmm", mat1, mat2, scaling, out);
+  if (at::Tensor result = out; !fused) {
+    use_gelu ? at::gelu_(result) : result.relu_();
+  }
 }
 
 void baddbmm_out(const at::Tensor& self, const at::Tensor& batch1, const at::Tensor& batch2,
@@ -227,8 +235,13 @@ at::Tensor& _int_mm_out(const at::Tensor& self, const at::Tensor& mat2, at::Tens
   check_dtype(out, at::kInt);
   check_shape("out", out, {self.size(0), mat2.size(1)});
   TORCH_CHECK(out.is_contiguous(), "_int_mm: expected out to be contiguous");
-  gemm({.a = as_batch(self),
-        .b = as_batch(mat2).transpose(1, 2),
+  // Integer matrix units need both operands dense along k, and repay a copy.
+  const bool packs = self.numel() * mat2.size(1) >= tuning().large_terms &&
+                     tuning().int8_mma_depth > 0 && self.size(0) > tuning().gemv_max_vectors;
+  const at::Tensor left = packs ? self.contiguous() : self;
+  const at::Tensor right = packs ? mat2.t().contiguous() : mat2.t();
+  gemm({.a = as_batch(left),
+        .b = as_batch(right),
         .epilogue = {.result = as_batch(out)}});
   return out;
 }
