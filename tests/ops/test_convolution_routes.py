@@ -53,9 +53,10 @@ def test_winograd(function, image, padding, layout, dtype, tune):
 def test_winograd_in_chunks(tune):
     tune(**WINOGRAD, winograd_workspace_bytes=1, bfloat16_mma_size=0)
     function = partial(F.conv2d, padding=1)
-    tensors = sample(3, 8, 20, 20), sample(8, 8, 3, 3), sample(8)
+    tensors = sample(3, 40, 20, 20), sample(36, 40, 3, 3), sample(36)
     assert_matches_cpu(function, *tensors, grad=True)
-    assert count_launches("winograd_inverse", function, *tensors) == 3 + 3 + 1
+    # Three chunks of tiles for each of two slices of channels.
+    assert count_launches("winograd_inverse", function, *tensors) == 2 * (3 + 3 + 1)
 
 
 def test_16_bit_matrix_units_get_no_winograd(tune):
@@ -129,7 +130,6 @@ def test_direct_convolutions(seed, tune):
         convolution_direct_slides_down=choose([0, 1]),
         convolution_direct_sums=choose([0, 64]),
         convolution_direct_team=choose([1, 4, 64]),
-        convolution_direct_strided_team=choose([1, 8]),
     )
     case = random_convolution(choose, choose([3, 4, 8]), *choose([(1, 1), (1, 2), (4, 4), (2, 8)]))
     assert_matches_cpu(*case, grad=True)

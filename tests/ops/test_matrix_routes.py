@@ -99,6 +99,20 @@ def test_long_sums_of_one_sign_do_not_drift(bf16x3):
     assert max(errors(lambda *x: F.conv2d(*x, padding=1), image, weight)) < BF16X3
 
 
+@pytest.mark.parametrize("allow", [True, slow(False)])
+def test_winograd_keeps_to_the_bounds(allow, bf16x3):
+    function, tensors = partial(F.conv2d, padding=1), (sample(2, 32, 12, 12), sample(32, 32, 3, 3))
+    entries = ["winograd_min_channels", "winograd_min_channels_beside_mma", "winograd_min_tiles"]
+    torch.ops.torch_vk.set_tuning(dict.fromkeys([*entries, "large_terms"], 1))
+    try:
+        with torch.backends.cudnn.flags(enabled=True, allow_tf32=allow):
+            assert "convolution/winograd_inverse" in kernel_files(function, *tensors)
+            for error in errors(function, *tensors, grad=True):
+                assert PLAIN < error < BF16X3 if allow else error < PLAIN
+    finally:
+        torch.ops.torch_vk.set_tuning({})
+
+
 def test_convolutions_obey_the_switch(bf16x3):
     tensors = sample(SCALE, 32, 9, 8), sample(40, 32, 3, 3)
     assert PLAIN < max(errors(partial(F.conv2d, padding=1), *tensors)) < BF16X3

@@ -18,7 +18,7 @@ def as_gpu():
     [(torch.float16, torch.float16), (torch.float32, torch.bfloat16), (torch.uint8, torch.uint8)],
     ids=str,
 )
-@pytest.mark.parametrize("shape", [(3, 16, 88), (12, 20), (2, 24, 9), (2, 3, 40)], ids=str)
+@pytest.mark.parametrize("shape", [(3, 16, 88), (12, 20), (2, 24, 9), (2, 40, 3)], ids=str)
 def test_aligned_blocks(shape, source, target):
     def copy(x):
         return x.mT.to(target, memory_format=torch.contiguous_format, copy=True)
@@ -31,7 +31,7 @@ def test_aligned_blocks(shape, source, target):
 @pytest.mark.parametrize(
     "view",
     [lambda x: x[:, 4:20], lambda x: x[:, 1:17], lambda x: x[:, :9], torch._neg_view],
-    ids=["half aligned", "unaligned", "short with gaps", "negated"],
+    ids=["with gaps", "unaligned", "short with gaps", "negated"],
 )
 def test_views(view):
     def copy(x):

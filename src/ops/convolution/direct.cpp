@@ -43,34 +43,42 @@ struct Axis {
   int64_t step;      ///< whose windows are so many units apart
 };
 
+enum class Pass : uint8_t { Forward, Transposed, WeightGradient };
+
 /// How threads share the results; see direct.glsl.
 class Blocks {
  public:
   Blocks(const ConvolutionGeometry& geometry, const at::Tensor& source, const at::Tensor& weight,
-         const at::Tensor& result, bool transposed)
+         const at::Tensor& result, Pass pass)
       : channels_fastest_(result.size(1) > 1 && result.stride(1) == 1),
-        // Neighbouring threads then read neighbouring values.
-        swapped_(!channels_fastest_ && tuning().convolution_direct_slides_down != 0 &&
-                 weight.size(2) > 1 && result.size(3) > 1),
-        axes_{Axis(geometry, weight, swapped_ ? 1 : 0, transposed),
-              Axis(geometry, weight, swapped_ ? 0 : 1, transposed)},
+        // Neighbouring threads then store neighbouring results.
+        swapped_(!channels_fastest_ && pass != Pass::WeightGradient &&
+                 tuning().convolution_direct_slides_down != 0 && weight.size(2) > 1 &&
+                 result.size(3) > 1),
+        axes_{Axis(geometry, weight, swapped_ ? 1 : 0, pass == Pass::Transposed),
+              Axis(geometry, weight, swapped_ ? 0 : 1, pass == Pass::Transposed)},
         source_(oriented(source)),
         result_(oriented(result)),
         results_in_group_(result.size(1) / geometry.groups) {
-    if (is_worth_copying(weight, transposed ? source : result) && source.element_size() <= 4) {
+    if (is_worth_copying(weight, pass == Pass::Transposed ? source : result) &&
+        source.element_size() <= 4) {
       source_vector_ = weight.size(0) == geometry.groups && weight.size(1) == 1 &&
                        source_.is_vectorizable(1, kVectorWidth);
       lanes_ = source_vector_ || results_in_group_ % kVectorWidth == 0 ? kVectorWidth : 1;
     }
     const Axis& along = axes_[1];
     const int64_t length = ceil_div(result_.sizes[3], along.spacing);
-    if (along.step <= kLongestStep) {
-      const int64_t most = std::max<int64_t>(1, tuning().convolution_direct_columns / along.step);
-      columns_ = static_cast<int64_t>(std::min(std::bit_floor(static_cast<uint64_t>(most)),
-                                               std::bit_ceil(static_cast<uint64_t>(length))));
-    }
-    blocks_ = {std::min(along.spacing, result_.sizes[3]), ceil_div(length, columns_)};
     taps_ = std::min(ceil_div(along.size, along.tap_step), kMostTaps);
+    int64_t most = along.step > kLongestStep ? 1 : tuning().convolution_direct_columns / along.step;
+    // Single stores with gaps between them cost more than a short filter saves in loads.
+    if (pass != Pass::WeightGradient && result_.strides[3] == 1 && along.spacing == 1 &&
+        !result_.is_vectorizable(3, kVectorWidth)) {
+      most = std::min(most, ceil_div(weight.numel() / weight.size(0), 2));
+    }
+    columns_ = static_cast<int64_t>(
+        std::min(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(most, 1))),
+                 std::bit_ceil(static_cast<uint64_t>(length))));
+    blocks_ = {std::min(along.spacing, result_.sizes[3]), ceil_div(length, columns_)};
   }
 
   /// An image or a weight, with the axis along which the windows slide last.
@@ -92,6 +100,7 @@ class Blocks {
     return launch.define("LANES", lanes_)
         .define("COLUMNS", columns_)
         .define("TAPS", taps_)
+        .define("BRANCH", tuning().convolution_direct_branch)
         .define("STEP", columns_ > 1 ? axes_[1].step : 1)
         .define("SOURCE_VECTOR", static_cast<int64_t>(source_vector_))
         .define("FASTEST", channels_fastest_ ? 1 : (swapped_ ? 2 : 3))
@@ -112,7 +121,7 @@ class Blocks {
   int64_t results_in_group_;
   bool source_vector_ = false;
   int64_t lanes_ = 1;
-  int64_t columns_ = 1;
+  int64_t columns_;
   int64_t taps_;
   std::array<int64_t, 2> blocks_;
 };
@@ -145,7 +154,8 @@ void convolve_directly(const ConvolutionGeometry& geometry, const at::Tensor& so
   if (result.numel() == 0) {
     return;
   }
-  const Blocks blocks(geometry, source, weight, result, transposed);
+  const Blocks blocks(geometry, source, weight, result,
+                      transposed ? Pass::Transposed : Pass::Forward);
   const at::Tensor& output = transposed ? source : result;
   const bool packed =
       blocks.lanes() > 1 || (blocks.channels_fastest() && is_worth_copying(weight, output));
@@ -184,9 +194,9 @@ void convolve_directly(const ConvolutionGeometry& geometry, const at::Tensor& so
 
 void weight_gradient_directly(const ConvolutionGeometry& geometry, const at::Tensor& input,
                               const at::Tensor& grad_output, const at::Tensor& grad_weight) {
-  const Blocks blocks(geometry, input, grad_weight, grad_output, /*transposed=*/false);
+  const Blocks blocks(geometry, input, grad_weight, grad_output, Pass::WeightGradient);
   const View& grad = blocks.result();
-  View result = blocks.oriented(grad_weight);
+  View result = grad_weight;
   const auto [channels, members, height, width] =
       std::array{result.sizes[0], result.sizes[1], result.sizes[2], result.sizes[3]};
   result = result.unsqueeze(4).transpose(0, 4);
@@ -208,9 +218,8 @@ void weight_gradient_directly(const ConvolutionGeometry& geometry, const at::Ten
       1, std::min(tuning().compute_units * tuning().convolution_direct_threads_per_unit / count,
                   depth / tuning().split_k_min_steps));
   const bool strided = blocks.channels_fastest();
-  const int64_t team_length = std::min(sharers, strided ? tuning().convolution_direct_strided_team
-                                                        : tuning().convolution_direct_team) *
-                              tuning().team_elements_per_thread;
+  const int64_t team_length =
+      std::min(sharers, tuning().convolution_direct_team) * tuning().team_elements_per_thread;
   const int64_t team = Teams(count, team_length, strided).size();
   const int64_t chunk_depth =
       team * std::max<int64_t>(1, ceil_div(depth, team * std::max<int64_t>(1, sharers / team)));

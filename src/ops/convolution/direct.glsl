@@ -3,6 +3,12 @@
 
 #define VALUES ((COLUMNS - 1) * STEP + TAPS)
 
+#if LARGE_INDEX
+#define Unsigned uint64_t
+#else
+#define Unsigned uint
+#endif
+
 #if LANES == 4
 #define Lanes T4
 #define load_lanes(x, i) load4_##x##_at(i)
@@ -30,13 +36,18 @@ Index result_spacing() { return args.blocks[0].value; }
 
 // The values of one line from position x on, with zeros outside the source.
 void load_values(Index plane, Index y, Index x, out Value values[VALUES], out bool inside[VALUES]) {
-  Index inside_y = clamp(y, Index(0), source_size(2) - 1);
+  Index width = y >= 0 && y < source_size(2) ? source_size(3) : 0;
+  Index first = plane + offset_source(0, 0, y, x);
   [[unroll]] for (int i = 0; i < VALUES; ++i) {
-    Index position = x + i * args.unit[1];
+    inside[i] = Unsigned(x + i * args.unit[1]) < Unsigned(width);
+    Index offset = first + i * args.unit[1] * source_stride(3);
+#if BRANCH
+    values[i] = Value(0);
+    if (inside[i]) values[i] = load_value(offset);
+#else
     // No branch around the load: that would keep the loads from overlapping.
-    Index inside_x = clamp(position, Index(0), source_size(3) - 1);
-    Value value = load_value(plane + offset_source(0, 0, inside_y, inside_x));
-    inside[i] = all(bvec2(y == inside_y, position == inside_x));
+    Value value = load_value(inside[i] ? offset : 0);
     values[i] = inside[i] ? value : Value(0);
+#endif
   }
 }

@@ -120,9 +120,10 @@ at::Tensor arrange_image(const ConvolutionGeometry& geometry, const at::Tensor& 
 void convolve_patches(const ConvolutionGeometry& geometry, const at::Tensor& input,
                       const at::Tensor& weight, const at::Tensor& bias, const at::Tensor& output) {
   const int64_t groups = geometry.groups;
-  const at::Tensor image = arrange_image(geometry, input, weight, output);
+  // First, so that its copy need not wait for the kernel that writes the input.
   const at::Tensor filters =
       is_worth_copying(weight, output) ? weight.contiguous(channels_last(weight)) : weight;
+  const at::Tensor image = arrange_image(geometry, input, weight, output);
   gemm({.a = by_group(image, groups),
         .b = as_filters(filters, groups),
         .window = forward_window(geometry, weight, output),

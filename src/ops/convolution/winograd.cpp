@@ -1,6 +1,7 @@
 #include "ops/convolution/winograd.h"
 
 #include <array>
+#include <numeric>
 
 #include "backend/allocator.h"
 #include "engines/elementwise/operands.h"
@@ -15,11 +16,20 @@ using Pair = std::array<int64_t, 2>;
 
 constexpr int64_t kFilterSide = 3;
 constexpr Pair kFilter{kFilterSide, kFilterSide};
-/// A chunk has a multiple of so many tiles, which aligns the GEMM's operands.
-constexpr int64_t kTileAlignment = 32;
+/// A chunk has a multiple of so many tiles or channels, which aligns the GEMM's operands.
+constexpr int64_t kAlignment = 32;
+/// Their staged results fit the least shared memory that a device has.
+constexpr int64_t kInverseThreads = 128;
 
 bool uses_matrix_units(at::ScalarType dtype) {
   return vector_width(dtype, allows_bf16x3(dtype, at::Float32Op::CONV)) > kVectorWidth;
+}
+
+/// Cuts `count` things of so many floats into equal, aligned chunks, and gives their length.
+int64_t fit_workspace(int64_t count, int64_t floats) {
+  const int64_t chunks =
+      ceil_div(count * floats * int64_t{sizeof(float)}, tuning().winograd_workspace_bytes);
+  return ceil_div(count, chunks * kAlignment) * kAlignment;
 }
 
 /// The tiles that cover a batch of results.
@@ -39,11 +49,7 @@ struct Tiles {
   int64_t points() const { return window()[0] * window()[1]; }
 
   /// How many to take at once, so that their points in so many channels fit the workspace.
-  int64_t chunk(int64_t channels) const {
-    const int64_t bytes = total * points() * channels * int64_t{sizeof(float)};
-    const int64_t chunks = ceil_div(bytes, tuning().winograd_workspace_bytes);
-    return ceil_div(total, chunks * kTileAlignment) * kTileAlignment;
-  }
+  int64_t chunk(int64_t channels) const { return fit_workspace(total, points() * channels); }
 
   /// Filters count as images of one tile.
   static Tiles of_filters(const View& filters) { return {filters.sizes[0], kFilter, kFilter}; }
@@ -91,7 +97,7 @@ class Points {
       return;
     }
     first_ = first;
-    const int64_t rest = ceil_div(tiles_.total - first, kTileAlignment) * kTileAlignment;
+    const int64_t rest = ceil_div(tiles_.total - first, kAlignment) * kAlignment;
     view_ = View(memory_).narrow(1, 0, std::min(rest, memory_.size(1)));
   }
 
@@ -116,12 +122,15 @@ class Points {
       return;
     }
     const bool vector = tiles_.size[1] == kVectorWidth && tensor_.is_vectorizable(3, kVectorWidth);
+    const bool staged =
+        !vector && std::abs(tensor_.strides[3]) == 1 && tuning().winograd_stages_results != 0;
     const View& filters = correlation.filters;
     const int64_t plain_terms = threads() * tiles_.size[0] * tiles_.size[1] * filters.sizes[1] *
                                 filters.sizes[2] * filters.sizes[3];
     Launch launch("ops/convolution/winograd_inverse.comp", at::kFloat);
     bind(launch, tiles_.size)
         .define("VECTOR", static_cast<int64_t>(vector))
+        .define("STAGED", static_cast<int64_t>(staged))
         .define("PADS_WITH_ZEROS", static_cast<int64_t>(correlation.pads_with_zeros))
         .define("SWAPPED", static_cast<int64_t>(correlation.swapped))
         .input("points", view_)
@@ -130,7 +139,7 @@ class Points {
         .input("bias", bias, Describe::Strides)
         .output("result", tensor_)
         .indices("padding", correlation.padding)
-        .run_workgroups(ceil_div(threads(), kWorkgroupSize), kWorkgroupSize,
+        .run_workgroups(ceil_div(threads(), kInverseThreads), kInverseThreads,
                         {plain_terms, Throughput::Tiles});
   }
 
@@ -182,9 +191,7 @@ void multiply_at_points(const Correlation& correlation, const View& bias, const 
   const Tiles tiles(result.defined() ? result : sums.factors);
   const Pair window = tiles.window();
   const int64_t channels = correlation.filters.sizes[0];
-  const int64_t chunk =
-      tiles.chunk(correlation.source.sizes[1] + (result.defined() ? channels : 0) +
-                  (sums.factors.defined() ? channels : 0));
+  const int64_t chunk = tiles.chunk(std::midpoint(correlation.source.sizes[1], channels));
   const bool bf16x3 = uses_matrix_units(correlation.source.dtype);
 
   Points patches(correlation.source, tiles, window, chunk);
@@ -213,6 +220,22 @@ void multiply_at_points(const Correlation& correlation, const View& bias, const 
             .allow_bf16x3 = bf16x3});
     }
     products.transform_back(correlation, bias);
+  }
+}
+
+/// Takes as many of the result's channels at once as have room for their filters' points. `run`
+/// gets their correlation, and a function that cuts a dimension of a tensor down to them.
+template <typename Run>
+void for_each_slice(const Correlation& whole, const View& result, const Run& run) {
+  const int64_t channels = result.sizes[1];
+  const int64_t chunk = fit_workspace(channels, Tiles(result).points() * whole.source.sizes[1]);
+  for (int64_t first = 0; first < channels; first += chunk) {
+    const auto slice = [&](const View& tensor, int64_t dim) {
+      return tensor.narrow(dim, first, std::min(chunk, channels - first));
+    };
+    Correlation part = whole;
+    part.filters = slice(whole.filters, 0);
+    run(part, slice);
   }
 }
 
@@ -245,28 +268,37 @@ bool is_winograd(const ConvolutionGeometry& geometry, const at::Tensor& weight,
 void convolve_by_winograd(const ConvolutionGeometry& geometry, const at::Tensor& source,
                           const at::Tensor& weight, const at::Tensor& bias,
                           const at::Tensor& result, bool transposed) {
-  multiply_at_points(correlation_of(geometry, source, weight, transposed), bias, result);
+  for_each_slice(correlation_of(geometry, source, weight, transposed), result,
+                 [&](const Correlation& correlation, const auto& slice) {
+                   multiply_at_points(correlation, slice(bias, 0), slice(result, 1));
+                 });
 }
 
 void convolve_backward_by_winograd(const ConvolutionGeometry& geometry,
                                    const ConvolutionGradients& tensors, bool transposed) {
-  const auto& [input, weight, grad_output, grad_input, grad_weight] = tensors;
-  const Correlation correlation = correlation_of(geometry, grad_output, weight, !transposed);
-  if (!grad_weight.defined()) {
-    multiply_at_points(correlation, {}, grad_input);
+  const at::Tensor& grad = tensors.grad_output;
+  if (!tensors.grad_weight.defined()) {
+    convolve_by_winograd(geometry, grad, tensors.weight, {}, tensors.grad_input, !transposed);
     return;
   }
-  const View grad_filters = correlation_of(geometry, {}, grad_weight, !transposed).filters;
-  const Points sums(grad_filters, Tiles::of_filters(grad_filters), Tiles(input).window(),
-                    input.size(1));
-  multiply_at_points(correlation, {}, grad_input, {.factors = input, .points = sums.view()});
-
-  // With samples and channels swapped, a weight's gradient is a convolution too.
-  const View inputs = View(input).transpose(0, 1);
-  const View grads = View(grad_output).transpose(0, 1);
+  const View grad_filters = correlation_of(geometry, {}, tensors.grad_weight, !transposed).filters;
   const Pair padding{geometry.padding[0], geometry.padding[1]};
-  sums.transform_back(transposed ? Correlation{grads, inputs, padding, true, /*swapped=*/true}
-                                 : Correlation{flipped(inputs, 2), flipped(grads, 2), padding});
+  const auto differentiate = [&](const Correlation& correlation, const auto& slice) {
+    const View input = slice(tensors.input, 1);
+    const Points sums(slice(grad_filters, 0), Tiles::of_filters(correlation.filters),
+                      Tiles(input).window(), input.sizes[1]);
+    multiply_at_points(correlation, {}, slice(tensors.grad_input, 1),
+                       {.factors = input, .points = sums.view()});
+    // With samples and channels swapped, a weight's gradient is a convolution too.
+    const View inputs = input.transpose(0, 1);
+    const View grads = View(grad).transpose(0, 1);
+    sums.transform_back(
+        transposed
+            ? Correlation{.source = grads, .filters = inputs, .padding = padding, .swapped = true}
+            : Correlation{flipped(inputs, 2), flipped(grads, 2), padding});
+  };
+  for_each_slice(correlation_of(geometry, grad, tensors.weight, !transposed), tensors.input,
+                 differentiate);
 }
 
 }  // namespace torch_vk::ops
