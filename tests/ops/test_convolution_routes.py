@@ -23,8 +23,8 @@ def channels_last(tensor):
     return tensor.contiguous(memory_format=torch.channels_last)
 
 
-def count_launches(name, function, *arguments):
-    return sum(name in launch for launch in launches(run, function, arguments, "vk", True))
+def count_launches(name, function, *arguments, grad=True):
+    return sum(name in launch for launch in launches(run, function, arguments, "vk", grad))
 
 
 WINOGRAD = dict.fromkeys(
@@ -68,7 +68,7 @@ def test_16_bit_matrix_units_get_no_winograd(tune):
 
 
 @pytest.mark.parametrize("which", ["image", "weight", "grad"])
-@pytest.mark.parametrize("transposed", [False, True])
+@pytest.mark.parametrize("transposed", [False, slow(True)])
 @pytest.mark.parametrize("groups", [1, 8], ids=["winograd", "depthwise"])
 def test_extremes_reach_the_same_results(groups, transposed, which, tune):
     def passes(image, weight, grad):
@@ -149,20 +149,39 @@ def test_depthwise_vectors(image, weight, layout, tune):
     assert_matches_cpu(square, layout(sample(*image)), sample(*weight), grad=True)
 
 
-@pytest.mark.parametrize("most", [0, 1 << 20], ids=["in place", "interleaved"])
+@pytest.mark.parametrize("most", [slow(0), 1 << 20], ids=["in place", "interleaved"])
 @pytest.mark.parametrize(
-    ("image", "weight", "settings", "layout"),
+    ("image", "weight", "settings"),
     [
-        ((2, 8, 5, 4), (8, 4, 4, 4), {"stride": 2, "padding": 1}, torch.clone),
-        ((2, 8, 4, 5), (8, 3, 1, 5), {"stride": (2, 3), "padding": (0, 4)}, channels_last),
-        slow((2, 8, 4, 5), (8, 4, 3, 3), {"stride": 2, "output_padding": 1}, channels_last),
-        slow((1, 16, 3, 2, 4), (16, 3, 2, 3, 1), {"stride": (3, 1, 2), "groups": 2}, torch.clone),
+        ((2, 8, 5, 4), (8, 4, 4, 4), {"stride": 2, "padding": 1}),
+        ((2, 8, 4, 5), (8, 3, 1, 2), {"stride": (2, 3), "padding": (0, 4)}),
+        slow((2, 8, 4, 5), (8, 4, 3, 3), {"stride": 2, "output_padding": 1}),
+        slow((1, 16, 3, 2, 4), (16, 3, 2, 3, 1), {"stride": (3, 1, 2), "groups": 2}),
     ],
 )
-def test_phases(image, weight, settings, layout, most, tune):
-    tune(convolution_interleaved_results=most, convolution_interleaved_channels_last_results=most)
+def test_phases(image, weight, settings, most, tune):
+    tune(convolution_interleaved_results=most)
     function = partial(F.conv_transpose2d if len(image) == 4 else F.conv_transpose3d, **settings)
-    tensors = layout(sample(*image)), sample(*weight)
+    tensors = sample(*image), sample(*weight)
     assert_matches_cpu(function, *tensors)
     assert_matches_cpu(function, *tensors, sample(weight[1] * settings.get("groups", 1)))
-    assert count_launches("interleave", function, *tensors) == (most > 0)
+    assert count_launches("interleave", function, *tensors, grad=False) == (most > 0)
+
+
+@pytest.mark.parametrize(
+    ("function", "weight", "settings"),
+    [
+        (F.conv2d, (4, 1, 3, 3), {"groups": 4}),
+        slow(F.conv2d, (4, 4, 3, 3), {}),
+        slow(F.conv_transpose2d, (4, 4, 3, 3), {"stride": 2}),
+    ],
+    ids=["direct", "winograd", "phases"],
+)
+def test_empty_batches_and_64_bit_indices(function, weight, settings, tune):
+    def convolve(image, weight):
+        # A huge stride on a dimension of size 1 selects them.
+        wide = image.as_strided((1, 4, 14, 14), (2**32, 196, 14, 1))
+        return function(wide, weight, **settings), function(wide[:0], weight, **settings)
+
+    tune(**WINOGRAD, bfloat16_mma_size=0)
+    assert_matches_cpu(convolve, sample(4, 14, 14), sample(*weight), grad=True)

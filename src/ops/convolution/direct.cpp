@@ -70,10 +70,13 @@ class Blocks {
     const int64_t length = ceil_div(result_.sizes[3], along.spacing);
     taps_ = std::min(ceil_div(along.size, along.tap_step), kMostTaps);
     int64_t most = along.step > kLongestStep ? 1 : tuning().convolution_direct_columns / along.step;
-    // Single stores with gaps between them cost more than a short filter saves in loads.
-    if (pass != Pass::WeightGradient && result_.strides[3] == 1 && along.spacing == 1 &&
-        !result_.is_vectorizable(3, kVectorWidth)) {
-      most = std::min(most, ceil_div(weight.numel() / weight.size(0), 2));
+    // Along a dense axis, neighbouring threads' single loads and stores lie a block apart.
+    if (result_.strides[3] == 1 && along.spacing == 1) {
+      if (pass == Pass::WeightGradient) {
+        most /= lanes_ > 1 ? 1 : 2;
+      } else if (!result_.is_vectorizable(3, kVectorWidth)) {
+        most = std::min(most, ceil_div(weight.numel() / weight.size(0), 2));
+      }
     }
     columns_ = static_cast<int64_t>(
         std::min(std::bit_floor(static_cast<uint64_t>(std::max<int64_t>(most, 1))),
@@ -100,7 +103,6 @@ class Blocks {
     return launch.define("LANES", lanes_)
         .define("COLUMNS", columns_)
         .define("TAPS", taps_)
-        .define("BRANCH", tuning().convolution_direct_branch)
         .define("STEP", columns_ > 1 ? axes_[1].step : 1)
         .define("SOURCE_VECTOR", static_cast<int64_t>(source_vector_))
         .define("FASTEST", channels_fastest_ ? 1 : (swapped_ ? 2 : 3))
@@ -137,6 +139,77 @@ at::Tensor by_result(const at::Tensor& weight, int64_t groups, bool transposed, 
       .contiguous()
       .flatten(3)
       .movedim(3, 0);
+}
+
+/// How the threads that fill the device share `count` sums over `depth` blocks: as a team, whose
+/// members add theirs up at once, and then in chunks.
+struct Sharing {
+  Sharing(const Blocks& blocks, int64_t count, bool may_split)
+      : strided(blocks.channels_fastest()) {
+    const int64_t depth = std::max<int64_t>(blocks.count(), 1);
+    // With lanes, a thread needs twice the registers.
+    const int64_t threads = tuning().compute_units * tuning().convolution_direct_threads_per_unit /
+                            (blocks.lanes() > 1 ? 2 : 1);
+    const int64_t sharers = std::min(threads / count, depth / tuning().split_k_min_steps);
+    team_length = (may_split ? std::min(sharers, tuning().convolution_direct_team) : sharers) *
+                  tuning().team_elements_per_thread;
+    const int64_t team = Teams(count, team_length, strided).size();
+    const int64_t chunks = may_split ? std::max<int64_t>(1, sharers / team) : 1;
+    split.chunk_depth = team * ceil_div(depth, team * chunks);
+    split.chunks = ceil_div(depth, split.chunk_depth);
+  }
+
+  bool strided;
+  int64_t team_length;  ///< of a row for which Teams chooses the team's size
+  SplitK split{};
+};
+
+void sum_filters(const ConvolutionGeometry& geometry, const at::Tensor& input,
+                 const at::Tensor& grad_output, const at::Tensor& grad_weight, bool mending) {
+  const Blocks blocks(geometry, input, grad_weight, grad_output, Pass::WeightGradient);
+  const View& grad = blocks.result();
+  const int64_t members = grad_weight.size(1);
+  const int64_t height = grad_weight.size(2);
+  const int64_t width = grad_weight.size(3);
+  const GemmShape shape{.batches = 1,
+                        .rows = members * height * width,
+                        .columns = grad.sizes[1],
+                        .depth = grad.numel() / grad.sizes[1]};
+
+  const bool fits = height <= kMostTaps &&
+                    height * blocks.taps() * blocks.lanes() <= tuning().convolution_direct_sums;
+  const int64_t tap_rows = fits || mending ? height : 1;
+  const std::array parts{shape.columns / blocks.lanes(), members, height / tap_rows,
+                         ceil_div(width, blocks.taps())};
+  const int64_t count = parts[0] * parts[1] * parts[2] * parts[3];
+  const Sharing sharing(blocks, count, /*may_split=*/!mending);
+  const SplitK split = sharing.split;
+  const Teams teams(count * split.chunks, sharing.team_length, sharing.strided);
+
+  const View result = View(grad_weight).unsqueeze(4).transpose(0, 4);
+  run_split_k({.result = result}, shape, split, [&](const Epilogue& target) {
+    const auto has_vectors = [&](const View& view, int64_t dim) {
+      return static_cast<int64_t>(blocks.lanes() > 1 && view.is_vectorizable(dim, kVectorWidth));
+    };
+    Launch launch("ops/convolution/direct_weight_gradient.comp", input.scalar_type());
+    bind_epilogue(launch, target, shape);
+    blocks.bind(teams.bind(launch))
+        .define("MENDING", static_cast<int64_t>(mending))
+        .define("TAP_ROWS", tap_rows)
+        .define("GRAD_VECTOR", has_vectors(grad, 1))
+        .define("RESULT_ALONG_ROWS", 0)
+        .define("RESULT_VECTOR", has_vectors(target.result, target.result.rank() - 1))
+        .input("grad", grad, Describe::Strides)
+        .divisors("shape", parts)
+        .divisors("height", grad.sizes[2])
+        .index("width", grad.sizes[3])
+        .indices("taps", {height, width})
+        .index("depth", blocks.count())
+        .index("chunks", split.chunks)
+        .index("chunk_depth", split.chunk_depth)
+        .run_workgroups(teams.workgroups(), kWorkgroupSize,
+                        {shape.terms(), mending ? Throughput::Tiles : Throughput::Untiled});
+  });
 }
 
 }  // namespace
@@ -194,61 +267,12 @@ void convolve_directly(const ConvolutionGeometry& geometry, const at::Tensor& so
 
 void weight_gradient_directly(const ConvolutionGeometry& geometry, const at::Tensor& input,
                               const at::Tensor& grad_output, const at::Tensor& grad_weight) {
-  const Blocks blocks(geometry, input, grad_weight, grad_output, Pass::WeightGradient);
-  const View& grad = blocks.result();
-  View result = grad_weight;
-  const auto [channels, members, height, width] =
-      std::array{result.sizes[0], result.sizes[1], result.sizes[2], result.sizes[3]};
-  result = result.unsqueeze(4).transpose(0, 4);
-  const GemmShape shape{.batches = 1,
-                        .rows = members * height * width,
-                        .columns = channels,
-                        .depth = grad.numel() / channels};
+  sum_filters(geometry, input, grad_output, grad_weight, /*mending=*/false);
+}
 
-  const int64_t sums = height * blocks.taps() * blocks.lanes();
-  const int64_t tap_rows =
-      height <= kMostTaps && sums <= tuning().convolution_direct_sums ? height : 1;
-  const std::array parts{channels / blocks.lanes(), members, height / tap_rows,
-                         ceil_div(width, blocks.taps())};
-  const int64_t count = parts[0] * parts[1] * parts[2] * parts[3];
-  // As many threads share each part's sum as fill the device. Those of a team add theirs up at
-  // once.
-  const int64_t depth = blocks.count();
-  const int64_t sharers = std::max<int64_t>(
-      1, std::min(tuning().compute_units * tuning().convolution_direct_threads_per_unit / count,
-                  depth / tuning().split_k_min_steps));
-  const bool strided = blocks.channels_fastest();
-  const int64_t team_length =
-      std::min(sharers, tuning().convolution_direct_team) * tuning().team_elements_per_thread;
-  const int64_t team = Teams(count, team_length, strided).size();
-  const int64_t chunk_depth =
-      team * std::max<int64_t>(1, ceil_div(depth, team * std::max<int64_t>(1, sharers / team)));
-  const SplitK split{.chunks = std::max<int64_t>(1, ceil_div(depth, chunk_depth)),
-                     .chunk_depth = chunk_depth};
-  const Teams teams(count * split.chunks, team_length, strided);
-
-  run_split_k({.result = result}, shape, split, [&](const Epilogue& target) {
-    const bool vector = blocks.lanes() > 1;
-    const int64_t last = target.result.rank() - 1;
-    Launch launch("ops/convolution/direct_weight_gradient.comp", input.scalar_type());
-    bind_epilogue(launch, target, shape);
-    blocks.bind(teams.bind(launch))
-        .define("TAP_ROWS", tap_rows)
-        .define("GRAD_VECTOR",
-                static_cast<int64_t>(vector && grad.is_vectorizable(1, kVectorWidth)))
-        .define("RESULT_ALONG_ROWS", 0)
-        .define("RESULT_VECTOR",
-                static_cast<int64_t>(vector && target.result.is_vectorizable(last, kVectorWidth)))
-        .input("grad", grad, Describe::Strides)
-        .divisors("shape", parts)
-        .divisors("height", grad.sizes[2])
-        .index("width", grad.sizes[3])
-        .indices("taps", {height, width})
-        .index("depth", depth)
-        .index("chunks", split.chunks)
-        .index("chunk_depth", split.chunk_depth)
-        .run_workgroups(teams.workgroups(), kWorkgroupSize, {shape.terms(), Throughput::Untiled});
-  });
+void mend_weight_gradient(const ConvolutionGeometry& geometry, const at::Tensor& input,
+                          const at::Tensor& grad_output, const at::Tensor& grad_weight) {
+  sum_filters(geometry, input, grad_output, grad_weight, /*mending=*/true);
 }
 
 }  // namespace torch_vk::ops

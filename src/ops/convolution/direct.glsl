@@ -41,13 +41,8 @@ void load_values(Index plane, Index y, Index x, out Value values[VALUES], out bo
   [[unroll]] for (int i = 0; i < VALUES; ++i) {
     inside[i] = Unsigned(x + i * args.unit[1]) < Unsigned(width);
     Index offset = first + i * args.unit[1] * source_stride(3);
-#if BRANCH
-    values[i] = Value(0);
-    if (inside[i]) values[i] = load_value(offset);
-#else
     // No branch around the load: that would keep the loads from overlapping.
     Value value = load_value(inside[i] ? offset : 0);
     values[i] = inside[i] ? value : Value(0);
-#endif
   }
 }

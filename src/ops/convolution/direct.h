@@ -16,4 +16,8 @@ void convolve_directly(const ConvolutionGeometry& geometry, const at::Tensor& so
 void weight_gradient_directly(const ConvolutionGeometry& geometry, const at::Tensor& input,
                               const at::Tensor& grad_output, const at::Tensor& grad_weight);
 
+/// Sums anew those 3x3 filters of a weight's gradient that are not finite.
+void mend_weight_gradient(const ConvolutionGeometry& geometry, const at::Tensor& input,
+                          const at::Tensor& grad_output, const at::Tensor& grad_weight);
+
 }  // namespace torch_vk::ops

@@ -56,6 +56,17 @@ void add_block(Index n, Index channel, Index source_channel, Index tap_y, Index 
   }
 }
 
+// Whether the result, [1, source, y, x, channel], has NaN or infinity in these filters.
+bool needs_mending(Index channel, Index member) {
+  T total = 0;
+#if MENDING
+  [[unroll]] for (int n = 0; n < TAP_ROWS * TAPS * LANES; ++n) {
+    total += load_result(0, member, n / TAPS % TAP_ROWS, n % TAPS, channel + n / (TAP_ROWS * TAPS));
+  }
+#endif
+  return isnan(total) || isinf(total);
+}
+
 void main() {
   Index chunk = team_row(workgroup_index());
   Index channel, member, tap_y, tap_x;
@@ -65,7 +76,7 @@ void main() {
   member = peel(chunk, args.shape[1]);
   if (FASTEST != 1) channel = peel(chunk, args.shape[0]) * LANES;
   Index source_channel = divide(channel, args.results_in_group[0]) * args.shape[1].value + member;
-  bool in_range = chunk < args.chunks;
+  bool in_range = chunk < args.chunks && (MENDING == 0 || needs_mending(channel, member));
   Index first_k = in_range ? chunk * args.chunk_depth : 0;
   Index end_k = in_range ? min(first_k + args.chunk_depth, args.depth) : 0;
 

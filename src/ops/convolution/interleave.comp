@@ -1,5 +1,5 @@
 // Gathers the result of a transposed convolution from its phases, which are stacked like samples.
-// A thread takes WIDTH neighbours along AXIS.
+// A thread takes WIDTH neighbours along the last axis.
 
 #include "glsl/element.glsl"
 
@@ -27,12 +27,12 @@ T gather(Index at[ELEMENT_RANK]) {
 void main() {
   Index at[ELEMENT_RANK];
   if (!find_element(at)) return;
-  at[AXIS] *= WIDTH;
+  at[ELEMENT_RANK - 1] *= WIDTH;
   Index offset = 0;
   [[unroll]] for (int d = 0; d < ELEMENT_RANK; ++d) offset += at[d] * result_stride(d);
 #if WIDTH == 4
   T4 four;
-  [[unroll]] for (int e = 0; e < 4; ++e, ++at[AXIS]) four[e] = gather(at);
+  [[unroll]] for (int e = 0; e < 4; ++e, ++at[ELEMENT_RANK - 1]) four[e] = gather(at);
   store4_result_at(offset, four);
 #else
   store_result_at(offset, gather(at));

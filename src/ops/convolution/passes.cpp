@@ -198,7 +198,8 @@ void convolve_backward(const ConvolutionGeometry& geometry, const ConvolutionGra
                        bool transposed) {
   const auto& [input, weight, grad_output, grad_input, grad_weight] = tensors;
   const at::Tensor& output = transposed ? input : grad_output;
-  if (!is_direct(geometry, weight) && is_winograd(geometry, weight, output)) {
+  if (!is_direct(geometry, weight) &&
+      is_winograd(geometry, weight, output, grad_input.defined() && grad_weight.defined())) {
     convolve_backward_by_winograd(geometry, tensors, transposed);
     return;
   }

@@ -92,8 +92,7 @@ void convolve_apart(const ConvolutionGeometry& geometry, const View& source, con
   }
   const int64_t count = c10::multiply_integers(counts);
   sizes[0] *= count;
-  const at::Tensor phases =
-      allocate_tensor(sizes, result.scalar_type(), result.suggest_memory_format());
+  const at::Tensor phases = allocate_tensor(sizes, result.scalar_type());
   for (int64_t index = 0; index < count; ++index) {
     Phase phase{.filters = filters};
     for (int64_t dim = 0, rest = index; dim < rank; rest /= counts[dim++]) {
@@ -107,11 +106,9 @@ void convolve_apart(const ConvolutionGeometry& geometry, const View& source, con
   }
 
   View vectors = result;
-  const int64_t axis = result.is_contiguous() ? rank + 1 : 1;
-  const int64_t width = vectors.is_vectorizable(axis, kVectorWidth) ? kVectorWidth : 1;
-  vectors.sizes[axis] /= width;
+  const int64_t width = vectors.is_vectorizable(rank + 1, kVectorWidth) ? kVectorWidth : 1;
+  vectors.sizes.back() /= width;
   Launch("ops/convolution/interleave.comp", result.scalar_type())
-      .define("AXIS", axis)
       .define("WIDTH", width)
       .input("phases", phases, Describe::Strides)
       .input("bias", bias, Describe::Strides)
@@ -129,10 +126,8 @@ bool is_worth_interleaving(const ConvolutionGeometry& geometry, const at::Tensor
     }
   }
   // In place, a phase of a contiguous result would be stored element by element.
-  const bool scatters = result.is_contiguous() && geometry.stride.back() > 1;
-  return std::ranges::max(geometry.stride) > 1 &&
-         result.numel() <= (scatters ? tuning().convolution_interleaved_results
-                                     : tuning().convolution_interleaved_channels_last_results);
+  return result.is_contiguous() && geometry.stride.back() > 1 &&
+         result.numel() <= tuning().convolution_interleaved_results;
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include "engines/elementwise/operands.h"
 #include "engines/matrix/gemm.h"
 #include "kernel/launch.h"
+#include "ops/convolution/direct.h"
 #include "ops/convolution/operands.h"
 
 namespace torch_vk::ops {
@@ -66,8 +67,6 @@ struct Correlation {
   Pair padding;
   /// Otherwise a tap that misses adds nothing, which an infinite weight notices.
   bool pads_with_zeros = true;
-  /// Whether the result's first two dimensions are swapped.
-  bool swapped = false;
 };
 
 /// Some tiles at Winograd's points, as [point, tile, channel]. They lie in memory as the tensor
@@ -116,31 +115,28 @@ class Points {
         .run(threads());
   }
 
-  /// Writes the tensor's tiles, which are those of `correlation`.
-  void transform_back(const Correlation& correlation, const View& bias = {}) const {
+  /// Writes the tensor's tiles. Given the correlation that they are of, it mends those that NaN or
+  /// infinity has spoilt.
+  void transform_back(const Correlation& correlation = {}, const View& bias = {}) const {
     if (!tensor_.defined()) {
       return;
     }
     const bool vector = tiles_.size[1] == kVectorWidth && tensor_.is_vectorizable(3, kVectorWidth);
-    const bool staged =
-        !vector && std::abs(tensor_.strides[3]) == 1 && tuning().winograd_stages_results != 0;
-    const View& filters = correlation.filters;
-    const int64_t plain_terms = threads() * tiles_.size[0] * tiles_.size[1] * filters.sizes[1] *
-                                filters.sizes[2] * filters.sizes[3];
+    const int64_t plain_terms = threads() * tiles_.size[0] * tiles_.size[1] *
+                                correlation.filters.numel() / tensor_.sizes[1];
     Launch launch("ops/convolution/winograd_inverse.comp", at::kFloat);
     bind(launch, tiles_.size)
         .define("VECTOR", static_cast<int64_t>(vector))
-        .define("STAGED", static_cast<int64_t>(staged))
+        .define("STAGED", static_cast<int64_t>(!vector && std::abs(tensor_.strides[3]) == 1))
         .define("PADS_WITH_ZEROS", static_cast<int64_t>(correlation.pads_with_zeros))
-        .define("SWAPPED", static_cast<int64_t>(correlation.swapped))
         .input("points", view_)
         .input("source", correlation.source)
-        .input("filters", filters)
+        .input("filters", correlation.filters, Describe::Strides)
         .input("bias", bias, Describe::Strides)
         .output("result", tensor_)
         .indices("padding", correlation.padding)
         .run_workgroups(ceil_div(threads(), kInverseThreads), kInverseThreads,
-                        {plain_terms, Throughput::Tiles});
+                        {plain_terms, Throughput::WideTiles});
   }
 
  private:
@@ -242,7 +238,7 @@ void for_each_slice(const Correlation& whole, const View& result, const Run& run
 }  // namespace
 
 bool is_winograd(const ConvolutionGeometry& geometry, const at::Tensor& weight,
-                 const at::Tensor& output) {
+                 const at::Tensor& output, bool for_both_gradients) {
   const at::ScalarType dtype = weight.scalar_type();
   if (weight.sizes().slice(2) != at::IntArrayRef(kFilter) || geometry.groups > 1 ||
       std::ranges::max(geometry.padding) >= kFilterSide || std::ranges::max(geometry.stride) > 1 ||
@@ -257,10 +253,11 @@ bool is_winograd(const ConvolutionGeometry& geometry, const at::Tensor& weight,
   }
   // The products saved grow with both counts of channels, and the transforms with their sum.
   const int64_t channels = 2 * weight.size(0) * weight.size(1) / (weight.size(0) + weight.size(1));
+  const int64_t least =
+      on_matrix_units ? tuning().winograd_min_channels_beside_mma : tuning().winograd_min_channels;
   const Tiles tiles(output);
   const int64_t pixels = output.numel() / output.size(1);
-  return channels >= (on_matrix_units ? tuning().winograd_min_channels_beside_mma
-                                      : tuning().winograd_min_channels) &&
+  return 4 * channels >= (for_both_gradients ? 3 : 4) * least &&
          tiles.total >= tuning().winograd_min_tiles &&
          3 * tiles.total * tiles.points() <= 2 * pixels * kFilterSide * kFilterSide;
 }
@@ -282,23 +279,19 @@ void convolve_backward_by_winograd(const ConvolutionGeometry& geometry,
     return;
   }
   const View grad_filters = correlation_of(geometry, {}, tensors.grad_weight, !transposed).filters;
-  const Pair padding{geometry.padding[0], geometry.padding[1]};
   const auto differentiate = [&](const Correlation& correlation, const auto& slice) {
     const View input = slice(tensors.input, 1);
     const Points sums(slice(grad_filters, 0), Tiles::of_filters(correlation.filters),
                       Tiles(input).window(), input.sizes[1]);
     multiply_at_points(correlation, {}, slice(tensors.grad_input, 1),
                        {.factors = input, .points = sums.view()});
-    // With samples and channels swapped, a weight's gradient is a convolution too.
-    const View inputs = input.transpose(0, 1);
-    const View grads = View(grad).transpose(0, 1);
-    sums.transform_back(
-        transposed
-            ? Correlation{.source = grads, .filters = inputs, .padding = padding, .swapped = true}
-            : Correlation{flipped(inputs, 2), flipped(grads, 2), padding});
+    sums.transform_back();
   };
   for_each_slice(correlation_of(geometry, grad, tensors.weight, !transposed), tensors.input,
                  differentiate);
+  // These sums are too long for one thread to do again.
+  mend_weight_gradient(geometry, transposed ? grad : tensors.input,
+                       transposed ? tensors.input : grad, tensors.grad_weight);
 }
 
 }  // namespace torch_vk::ops

@@ -72,3 +72,17 @@ bool find_tile(out Tile tile) {
   tile.y = peel(tile.image, args.tiles[0]) * args.step[0];
   return number < points_size(1) && tile.channel < points_size(2);
 }
+
+#ifdef HAS_source
+// By a position in the padded image.
+float load_padded(Index image, Index channel, Index y, Index x, out bool inside) {
+  y -= args.padding[0];
+  x -= args.padding[1];
+  // No branch around the load: that would keep the loads from overlapping.
+  Index inside_y = clamp(y, Index(0), source_size(2) - 1);
+  Index inside_x = clamp(x, Index(0), source_size(3) - 1);
+  float value = load_source(min(image, source_size(0) - 1), channel, inside_y, inside_x);
+  inside = all(bvec3(image < source_size(0), y == inside_y, x == inside_x));
+  return inside ? value : 0;
+}
+#endif

@@ -8,8 +8,9 @@ namespace torch_vk::ops {
 // Tiles of both operands are transformed into float32 values at 30 or 36 points, multiplied there
 // by one batched GEMM, and transformed back. The transforms take any layout.
 
+/// Both gradients at once share a transform, and so pay with fewer channels.
 bool is_winograd(const ConvolutionGeometry& geometry, const at::Tensor& weight,
-                 const at::Tensor& output);
+                 const at::Tensor& output, bool for_both_gradients = false);
 
 void convolve_by_winograd(const ConvolutionGeometry& geometry, const at::Tensor& source,
                           const at::Tensor& weight, const at::Tensor& bias,

@@ -1,26 +1,23 @@
-// Takes the products at Winograd's points back to tiles of the convolution of `source` by `filters`.
+// Takes the products at Winograd's points back to tiles of the result. If there is a `source`, that
+// is its convolution by `filters`.
 
 #include "ops/convolution/winograd.glsl"
 
+#ifdef HAS_source
 float plain_sum(Tile tile, Index y, Index x) {
-  Index image = SWAPPED != 0 ? tile.channel : tile.image;
-  Index channel = SWAPPED != 0 ? tile.image : tile.channel;
   float sum = 0;
   // Stopping at NaN keeps a diverged model from running slowly.
-  for (Index c = 0; c < filters_size(1) && !isnan(sum); ++c) {
-    for (Index i = 0; i < filters_size(2); ++i) {
-      for (Index j = 0; j < filters_size(3); ++j) {
-        Index source_y = y + i - args.padding[0];
-        Index source_x = x + j - args.padding[1];
-        bool inside = min(source_y, source_x) >= 0 && source_y < source_size(2) &&
-                      source_x < source_size(3);
-        float value = inside ? load_source(image, c, source_y, source_x) : 0;
-        if (inside || PADS_WITH_ZEROS != 0) sum += value * load_filters(channel, c, i, j);
-      }
+  for (Index c = 0; c < source_size(1) && !isnan(sum); ++c) {
+    [[unroll]] for (int tap = 0; tap < 9; ++tap) {
+      bool inside;
+      float value = load_padded(tile.image, c, y + tap / 3, x + tap % 3, inside);
+      float term = value * load_filters(tile.channel, c, tap / 3, tap % 3);
+      sum += inside || PADS_WITH_ZEROS != 0 ? term : 0;
     }
   }
   return sum;
 }
+#endif
 
 #if STAGED
 // A thread's own stores would each fill a fraction of a cache line, so neighbours share them out.
@@ -58,6 +55,7 @@ void transform_back(Tile tile, Index corner, int height, int width) {
     }
   }
 
+#ifdef HAS_source
   // NaN and infinity spread over a whole tile, which is then done again without the transforms.
   if (isnan(total) || isinf(total)) {
     [[dont_unroll]] for (int n = 0; n < height * width; ++n) {
@@ -65,6 +63,7 @@ void transform_back(Tile tile, Index corner, int height, int width) {
       put(i, j, plain_sum(tile, tile.y + i, tile.x + j) + bias);
     }
   }
+#endif
 }
 
 void main() {
