@@ -59,6 +59,10 @@ Tuning defaults(const gpu::Capabilities& capabilities, bool software) {
   for (const Entry& entry : entries()) {
     table.*entry.field = software ? entry.on_software : entry.on_gpu;
   }
+  // Integrated GPUs have few registers and little shared memory to hide latency with.
+  if (capabilities.unified_memory && !capabilities.software) {
+    table.gemm_large_tiles = 0;
+  }
   table.compute_units = capabilities.compute_units;
   table.float16_mma_size = largest_mma_size(capabilities, Element::Float16);
   table.bfloat16_mma_size = largest_mma_size(capabilities, Element::BFloat16);

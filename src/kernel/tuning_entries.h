@@ -71,7 +71,7 @@ NUMBER(convolution_unfolded_channels, 4, 4, 0)
 TILE(attention_fma_rows, 64, 32, 32, 128)
 NUMBER(attention_long_tiles, 1, 0, 0)
 // Past this, the sums of both key and value no longer fit in registers.
-NUMBER(attention_head_for_two_sums, 64, 64, 0)
+NUMBER(attention_head_for_two_sums, 128, 64, 0)
 // Whether saving launches counts, or attention is fused just where its tiles are well filled.
 NUMBER(attention_counts_launches, 1, 0, 0)
 // The steps that last as long as the composed attention's launches: on matrix units, and times the
@@ -129,11 +129,11 @@ NUMBER(fused_cross_entropy_elements, 1 << 20, 1 << 20, 1)
 // Attention on matrix units: the most subgroups of a workgroup, and the most matrices that one of
 // them holds, that a tile has, and copies of a tile.
 TILE(attention_subgroups, 4, 4, 2, 8)
-TILE(attention_row_blocks, 2, 1, 1, 2)
-TILE(attention_tile_blocks, 4, 2, 1, 8)
+TILE(attention_row_blocks, 1, 1, 1, 2)
+TILE(attention_tile_blocks, 2, 2, 1, 8)
 TILE(attention_stages, 1, 1, 1, 2)
 // Whether scores stay in registers where the driver lays matrices out suitably.
-NUMBER(attention_scores_in_registers, 1, 1, 0)
+NUMBER(attention_scores_in_registers, 1, 0, 0)
 // What a thread may keep in registers, in words.
 NUMBER(attention_registers, 208, 208, 0)
 // The sums of a wider head take several workgroups.
@@ -145,7 +145,7 @@ NUMBER(attention_span_min_scores, 1 << 24, 1 << 16, 0)
 // Keys that take more steps are split, until each compute unit has so many workgroups.
 NUMBER(attention_unsplit_steps, 8, 8, 1)
 NUMBER(attention_workgroups_per_unit, 2, 2, 1)
-NUMBER(attention_decoding_workgroups_per_unit, 4, 4, 1)
+NUMBER(attention_decoding_workgroups_per_unit, 3, 4, 1)
 // Up to so many queries are not tiled. So many of them, in heads that share keys, read those once.
 NUMBER(attention_decoding_queries, 16, 2, 0)
 NUMBER(attention_decoding_queries_beside_mma, 4, 2, 0)
@@ -165,15 +165,17 @@ TILE(gemm_tile_depth, 0, 0, 0, 256)
 TILE(gemm_workgroup_size, 0, 0, 0, 256)
 NUMBER(gemm_chunks, 0, 0, 0)
 // The tiles of each operand in shared memory. With none, each thread loads its own operands.
-TILE(gemm_mma_stages, 1, 1, 1, 2)
+TILE(gemm_mma_stages, 0, 0, 0, 2)
 TILE(gemm_fma_stages, 1, 1, 0, 2)
-NUMBER(gemm_fetch_early, 1, 1, 0)
+NUMBER(gemm_persistent_depth, 0, 0, 0)
 TILE(int8_mma_depth, 0, 0, 0, 32)
 NUMBER(streamed_bytes, 1 << 30, 1 << 30, 0)
-// How many tiles early the loads of a GEMM start. Each takes registers.
-TILE(gemm_mma_tiles_ahead, 1, 0, 0, 2)
-TILE(gemm_fma_tiles_ahead, 0, 0, 0, 2)
+// Where in its loop a GEMM starts its loads; see gemm.comp.
+TILE(gemm_mma_fetch_point, 2, 0, 0, 2)
+TILE(gemm_bf16x3_fetch_point, 1, 0, 0, 2)
 // Smaller problems are bound by their launches, and not tuned.
-NUMBER(autotune_min_terms, 1 << 21, 1 << 21, 1)
+NUMBER(autotune_min_terms, 1 << 21, int64_t{1} << 32, 1)
 NUMBER(autotune_round_microseconds, 2000, 0, 0)
 NUMBER(autotune_warm_up_microseconds, 500000, 0, 0)
+// Whether tiles that need no masking get a loop of their own, which doubles the code.
+NUMBER(attention_plain_loop, 1, 0, 0)

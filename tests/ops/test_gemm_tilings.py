@@ -11,7 +11,7 @@ def transposed(tensor):
     return tensor.mT.contiguous().mT
 
 
-def tiling(rows, columns, depth, threads, stages, ahead, chunks=1):
+def tiling(rows, columns, depth, threads, stages, fetch, chunks=1):
     return {
         "gemm_tile_rows": rows,
         "gemm_tile_columns": columns,
@@ -19,8 +19,8 @@ def tiling(rows, columns, depth, threads, stages, ahead, chunks=1):
         "gemm_workgroup_size": threads,
         "gemm_fma_stages": stages,
         "gemm_mma_stages": max(stages, 1),
-        "gemm_fma_tiles_ahead": ahead,
-        "gemm_mma_tiles_ahead": ahead,
+        "gemm_mma_fetch_point": fetch,
+        "gemm_persistent_depth": 1024 * (fetch == 2),
         "gemm_chunks": chunks,
         "split_k_min_depth": 1,
         "split_k_min_steps": 1,
@@ -31,12 +31,12 @@ def tiling(rows, columns, depth, threads, stages, ahead, chunks=1):
 @pytest.mark.parametrize(
     ("changes", "left", "right", "depth"),
     [
-        (tiling(32, 16, 16, 16, stages=2, ahead=2), torch.clone, transposed, 96),
-        (tiling(16, 32, 8, 32, stages=2, ahead=1, chunks=3), transposed, torch.clone, 80),
-        (tiling(32, 32, 16, 64, stages=1, ahead=2, chunks=2), torch.clone, torch.clone, 72),
-        (tiling(16, 16, 0, 0, stages=0, ahead=0), transposed, transposed, 32),
-        (tiling(16, 32, 0, 0, stages=0, ahead=1), torch.clone, torch.clone, 37),
-        (tiling(256, 256, 256, 1, stages=2, ahead=2), torch.clone, transposed, 40),
+        (tiling(32, 16, 16, 16, stages=2, fetch=2), torch.clone, transposed, 96),
+        (tiling(16, 32, 8, 32, stages=2, fetch=1, chunks=3), transposed, torch.clone, 80),
+        (tiling(32, 32, 16, 64, stages=1, fetch=2, chunks=2), torch.clone, torch.clone, 72),
+        (tiling(16, 16, 0, 0, stages=0, fetch=0), transposed, transposed, 32),
+        (tiling(16, 32, 0, 0, stages=0, fetch=1), torch.clone, torch.clone, 37),
+        (tiling(256, 256, 256, 1, stages=2, fetch=2), torch.clone, transposed, 40),
     ],
 )
 def test_tilings(changes, left, right, depth, dtype, as_gpu):
@@ -48,7 +48,7 @@ def test_tilings(changes, left, right, depth, dtype, as_gpu):
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last], ids=str)
 def test_split_results_in_any_layout(layout, as_gpu):
-    as_gpu(**tiling(16, 16, 8, 0, stages=1, ahead=0, chunks=2), unroll_matrix_loops=0)
+    as_gpu(**tiling(16, 16, 8, 0, stages=1, fetch=0, chunks=2), unroll_matrix_loops=0)
     image = sample(2, 32, 6, 4).contiguous(memory_format=layout)
     assert_matches_cpu(F.conv2d, image, sample(24, 32, 1, 1), sample(24), grad=True)
 

@@ -32,7 +32,7 @@
 // A small tile has no vector for some threads.
 #define HAS_VECTORS (STAGES == 0 || LINES >= LINES_AT_ONCE || LINE(0) < LINES)
 #define LOADS_IN_VECTOR (VECTOR != 0 ? 1 : WIDTH)
-Vector OWN(vectors)[SETS][VECTORS];
+Vector OWN(vectors)[VECTORS];
 
 #if WHOLE
 // All tiles lie inside a plain matrix, so a load needs no check, and all threads add the same
@@ -45,12 +45,12 @@ void OWN(start)(Index batch, Index first_row) {
 }
 
 // Past the end, the last tile is fetched again and never multiplied.
-void OWN(fetch)(const int set, Index first_k, Index end_k) {
+void OWN(fetch)(Index first_k, Index end_k) {
   Index k = min(first_k, end_k - TILE_K);
   [[unroll]] for (int p = 0; p < VECTORS; ++p) {
     Index lines = p * LINE_STEP;
     Index offset = ALONG_K != 0 ? OWN(row)(0, lines).offset + k : OWN(k)(k + lines).offset;
-    if (HAS_VECTORS) OWN(vectors)[set][p] = OWN(load_vector)(OWN(first), offset);
+    if (HAS_VECTORS) OWN(vectors)[p] = OWN(load_vector)(OWN(first), offset);
   }
 }
 #else
@@ -66,7 +66,7 @@ void OWN(start)(Index batch, Index first_row) {
   }
 }
 
-void OWN(fetch)(const int set, Index first_k, Index end_k) {
+void OWN(fetch)(Index first_k, Index end_k) {
   [[unroll]] for (int p = 0; p < VECTORS; ++p) {
     Vector vector = Vector(0);
     [[unroll]] for (int e = 0; e < LOADS_IN_VECTOR; ++e) {
@@ -86,16 +86,16 @@ void OWN(fetch)(const int set, Index first_k, Index end_k) {
       set_element(vector, e, exists ? element : Scalar(0));
 #endif
     }
-    OWN(vectors)[set][p] = vector;
+    OWN(vectors)[p] = vector;
   }
 }
 #endif
 
-void OWN(publish)(const int set, int stage) {
+void OWN(publish)(int stage) {
   if (!HAS_VECTORS) return;
   [[unroll]] for (int p = 0; p < VECTORS; ++p) {
     OWN(put)(stage, STAGES > 0 ? LINE(0) : 0, p * LINE_STEP, STAGES > 0 ? SLOT : 0,
-             OWN(vectors)[set][p]);
+             OWN(vectors)[p]);
   }
 }
 

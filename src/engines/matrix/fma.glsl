@@ -22,12 +22,16 @@ T a_tile[TILE_K * A_PITCH];
 T b_tile[TILE_K * B_PITCH];
 #endif
 
+// Threads read 16 bytes at a time, side by side, so runs of four wide elements lie in pieces.
+#define PIECE (STAGES > 0 ? 128 / T_BITS / (1 + T_IS_COMPLEX) : 4)
+#define spot(four, e, pitch) ((four) * PIECE + (e) % PIECE + (e) / PIECE * (pitch / 4 * PIECE))
+
 #define DECLARE_PUT(put, tile, along_k, pitch)                                          \
   void put(int stage, int first_line, int lines_on, int slot, Vector vector) {          \
     int line = first_line + lines_on;                                                   \
     [[unroll]] for (int e = 0; e < WIDTH; ++e) {                                        \
-      int position = slot * WIDTH + e;                                                  \
-      int place = along_k != 0 ? position * pitch + line : line * pitch + position;     \
+      int place = along_k != 0 ? (slot * WIDTH + e) * pitch + spot(line >> 2, line & 3, pitch) \
+                               : line * pitch + spot(slot, e, pitch);                   \
       tile[stage * TILE_K * pitch + place] = vector[e];                                 \
     }                                                                                   \
   }
@@ -37,28 +41,39 @@ DECLARE_PUT(b_put, b_tile, B_ALONG_K, B_PITCH)
 #define THREADS_M (TILE_M / PART_M)
 #define THREADS_N (TILE_N / PART_N)
 
-int own_row(int i) {
-  int thread = RESULT_ALONG_ROWS != 0 ? THREAD_MOD(THREADS_M) : THREAD_DIV(THREADS_N);
-  return (i / 4 * THREADS_M + thread) * 4 + i % 4;
+// The thread's n-th run of four.
+int row_four(int n) {
+  return n * THREADS_M + (RESULT_ALONG_ROWS != 0 ? THREAD_MOD(THREADS_M) : THREAD_DIV(THREADS_N));
 }
-
-int own_column(int j) {
-  int thread = RESULT_ALONG_ROWS != 0 ? THREAD_DIV(THREADS_M) : THREAD_MOD(THREADS_N);
-  return (j / 4 * THREADS_N + thread) * 4 + j % 4;
+int column_four(int n) {
+  return n * THREADS_N + (RESULT_ALONG_ROWS != 0 ? THREAD_DIV(THREADS_M) : THREAD_MOD(THREADS_N));
 }
+#define a_first_row() (4 * row_four(0))
+#define b_first_row() (4 * column_four(0))
 
-#define a_first_row() own_row(0)
-#define b_first_row() own_column(0)
+// Written out, since Metal never sees [[unroll]], and sums that a loop indexes leave the registers.
+#if PART_M == 4
+#define EACH_ROW(F) F(0) F(1) F(2) F(3)
+#else
+#define EACH_ROW(F) F(0) F(1) F(2) F(3) F(4) F(5) F(6) F(7)
+#endif
+#if PART_N == 4
+#define EACH_COLUMN(F, i) F(i, 0) F(i, 1) F(i, 2) F(i, 3)
+#else
+#define EACH_COLUMN(F, i) F(i, 0) F(i, 1) F(i, 2) F(i, 3) F(i, 4) F(i, 5) F(i, 6) F(i, 7)
+#endif
 
 T sums[PART_M][PART_N];
 
-void clear_sums() {
-  [[unroll]] for (int i = 0; i < PART_M; ++i) {
-    [[unroll]] for (int j = 0; j < PART_N; ++j) {
-      sums[i][j] = T(0);
-    }
-  }
-}
+#define CLEAR(i, j) sums[i][j] = T(0);
+#define CLEAR_ROW(i) EACH_COLUMN(CLEAR, i)
+void clear_sums() { EACH_ROW(CLEAR_ROW) }
+
+#define OPERAND(tile, pitch, own_four, n) \
+  tile[(stage * TILE_K + k) * pitch + spot(STAGES > 0 ? own_four(n / 4) : 0, n % 4, pitch)]
+#define LOAD_COLUMN(unused, j) T b##j = OPERAND(b_tile, B_PITCH, column_four, j);
+#define ADD_TERM(i, j) sums[i][j] += math_mul(a, b##j);
+#define ADD_ROW(i) { T a = OPERAND(a_tile, A_PITCH, row_four, i); EACH_COLUMN(ADD_TERM, i) }
 
 void multiply_tiles(int stage) {
 #if UNROLL_K
@@ -67,16 +82,8 @@ void multiply_tiles(int stage) {
   [[dont_unroll]]
 #endif
   for (int k = 0; k < TILE_K; ++k) {
-    T b[PART_N];
-    [[unroll]] for (int j = 0; j < PART_N; ++j) {
-      b[j] = b_tile[(stage * TILE_K + k) * B_PITCH + (STAGES > 0 ? own_column(j) : j)];
-    }
-    [[unroll]] for (int i = 0; i < PART_M; ++i) {
-      T a = a_tile[(stage * TILE_K + k) * A_PITCH + (STAGES > 0 ? own_row(i) : i)];
-      [[unroll]] for (int j = 0; j < PART_N; ++j) {
-        sums[i][j] += math_mul(a, b[j]);
-      }
-    }
+    EACH_COLUMN(LOAD_COLUMN, 0)
+    EACH_ROW(ADD_ROW)
   }
 }
 
@@ -85,16 +92,17 @@ void begin_tiles(int stage) {}
 void multiply_while_tiles_change() {}
 void advance_tiles(int stage) {}
 
-void emit_sums(Index batch, Index first_row, Index first_column) {
-  const int down = RESULT_ALONG_ROWS;
-  const int right = 1 - down;
-  [[unroll]] for (int i = 0; i < PART_M; i += 1 + 3 * down) {
-    [[unroll]] for (int j = 0; j < PART_N; j += 1 + 3 * right) {
-      T4 four;
-      [[unroll]] for (int e = 0; e < 4; ++e) {
-        four[e] = sums[i + e * down][j + e * right];
-      }
-      emit4(batch, first_row + own_row(i), first_column + own_column(j), four);
-    }
+#if RESULT_ALONG_ROWS
+#define STARTS_FOUR(i, j) (i % 4 == 0)
+#define FOUR(i, j) T4(sums[i & ~3][j], sums[i & ~3 | 1][j], sums[i & ~3 | 2][j], sums[i | 3][j])
+#else
+#define STARTS_FOUR(i, j) (j % 4 == 0)
+#define FOUR(i, j) T4(sums[i][j & ~3], sums[i][j & ~3 | 1], sums[i][j & ~3 | 2], sums[i][j | 3])
+#endif
+#define EMIT(i, j)                                            \
+  if (STARTS_FOUR(i, j)) {                                    \
+    emit4(batch, first_row + 4 * row_four(i / 4) + i % 4,     \
+          first_column + 4 * column_four(j / 4) + j % 4, FOUR(i, j)); \
   }
-}
+#define EMIT_ROW(i) EACH_COLUMN(EMIT, i)
+void emit_sums(Index batch, Index first_row, Index first_column) { EACH_ROW(EMIT_ROW) }

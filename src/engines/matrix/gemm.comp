@@ -1,12 +1,9 @@
-// A workgroup computes one tile of a GEMM, over one chunk of k. Shared memory holds STAGES tiles
+// A workgroup computes a tile of a GEMM, over one chunk of k. Shared memory holds STAGES tiles
 // of each operand; with none, each thread loads all that it multiplies.
 
 // Unsigned, so that the compiler knows that dividing it is a shift.
 #define THREAD_DIV(n) int(gl_LocalInvocationID.x / uint(n))
 #define THREAD_MOD(n) int(gl_LocalInvocationID.x % uint(n))
-
-// Registers hold so many tiles that are on their way.
-#define SETS (TILES_AHEAD > 1 ? TILES_AHEAD : 1)
 
 #include "engines/matrix/epilogue.glsl"
 #include "engines/matrix/loaders.glsl"
@@ -33,58 +30,82 @@
 #define WHOLE B_WHOLE
 #include "engines/matrix/fetch.glsl"
 
-void fetch_tiles(const int set, Index k, Index end_k) {
-  a_fetch(set, k, end_k);
-  b_fetch(set, k, end_k);
+void fetch_tiles(Index k, Index end_k) {
+  a_fetch(k, end_k);
+  b_fetch(k, end_k);
 }
 
-void publish_tiles(const int set, int stage) {
-  a_publish(set, stage);
-  b_publish(set, stage);
+void publish_tiles(int stage) {
+  a_publish(stage);
+  b_publish(stage);
 }
 
 void meet() {
   if (STAGES > 0) barrier();
 }
 
+// Sets the first loads of a tile going.
+void start_tile(Tile tile) {
+  a_start(tile.batch, first_loaded_row(tile));
+  b_start(tile.batch, first_loaded_column(tile));
+  fetch_tiles(tile.first_k, tile.end_k);
+}
+
+// The values of FETCH_POINT. Loads from readonly memory may stay in flight across a barrier, and
+// then start a whole tile earlier.
+const int BEFORE_MULTIPLYING = 0, BEFORE_BARRIER = 1, AFTER_BARRIER = 2;
+
+void hand_over(int stage, Index next_k, Index end_k, const bool multiplies) {
+  publish_tiles(stage);
+  if (FETCH_POINT == BEFORE_BARRIER) fetch_tiles(next_k, end_k);
+  if (multiplies) multiply_while_tiles_change();
+  meet();
+  if (FETCH_POINT == AFTER_BARRIER) fetch_tiles(next_k, end_k);
+}
+
+// Later tiles arrive while these are multiplied. A second stage saves a barrier.
+void sum_tile(Index first_k, Index end_k) {
+  clear_sums();
+  int stage = 0;
+  hand_over(stage, first_k + TILE_K, end_k, false);
+  begin_tiles(stage);
+  [[dont_unroll]] for (Index k = first_k; k < end_k; k += TILE_K) {
+    if (FETCH_POINT == BEFORE_MULTIPLYING) fetch_tiles(k + TILE_K, end_k);
+    multiply_tiles(stage);
+    if (STAGES == 2) stage = 1 - stage;
+    else meet();
+    hand_over(stage, k + 2 * TILE_K, end_k, true);
+    advance_tiles(stage);
+  }
+}
+
+void emit_tile(Tile tile) {
+  emitted = tile;
+  first_stored_row = max(first_stored_row, tile.first_row);
+  first_stored_column = tile.first_column;
+  emit_sums(tile.slice, first_loaded_row(tile), first_loaded_column(tile));
+}
+
 void main() {
-  Tile tile = own_tile();
+  Index index = workgroup_index();
+  Tile tile = tile_at(index);
 #ifdef GROUPED_ROWS
   if (first_stored_row >= end_stored_row) return;  // all threads alike, so no barrier is missed
 #endif
-  first_stored_column = tile.first_column;
-  // An operand that is read without checks has its last tile moved back inside.
-  if (A_WHOLE != 0) {
-    first_stored_row = tile.first_row;
-    tile.first_row = min(tile.first_row, args.rows - TILE_M);
+  start_tile(tile);
+#ifdef HAS_workgroups
+  // The workgroup goes on to further tiles, and each one's first loads overlap the stores before.
+  [[dont_unroll]] for (; index < args.tiles; index += args.workgroups) {
+    sum_tile(tile.first_k, tile.end_k);
+    Tile next = tile_at(min(index + args.workgroups, args.tiles - 1));
+    start_tile(next);
+    first_stored_row = 0;
+    emit_tile(tile);
+    meet();
+    tile = next;
   }
-  if (B_WHOLE != 0) tile.first_column = min(tile.first_column, args.columns - TILE_N);
-  a_start(tile.batch, tile.first_row);
-  b_start(tile.batch, tile.first_column);
-  fetch_tiles(SETS - 1, tile.first_k, tile.end_k);
-  if (TILES_AHEAD == 2) fetch_tiles(0, tile.first_k + TILE_K, tile.end_k);
-  clear_sums();
-  int stage = 0;
-  publish_tiles(SETS - 1, stage);
-  if (TILES_AHEAD > 0 && FETCH_PLACE == 1) fetch_tiles(SETS - 1, tile.first_k + TILES_AHEAD * TILE_K, tile.end_k);
-  meet();
-  if (TILES_AHEAD > 0 && FETCH_PLACE == 2) fetch_tiles(SETS - 1, tile.first_k + TILES_AHEAD * TILE_K, tile.end_k);
-  begin_tiles(stage);
-  // Later tiles arrive while these are multiplied. A second stage saves a barrier.
-  [[dont_unroll]] for (Index k = tile.first_k; k < tile.end_k; k += SETS * TILE_K) {
-    [[unroll]] for (int set = 0; set < SETS; ++set) {
-      Index coming = k + (set + TILES_AHEAD + 1) * TILE_K;
-      if (TILES_AHEAD == 0) fetch_tiles(set, coming, tile.end_k);
-      multiply_tiles(stage);
-      if (STAGES == 2) stage = 1 - (SETS == 2 ? set : stage);
-      else meet();
-      publish_tiles(set, stage);
-      if (TILES_AHEAD > 0 && FETCH_PLACE == 1) fetch_tiles(set, coming, tile.end_k);
-      multiply_while_tiles_change();
-      meet();
-      if (TILES_AHEAD > 0 && FETCH_PLACE == 2) fetch_tiles(set, coming, tile.end_k);
-      advance_tiles(stage);
-    }
-  }
-  emit_sums(tile.slice, tile.first_row, tile.first_column);
+#else
+  sum_tile(tile.first_k, tile.end_k);
+  emit_tile(tile);
+#endif
 }

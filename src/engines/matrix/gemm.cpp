@@ -179,8 +179,11 @@ void run_tiled(const Gemm& problem, const Epilogue& epilogue, const GemmShape& s
   const at::ScalarType dtype = problem.a.dtype;
   const Grouping grouping(problem.groups, shape);
   const GemmShape typical = grouping.typical_shape();
-  const Tiling tiling = choose_tiling(
-      typical, dtype, dtype == at::kChar ? suits_int8_units(problem) : problem.allow_bf16x3);
+  const bool allowed = dtype == at::kChar ? suits_int8_units(problem) : problem.allow_bf16x3;
+  const int64_t width = vector_width(dtype, allowed);
+  const bool plain = !problem.window && !problem.groups && fetch_of_a(problem, width).vector &&
+                     fetch_of(problem.b, width).vector;
+  const Tiling tiling = choose_tiling(typical, dtype, allowed, plain);
   const SplitK split = choose_split_k(typical, tiling);
   Fetch a = fetch_of_a(problem, tiling.width);
   Fetch b = fetch_of(problem.b, tiling.width);
@@ -188,7 +191,7 @@ void run_tiled(const Gemm& problem, const Epilogue& epilogue, const GemmShape& s
   for (Fetch* fetch : {&a, &b}) {
     fetch->vector &= !(fetch->along_k && grouping.cuts(Groups::Of::Depth));
   }
-  const bool whole_steps = !problem.groups && shape.depth % tiling.step() == 0 && tuning().gemm_fetch_early > 0;
+  const bool whole_steps = !problem.groups && shape.depth % tiling.tile_k == 0;
   const bool whole_a = whole_steps && a.vector && !problem.window && shape.rows >= tiling.tile_m;
   const bool whole_b = whole_steps && b.vector && shape.columns >= tiling.tile_n &&
                        merged(problem.b, 2, problem.b.rank() - 1).rank() == 3;
@@ -214,8 +217,7 @@ void run_tiled(const Gemm& problem, const Epilogue& epilogue, const GemmShape& s
         .define("PART_N", tiling.part_n)
         .define("WIDTH", tiling.width)
         .define("STAGES", tiling.stages)
-        .define("TILES_AHEAD", tiling.tiles_ahead)
-        .define("FETCH_PLACE", tuning().gemm_fetch_early == 2 ? 2 : 1)
+        .define("FETCH_POINT", tiling.fetch_point)
         .define("A_WHOLE", static_cast<int64_t>(whole_a))
         .define("B_WHOLE", static_cast<int64_t>(whole_b))
         .define("BF16X3", static_cast<int64_t>(tiling.bf16x3))
@@ -225,7 +227,15 @@ void run_tiled(const Gemm& problem, const Epilogue& epilogue, const GemmShape& s
         .define("B_ALONG_K", static_cast<int64_t>(b.along_k))
         .define("B_VECTOR", static_cast<int64_t>(b.vector))
         .index("batches", shape.batches);
-    launch.run_workgroups(grouping.tiles(tiling) * split.chunks, tiling.workgroup_size,
+    const int64_t tiles = grouping.tiles(tiling) * split.chunks;
+    const int64_t round = workgroups_in_round(tiling);
+    int64_t workgroups = tiles;
+    if (tiling.mma_size > 0 && !problem.groups && tiles > round &&
+        split.chunk_depth < tuning().gemm_persistent_depth) {
+      workgroups = round * ceil_div(tiles * split.chunk_depth, round * 16 * tuning().gemm_persistent_depth);
+      launch.index("tiles", tiles).index("workgroups", workgroups);
+    }
+    launch.run_workgroups(workgroups, tiling.workgroup_size,
                           {typical.terms(), throughput_of(tiling, dtype)});
   });
 }

@@ -63,8 +63,6 @@ void shrink(Tiling& tiling, int64_t step) {
     tiling.tile_k /= 2;
   } else if (tiling.stages == 2) {
     tiling.stages = 1;
-  } else if (tiling.tiles_ahead == 2) {
-    tiling.tiles_ahead = 1;
   } else {
     (tiling.tile_m > tiling.tile_n ? tiling.tile_m : tiling.tile_n) /= 2;
   }
@@ -75,7 +73,7 @@ bool can_fetch(const Tiling& tiling, int64_t element_bytes) {
   constexpr int64_t kMostBytes = 256;
   return std::max({tiling.tile_m, tiling.tile_n, tiling.tile_k}) <=
              tiling.width * tiling.workgroup_size &&
-         (tiling.tile_m + tiling.tile_n) * tiling.step() * element_bytes <=
+         (tiling.tile_m + tiling.tile_n) * tiling.tile_k * element_bytes <=
              kMostBytes * tiling.workgroup_size;
 }
 
@@ -117,16 +115,31 @@ bool is_worth_bf16x3(const GemmShape& shape) {
          shape.terms() >= tuning().large_terms;
 }
 
-/// Whether a tile of 8 x 4 units should be twice as tall. With few columns, as in a network's early
-/// layers, that is the only way to multiply as much between barriers as a square tile does.
-bool is_worth_doubling(const GemmShape& shape, const Tiling& tiling) {
-  const int64_t mma_size = tiling.mma_size;
-  return tiling.tile_m == 8 * mma_size && tiling.tile_n == 4 * mma_size &&
-         fit_tile(shape.rows, 8 * mma_size, 16 * mma_size) > tiling.tile_m &&
-         most_workgroups(shape, tiling) >= 4 * tuning().compute_units;
+/// Such a product is bound by reading its larger operand, and needs many loads in flight.
+bool is_skinny(const GemmShape& shape, int64_t mma_size) {
+  return std::min(shape.rows, shape.columns) <= 4 * mma_size &&
+         std::max(shape.rows, shape.columns) <= 8 * shape.depth;
 }
 
-Tiling cooperative_tiling(const GemmShape& shape, at::ScalarType dtype, int64_t mma_size) {
+/// Long tiles need fewer barriers, where registers can hold one on its way. Elsewhere a second stage
+/// saves barriers instead.
+void choose_pipeline(Tiling& tiling, const GemmShape& shape, bool plain) {
+  const bool large = tiling.tile_m * tiling.tile_n > 32 * tiling.mma_size * tiling.mma_size;
+  int64_t steps = 2;
+  if (!tiling.bf16x3 && tuning().gemm_deep_tiles != 0) {
+    const bool unchecked = plain && shape.depth % (4 * tiling.mma_depth) == 0;
+    steps = plain && is_skinny(shape, tiling.mma_size) ? 8 : unchecked || !large ? 4 : 2;
+    tiling.stages = steps == 2 ? 2 : 1;
+  }
+  tiling.tile_k =
+      std::max(tiling.mma_depth, entry_or(tuning().gemm_tile_depth, steps * tiling.mma_depth));
+  tiling.stages = entry_or(tuning().gemm_mma_stages, std::max<int64_t>(tiling.stages, 1));
+  tiling.fetch_point =
+      tiling.bf16x3 ? tuning().gemm_bf16x3_fetch_point : tuning().gemm_mma_fetch_point;
+}
+
+Tiling cooperative_tiling(const GemmShape& shape, at::ScalarType dtype, int64_t mma_size,
+                          bool plain) {
   const gpu::Capabilities& device = current_device().capabilities();
   const int64_t subgroup = device.subgroup_size;
   Tiling tiling = fit_tiles(shape, mma_size, 2 * mma_size, /*allow_large=*/true);
@@ -134,18 +147,13 @@ Tiling cooperative_tiling(const GemmShape& shape, at::ScalarType dtype, int64_t 
   tiling.mma_depth = dtype == at::kChar ? tuning().int8_mma_depth : mma_size;
   tiling.bf16x3 = dtype == at::kFloat;
   tiling.width = mma_width_for(dtype, /*allowed=*/true);
-  if (is_worth_doubling(shape, tiling)) {
-    tiling.tile_m *= 2;
+  if (plain && is_skinny(shape, mma_size)) {
+    tiling.tile_m = tiling.tile_n = std::min(tiling.tile_m, tiling.tile_n);
   }
   // Each thread stores four results of a strip.
   const int64_t least_part = std::max(mma_size, 4 * subgroup / mma_size);
   take_tuned_sides(tiling, least_part);
-  const bool deep = std::max(tiling.tile_m, tiling.tile_n) <= 4 * mma_size && !tiling.bf16x3 &&
-                    tuning().gemm_deep_tiles != 0;
-  tiling.tile_k = std::max(tiling.mma_depth,
-                           entry_or(tuning().gemm_tile_depth, (deep ? 4 : 2) * tiling.mma_depth));
-  tiling.stages = tuning().gemm_mma_stages;
-  tiling.tiles_ahead = tuning().gemm_mma_tiles_ahead;
+  choose_pipeline(tiling, shape, plain);
   // bf16x3 holds two parts of each operand in registers, so each subgroup takes half the sums.
   const int64_t most_results = (tiling.bf16x3 ? 8 : 16) * mma_size * mma_size;
   for (;; shrink(tiling, tiling.mma_depth)) {
@@ -176,7 +184,6 @@ Tiling fma_tiling(const GemmShape& shape, at::ScalarType dtype) {
   take_tuned_sides(tiling, kUnit);
   tiling.width = kWidth;
   tiling.stages = tuning().gemm_fma_stages;
-  tiling.tiles_ahead = tuning().gemm_fma_tiles_ahead;
   tiling.tile_k =
       tiling.stages > 0 ? std::max(kWidth, entry_or(tuning().gemm_tile_depth, step)) : kWidth;
   const int64_t most_results = tiling.stages == 0 || bytes > 8 ? 16 : 64;
@@ -225,10 +232,10 @@ SplitK balanced_split(const GemmShape& shape, const Tiling& tiling, int64_t work
                (slowness * split.chunk_depth + tuning().split_k_tile_cost) +
            tuning().split_k_partial_cost * partials / workgroups_in_round;
   };
-  SplitK best = split_into(1, shape.depth, tiling.step());
+  SplitK best = split_into(1, shape.depth, tiling.tile_k);
   for (int64_t rounds = 1; rounds <= kMostRounds; ++rounds) {
     const int64_t chunks = rounds * workgroups_in_round / tiles;
-    best = std::ranges::min(best, split_into(chunks, shape.depth, tiling.step()), {}, cost);
+    best = std::ranges::min(best, split_into(chunks, shape.depth, tiling.tile_k), {}, cost);
   }
   return best;
 }
@@ -251,21 +258,26 @@ bool is_worth_tiling(const GemmShape& shape) {
          shape.rows * shape.columns > tuning().gemm_untiled_results;
 }
 
-Tiling choose_tiling(const GemmShape& shape, at::ScalarType dtype, bool allowed) {
+Tiling choose_tiling(const GemmShape& shape, at::ScalarType dtype, bool allowed, bool plain) {
   const int64_t mma_size =
       mma_size_for(dtype, allowed && (dtype != at::kFloat || is_worth_bf16x3(shape)));
-  return mma_size > 0 ? cooperative_tiling(shape, dtype, mma_size) : fma_tiling(shape, dtype);
+  return mma_size > 0 ? cooperative_tiling(shape, dtype, mma_size, plain) : fma_tiling(shape, dtype);
+}
+
+int64_t workgroups_in_round(const Tiling& tiling) {
+  // Long tiles and large parts need so many registers that a unit holds half as many threads.
+  const bool half = tiling.mma_size > 0 && (!tiling.bf16x3 || tiling.part_m > 2 * tiling.mma_size);
+  return std::max<int64_t>(1, wanted_workgroups(tiling.workgroup_size) / (half ? 2 : 1));
 }
 
 SplitK choose_split_k(const GemmShape& shape, const Tiling& tiling) {
   if (tuning().gemm_chunks > 0) {
-    return split_into(tuning().gemm_chunks, shape.depth, tiling.step());
+    return split_into(tuning().gemm_chunks, shape.depth, tiling.tile_k);
   }
-  // Large parts need so many registers that a unit holds half as many threads, and the matrix units
-  // finish 16-bit chunks so soon that more of them do not pay for their partial sums.
-  const bool half = tiling.mma_size > 0 && (!tiling.bf16x3 || tiling.part_m > 2 * tiling.mma_size);
-  const int64_t wanted = wanted_workgroups(tiling.workgroup_size) / (half ? 2 : 1);
-  return balanced_split(shape, tiling, wanted);
+  const bool saturates_memory =
+      is_skinny(shape, tiling.mma_size) && tiling.tiles(shape) >= tuning().compute_units;
+  return saturates_memory ? split_into(1, shape.depth, tiling.tile_k)
+                          : balanced_split(shape, tiling, workgroups_in_round(tiling));
 }
 
 SplitK choose_split_k(int64_t depth, int64_t step, int64_t workgroups) {

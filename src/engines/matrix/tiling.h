@@ -35,11 +35,9 @@ struct Tiling {
   int64_t part_m = 0;
   int64_t part_n = 0;
   int64_t stages = 0;  ///< how many tiles of each operand shared memory holds
-  int64_t tiles_ahead = 0;  ///< how many tiles early its loads start, beyond the next
+  int64_t fetch_point = 0;  ///< where in its loop the kernel starts its loads; see gemm.comp
   int64_t workgroup_size = 0;
 
-  /// The stretch of k that one turn of the kernel's loop takes.
-  int64_t step() const { return tile_k * (tiles_ahead == 2 ? 2 : 1); }
   int64_t tiles(const GemmShape& shape) const;
 };
 
@@ -50,7 +48,11 @@ int64_t mma_width_for(at::ScalarType dtype, bool allowed);
 /// False where a tile would be mostly empty, or would reuse nothing that it loads.
 bool is_worth_tiling(const GemmShape& shape);
 
-Tiling choose_tiling(const GemmShape& shape, at::ScalarType dtype, bool allowed);
+/// `plain` says that both operands are matrices that are read in vectors.
+Tiling choose_tiling(const GemmShape& shape, at::ScalarType dtype, bool allowed, bool plain);
+
+/// How many workgroups the device runs side by side.
+int64_t workgroups_in_round(const Tiling& tiling);
 
 /// The split for a kernel with tiles.
 SplitK choose_split_k(const GemmShape& shape, const Tiling& tiling);
