@@ -124,15 +124,16 @@ Real expm1_series(Real x) {
 }
 
 Real math_exp(Real x) {
-  if (!(x <= BY_WIDTH(88.722839, 709.782712893384lf))) return x * T_INFINITY;
-  if (x < BY_WIDTH(-104, -746)) return 0;
 #if T_BITS == 64
+  if (!(x <= 709.782712893384lf)) return x * T_INFINITY;
+  if (x < -746) return 0;
   // ln 2 in two parts, the first short enough for its product to be exact.
   Real k = roundEven(x * (1 / T_LN2));
   Real rest = fma(-k, 1.9082149292705877e-10lf, fma(-k, 0.6931471803691238lf, x));
   return math_ldexp(1 + expm1_series(rest), int(k));
 #else
-  return exp(x);
+  // mix() needs no branch. The lower bound is far enough down to give 0.
+  return mix(x * T_INFINITY, exp(max(x, -110)), x <= 88.722839);
 #endif
 }
 

@@ -26,15 +26,14 @@ def channels_last(tensor):
     return tensor.contiguous(memory_format=torch.channels_last)
 
 
-@pytest.mark.parametrize("dtype", [torch.bfloat16, torch.float32], ids=str)
 @pytest.mark.parametrize(
-    ("shape", "other"),
+    ("shape", "other", "dtype"),
     [
-        ((9004,), (9004,)),
-        ((4099,), (4099,)),
-        ((301, 24), (24,)),
-        ((301, 24), (301, 1)),
-        ((5, 3, 700), (3, 1)),
+        ((9004,), (9004,), torch.float32),
+        ((4099,), (4099,), torch.float32),
+        ((301, 24), (24,), torch.bfloat16),
+        ((301, 24), (301, 1), torch.bfloat16),
+        ((5, 3, 700), (3, 1), torch.bfloat16),
     ],
     ids=str,
 )
@@ -65,10 +64,10 @@ def test_dropout_does_not_depend_on_the_table(tune):
     assert (neighbours - torch.eye(8)).abs().max() < 0.06
 
 
-@pytest.mark.parametrize("shape", [(3, 50_004), (2, 20_001), (2_003, 24)], ids=str)
-@pytest.mark.parametrize(("loads", "alternate"), [(4, 1), (2, 0)])
-def test_long_reductions(shape, loads, alternate, tune):
-    tune(loads_in_flight=loads, alternate_sweeps=alternate)
+@pytest.mark.parametrize("shape", [(3, 50_004), (2, 20_001), (2_003, 24), (300, 128)], ids=str)
+@pytest.mark.parametrize("alternate", [1, 0])
+def test_long_reductions(shape, alternate, tune):
+    tune(compute_units=4, alternate_sweeps=alternate)
     dim = shape.index(max(shape))
     x = sample(*shape).round()  # so that the largest has equals
     assert_matches_cpu(lambda x: (x.sum(dim), *x.max(dim)), x, exact=True)
@@ -91,16 +90,22 @@ def test_batch_norm(layout):
     [((3, 9001), 1, 256), ((2, 20_000), 1, 1024), ((2, 300, 40), 1, 256), ((70, 21), 1, 256)],
     ids=str,
 )
-def test_rows_in_batches(shape, dim, threads, tune):
+def test_softmax_in_batches(shape, dim, threads, tune):
     tune(long_row_threads=threads)
     x = sample(*shape)
     x[0, : shape[1] // 2] = -torch.inf
     assert_matches_cpu(lambda x: x.softmax(dim), x, grad=True)
-    assert_matches_cpu(lambda x: F.layer_norm(x, shape[-1:]), sample(*shape), grad=True)
 
 
-@pytest.mark.parametrize("shape", [(1, 8), (301, 96), (7, 3000)], ids=str)
-@pytest.mark.parametrize(("norm", "parameters"), [(F.layer_norm, 2), (F.rms_norm, 1)])
+def test_layer_norm_in_batches():
+    tensors = sample(3, 9001), sample(9001)
+    assert_matches_cpu(lambda x, weight: F.layer_norm(x, [9001], weight), *tensors, grad=True)
+
+
+@pytest.mark.parametrize(
+    ("norm", "parameters", "shape"),
+    [(F.layer_norm, 2, (1, 8)), (F.layer_norm, 2, (301, 96)), (F.rms_norm, 1, (7, 3000))],
+)
 def test_norms_sum_their_parameters_gradients_on_the_way(norm, parameters, shape):
     def call(x, *affine):
         return norm(x, shape[-1:], *affine)

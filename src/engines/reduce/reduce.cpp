@@ -71,6 +71,21 @@ int64_t count_pieces(const Teams& teams, int64_t length) {
                    ceil_div(per_thread, kMaxElementsPerThread)});
 }
 
+/// Larger teams leave fewer strided rows side by side, and so read narrower stretches. For a small
+/// tensor that costs less than a second launch.
+Teams choose_teams(int64_t rows, int64_t loads, bool strided) {
+  constexpr int64_t kFewestSideBySide = 4;
+  const Teams usual(rows, loads, strided);
+  Teams teams = usual;
+  while (count_pieces(teams, loads) > 1) {
+    if (teams.size() * kFewestSideBySide >= kWorkgroupSize) {
+      return usual;
+    }
+    teams.grow();
+  }
+  return teams.workgroups() <= 2 * tuning().compute_units ? teams : usual;
+}
+
 /// How many loads a thread has under way at once, if it has `loads` to do.
 int64_t batch_of(int64_t loads) {
   return loads >= tuning().loads_in_flight ? tuning().loads_in_flight : 1;
@@ -118,7 +133,7 @@ void reduce(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Redu
 
   const Vector vector = choose_vector(iter, dtype, shape);
   const int64_t loads = shape.length / vector.along;
-  const Teams teams(shape.rows / vector.across, loads, shape.strided);
+  const Teams teams = choose_teams(shape.rows / vector.across, loads, shape.strided);
   const int64_t pieces = count_pieces(teams, loads);
   const Work work{shape.rows * shape.length};
   if (pieces == 1) {

@@ -31,6 +31,7 @@ struct Row {
   bool exists;
   Index index, outer, inner;  // of the last row, for a team past the end
   Index start;
+  Index lead;  // how far before it the first batch begins
 } row;
 
 // The first column of this thread's batch, and the way to its next.
@@ -41,11 +42,14 @@ void fetch(int slot, Index column);
 
 Index offset_of(Index column) { return row.start + column * SPACING; }
 Index column_of(int slot) { return batch + slot * team_size() * WIDTH; }
+bool is_in_row(int slot) {
+  return (HOLDS_ROW == 1 || slot > 0 || batch >= 0) && column_of(slot) < args.row_length;
+}
 
 // Without a branch, so that all the loads are under way at once.
 void fetch_batch() {
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
-    fetch(slot, column_of(slot) < args.row_length ? column_of(slot) : 0);
+    fetch(slot, is_in_row(slot) ? column_of(slot) : 0);
   }
 }
 
@@ -56,14 +60,16 @@ void find_row(Index workgroup) {
   row.outer = row.index = min(index, args.rows - 1);
   row.inner = WIDTH == 1 ? peel(row.outer, args.spacing[0]) : 0;
   row.start = row.outer * args.row_length * SPACING + row.inner;
-  batch = team_lane() * WIDTH;
+  // Long rows of odd lengths are still moved in whole cache lines.
+  row.lead = HOLDS_ROW == 1 ? 0 : row.start & args.line_mask;
+  batch = team_lane() * WIDTH - row.lead;
   batch_step = SLOTS * team_size() * WIDTH;
 }
 
 // False at the end of a pass, where it turns round.
 bool next_batch() {
   if (HOLDS_ROW == 1) return false;
-  if (!row.exists || batch + batch_step < 0 || batch + batch_step >= args.row_length) {
+  if (!row.exists || batch + batch_step < -row.lead || batch + batch_step >= args.row_length) {
     batch_step = -batch_step;
     return false;
   }
@@ -77,5 +83,5 @@ Index column;
 #define FOR_BATCHES for (bool more = true; more; more = next_batch())
 #define FOR_SLOTS                                     \
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) \
-    if ((column = column_of(slot)) < (row.exists ? args.row_length : 0))
+    if (column = column_of(slot), row.exists && is_in_row(slot))
 #define FOR_SHARE FOR_BATCHES FOR_SLOTS

@@ -30,6 +30,7 @@ class Rows {
   int64_t width_;
   Teams teams_;
   int64_t slots_ = 0;
+  bool holds_ = false;
   int64_t summing_workgroups_ = 0;
 };
 

@@ -17,23 +17,29 @@ Index team_row(Index workgroup) {
 }
 
 // Declares `Type name(Type)`, which gives every member the team's combined value.
-// The order is fixed, so results repeat bit for bit, whatever the subgroup size.
-#define DECLARE_TEAM_REDUCTION(name, Type, combine)                           \
-  shared Type name##_scratch[WORKGROUP_SIZE];                                     \
-  Type name(Type value) {                                                     \
-    if (args.team_shift == 0) return value;                                   \
-    int thread = int(gl_LocalInvocationID.x);                                 \
-    int lane = team_lane();                                                   \
-    int spacing = TEAMS_INTERLEAVED == 1 ? team_count() : 1;                  \
-    barrier();                                                                \
-    name##_scratch[thread] = value;                                           \
-    for (int reach = team_size() / 2; reach > 0; reach /= 2) {                \
-      barrier();                                                              \
-      if (lane < reach) {                                                     \
-        value = combine(value, name##_scratch[thread + reach * spacing]);     \
-        name##_scratch[thread] = value;                                       \
-      }                                                                       \
-    }                                                                         \
-    barrier();                                                                \
-    return name##_scratch[thread - lane * spacing];                           \
+// The order is fixed, so results repeat bit for bit, whatever the subgroup size. Each step
+// combines four values, as it is the barriers that take the time.
+#define DECLARE_TEAM_REDUCTION(name, Type, combine)                              \
+  shared Type name##_scratch[WORKGROUP_SIZE];                                    \
+  Type name(Type value) {                                                        \
+    if (args.team_shift == 0) return value;                                      \
+    int thread = int(gl_LocalInvocationID.x);                                    \
+    int lane = team_lane();                                                      \
+    int spacing = TEAMS_INTERLEAVED == 1 ? team_count() : 1;                     \
+    barrier();                                                                   \
+    name##_scratch[thread] = value;                                              \
+    for (int left = team_size(); left > 1; left /= 4) {                          \
+      int reach = max(left / 4, 1), step = reach * spacing;                      \
+      barrier();                                                                 \
+      if (lane < reach) {                                                        \
+        value = combine(value, name##_scratch[thread + step]);                   \
+        if (left > 2) {                                                          \
+          value = combine(value, combine(name##_scratch[thread + 2 * step],      \
+                                         name##_scratch[thread + 3 * step]));    \
+        }                                                                        \
+        name##_scratch[thread] = value;                                          \
+      }                                                                          \
+    }                                                                            \
+    barrier();                                                                   \
+    return name##_scratch[thread - lane * spacing];                              \
   }

@@ -19,6 +19,8 @@ class Teams {
   /// How many workgroups give every row a team.
   int64_t workgroups() const { return ceil_div(rows_, workgroup_size_ / size()); }
   int64_t workgroup_size() const { return workgroup_size_; }
+  /// Doubles their size, which must be below the workgroup's.
+  void grow() { ++shift_; }
   Launch& bind(Launch& launch) const;
 
  private:

@@ -1,6 +1,7 @@
 // Both passes reduce each channel, turn the totals into coefficients, and apply those elementwise.
 
 #include <ATen/ops/scalar_tensor.h>
+#include <ATen/ops/view_native.h>
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
@@ -30,8 +31,9 @@ class Channels {
   at::ScalarType wide() const { return wide_; }
   /// A value for each channel, in full precision and shaped to broadcast against the input.
   at::Tensor allocate() const { return allocate_tensor(shape_, wide_); }
+  /// Without a trip through the dispatcher, which would cost as much as a launch.
   at::Tensor broadcastable(const OptionalTensor& parameter) const {
-    return parameter && parameter->defined() ? parameter->view(shape_) : at::Tensor();
+    return parameter && parameter->defined() ? at::native::view(*parameter, shape_) : at::Tensor();
   }
   at::Tensor weight_or_one(const OptionalTensor& weight) const {
     const at::Tensor given = broadcastable(weight);
