@@ -32,7 +32,8 @@ def package_folder() -> Path:
 
 def dynamic_metadata(settings: Mapping[str, Any], project: Mapping[str, Any]) -> dict[str, Any]:
     version = runpy.run_path(str(package_folder() / "version.py"))["__version__"]
-    return {"dependencies": ["torch=={}.{}.*".format(*version.split(".")), "wrapt>=1.16"]}
+    torch = "torch=={}.{}.*".format(*version.split("."))
+    return {"dependencies": [torch, "tqdm>=4.60", "wrapt>=1.16"]}
 
 
 def dynamic_wheel(settings: Mapping[str, Any]) -> dict[str, bool]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 
-from torch_vk import _doctor, alias_cuda, alias_mps, compare_with_cpu
+from torch_vk import _doctor, _tune, alias_cuda, alias_mps, compare_with_cpu
 from torch_vk._aliases.cuda import explaining_hidden_packages
 from torch_vk._usage import report_at_exit_if_unused
 
@@ -39,6 +39,8 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m torch_vk")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("doctor", help="describe the devices, and test them against the CPU")
+    tuner = commands.add_parser("tune", help="find and store the fastest kernels for this GPU")
+    tuner.add_argument("--forget", action="store_true", help="go back to the defaults")
     runner = commands.add_parser("run", help='run a program in which "mps" and "cuda" mean "vk"')
     runner.add_argument(
         "--cuda", action="store_true", help='take over "cuda" even if there is a CUDA device'
@@ -52,6 +54,8 @@ def main() -> int:
 
     if options.command == "doctor":
         return 0 if _doctor.report() else 1
+    if options.command == "tune":
+        return _tune.forget() if options.forget else _tune.tune()
     # argparse would drop a "--" among the program's own arguments.
     program, *arguments = sys.argv[sys.argv.index(options.program[0], 2) :]
     if not options.is_module and not Path(program).exists():
