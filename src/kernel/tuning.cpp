@@ -96,7 +96,8 @@ void set_tuning(const Values& changes, std::optional<bool> software) {
     checked.add(change.key(), change.value());
   }
   const Tuning table = checked.applied_to(start);
-  for (const auto size : {&Tuning::float16_mma_size, &Tuning::bfloat16_mma_size, &Tuning::int8_mma_depth}) {
+  for (const auto size :
+       {&Tuning::float16_mma_size, &Tuning::bfloat16_mma_size, &Tuning::int8_mma_depth}) {
     TORCH_CHECK_VALUE(table.*size == 0 || table.*size == start.*size,
                       "the device has no cooperative matrices of size ", table.*size);
   }

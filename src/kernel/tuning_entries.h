@@ -179,3 +179,7 @@ NUMBER(autotune_round_microseconds, 2000, 0, 0)
 NUMBER(autotune_warm_up_microseconds, 500000, 0, 0)
 // Whether tiles that need no masking get a loop of their own, which doubles the code.
 NUMBER(attention_plain_loop, 1, 0, 0)
+// Whether tiles that lie inside plain matrices have a kernel without checks.
+NUMBER(gemm_unchecked_loads, 1, 0, 0)
+// What cutting off the tiles of a last, partial round must save. 0 never cuts.
+NUMBER(gemm_cut_gain_percent, 5, 0, 0)

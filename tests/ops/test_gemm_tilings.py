@@ -74,3 +74,18 @@ def test_an_activation_is_part_of_the_product(use_gelu, dtype):
     tensors[1][3, 3] = torch.nan
     assert_matches_cpu(compute, *tensors)
     assert len(launches(compute, *(tensor.vk() for tensor in tensors))) == 1
+
+
+@pytest.mark.parametrize(("m", "n"), [(80, 16), (16, 80)])
+def test_a_last_partial_round_is_cut_off(m, n, as_gpu):
+    """Five tiles on a device that runs four side by side."""
+    as_gpu(
+        **tiling(16, 16, 16, 0, stages=1, fetch=0, chunks=0),
+        gemm_max_workgroups_per_unit=4,
+        split_k_partial_cost=1024,
+        unroll_matrix_loops=0,
+    )
+    tensors = sample(m, n), sample(m, 512), sample(512, n)
+    assert_matches_cpu(torch.addmm, *tensors)
+    names = launches(torch.addmm, *(tensor.vk() for tensor in tensors))
+    assert sum("gemm.comp" in name for name in names) == 2

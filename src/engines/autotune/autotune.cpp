@@ -104,9 +104,8 @@ void measure(const Problem& problem, Trial trial) {
   const std::span candidates = candidates_for(problem.kind);
   const std::vector<at::Tensor> reference = run_with(candidates.front(), trial);
   // Such results could not tell a wrong candidate from a right one.
-  if (std::ranges::all_of(reference, [](const at::Tensor& tensor) {
-        return std::isnormal(largest(tensor));
-      })) {
+  if (std::ranges::all_of(
+          reference, [](const at::Tensor& tensor) { return std::isnormal(largest(tensor)); })) {
     current_choices().remember(problem, fastest(right_ones(candidates, trial, reference), trial));
   }
 }

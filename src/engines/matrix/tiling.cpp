@@ -115,20 +115,19 @@ bool is_worth_bf16x3(const GemmShape& shape) {
          shape.terms() >= tuning().large_terms;
 }
 
-/// Such a product is bound by reading its larger operand, and needs many loads in flight.
 bool is_skinny(const GemmShape& shape, int64_t mma_size) {
   return std::min(shape.rows, shape.columns) <= 4 * mma_size &&
          std::max(shape.rows, shape.columns) <= 8 * shape.depth;
 }
 
-/// Long tiles need fewer barriers, where registers can hold one on its way. Elsewhere a second stage
-/// saves barriers instead.
+/// Long tiles need fewer barriers, where registers can hold one on its way. Elsewhere a second
+/// stage saves barriers instead.
 void choose_pipeline(Tiling& tiling, const GemmShape& shape, bool plain) {
   const bool large = tiling.tile_m * tiling.tile_n > 32 * tiling.mma_size * tiling.mma_size;
   int64_t steps = 2;
   if (!tiling.bf16x3 && tuning().gemm_deep_tiles != 0) {
     const bool unchecked = plain && shape.depth % (4 * tiling.mma_depth) == 0;
-    steps = plain && is_skinny(shape, tiling.mma_size) ? 8 : unchecked || !large ? 4 : 2;
+    steps = tiling.skinny ? 8 : unchecked || !large ? 4 : 2;
     tiling.stages = steps == 2 ? 2 : 1;
   }
   tiling.tile_k =
@@ -147,7 +146,8 @@ Tiling cooperative_tiling(const GemmShape& shape, at::ScalarType dtype, int64_t 
   tiling.mma_depth = dtype == at::kChar ? tuning().int8_mma_depth : mma_size;
   tiling.bf16x3 = dtype == at::kFloat;
   tiling.width = mma_width_for(dtype, /*allowed=*/true);
-  if (plain && is_skinny(shape, mma_size)) {
+  tiling.skinny = plain && is_skinny(shape, mma_size);
+  if (tiling.skinny) {
     tiling.tile_m = tiling.tile_n = std::min(tiling.tile_m, tiling.tile_n);
   }
   // Each thread stores four results of a strip.
@@ -189,9 +189,8 @@ Tiling fma_tiling(const GemmShape& shape, at::ScalarType dtype) {
   const int64_t most_results = tiling.stages == 0 || bytes > 8 ? 16 : 64;
   for (;; shrink(tiling, kWidth)) {
     const int64_t results = tiling.tile_m * tiling.tile_n;
-    tiling.workgroup_size =
-        std::clamp(entry_or(tuning().gemm_workgroup_size, kWorkgroupSize / 2), results / most_results,
-                   results / (kWidth * kWidth));
+    tiling.workgroup_size = std::clamp(entry_or(tuning().gemm_workgroup_size, kWorkgroupSize / 2),
+                                       results / most_results, results / (kWidth * kWidth));
     choose_parts(tiling, tiling.workgroup_size);
     const int64_t shared =
         tiling.stages * tiling.tile_k * (tiling.tile_m + tiling.tile_n + 2 * kWidth) * bytes;
@@ -200,44 +199,6 @@ Tiling fma_tiling(const GemmShape& shape, at::ScalarType dtype) {
       return tiling;
     }
   }
-}
-
-/// How many workgroups of this size keep the device busy.
-int64_t wanted_workgroups(int64_t workgroup_size) {
-  return tuning().compute_units * std::min(tuning().gemm_max_workgroups_per_unit,
-                                           tuning().gemm_threads_per_unit / workgroup_size);
-}
-
-/// Up to `chunks` chunks that are multiples of `step`.
-SplitK split_into(int64_t chunks, int64_t depth, int64_t step) {
-  chunks = std::min(chunks, depth / (tuning().split_k_min_steps * step));
-  if (chunks < 2 || depth < tuning().split_k_min_depth) {
-    return {.chunks = 1, .chunk_depth = depth};
-  }
-  const int64_t chunk_depth = ceil_div(depth, chunks * step) * step;
-  return {.chunks = ceil_div(depth, chunk_depth), .chunk_depth = chunk_depth};
-}
-
-/// Workgroups run in rounds, and a few too many cost a whole round. This tries the splits that fill
-/// one round, two rounds and so on.
-SplitK balanced_split(const GemmShape& shape, const Tiling& tiling, int64_t workgroups_in_round) {
-  constexpr int64_t kMostRounds = 8;
-  const int64_t tiles = tiling.tiles(shape);
-  // How long a term takes, beside one of 16 bits on matrix units.
-  const int64_t slowness = tiling.mma_size == 0 ? 8 : tiling.bf16x3 ? 3 : 1;
-  const auto cost = [&](SplitK split) {
-    const int64_t workgroups = tiles * split.chunks;
-    const int64_t partials = split.chunks > 1 ? workgroups + workgroups_in_round / 3 : 0;
-    return ceil_div(workgroups, workgroups_in_round) *
-               (slowness * split.chunk_depth + tuning().split_k_tile_cost) +
-           tuning().split_k_partial_cost * partials / workgroups_in_round;
-  };
-  SplitK best = split_into(1, shape.depth, tiling.tile_k);
-  for (int64_t rounds = 1; rounds <= kMostRounds; ++rounds) {
-    const int64_t chunks = rounds * workgroups_in_round / tiles;
-    best = std::ranges::min(best, split_into(chunks, shape.depth, tiling.tile_k), {}, cost);
-  }
-  return best;
 }
 
 }  // namespace
@@ -261,27 +222,8 @@ bool is_worth_tiling(const GemmShape& shape) {
 Tiling choose_tiling(const GemmShape& shape, at::ScalarType dtype, bool allowed, bool plain) {
   const int64_t mma_size =
       mma_size_for(dtype, allowed && (dtype != at::kFloat || is_worth_bf16x3(shape)));
-  return mma_size > 0 ? cooperative_tiling(shape, dtype, mma_size, plain) : fma_tiling(shape, dtype);
-}
-
-int64_t workgroups_in_round(const Tiling& tiling) {
-  // Long tiles and large parts need so many registers that a unit holds half as many threads.
-  const bool half = tiling.mma_size > 0 && (!tiling.bf16x3 || tiling.part_m > 2 * tiling.mma_size);
-  return std::max<int64_t>(1, wanted_workgroups(tiling.workgroup_size) / (half ? 2 : 1));
-}
-
-SplitK choose_split_k(const GemmShape& shape, const Tiling& tiling) {
-  if (tuning().gemm_chunks > 0) {
-    return split_into(tuning().gemm_chunks, shape.depth, tiling.tile_k);
-  }
-  const bool saturates_memory =
-      is_skinny(shape, tiling.mma_size) && tiling.tiles(shape) >= tuning().compute_units;
-  return saturates_memory ? split_into(1, shape.depth, tiling.tile_k)
-                          : balanced_split(shape, tiling, workgroups_in_round(tiling));
-}
-
-SplitK choose_split_k(int64_t depth, int64_t step, int64_t workgroups) {
-  return split_into(4 * wanted_workgroups(kWorkgroupSize) / workgroups, depth, step);
+  return mma_size > 0 ? cooperative_tiling(shape, dtype, mma_size, plain)
+                      : fma_tiling(shape, dtype);
 }
 
 }  // namespace torch_vk

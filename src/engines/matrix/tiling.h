@@ -28,13 +28,14 @@ struct Tiling {
   int64_t mma_size = 0;   ///< of the cooperative matrices; 0 for the FMA loop
   int64_t mma_depth = 0;  ///< the terms that they sum at once
   bool bf16x3 = false;    ///< whether they take float32 in two parts
+  bool skinny = false;    ///< bound by reading one operand, which takes many loads in flight
   int64_t width = 0;      ///< of the vectors that are loaded
   int64_t tile_m = 0;
   int64_t tile_n = 0;
   int64_t tile_k = 0;
   int64_t part_m = 0;
   int64_t part_n = 0;
-  int64_t stages = 0;  ///< how many tiles of each operand shared memory holds
+  int64_t stages = 0;       ///< how many tiles of each operand shared memory holds
   int64_t fetch_point = 0;  ///< where in its loop the kernel starts its loads; see gemm.comp
   int64_t workgroup_size = 0;
 
@@ -50,15 +51,5 @@ bool is_worth_tiling(const GemmShape& shape);
 
 /// `plain` says that both operands are matrices that are read in vectors.
 Tiling choose_tiling(const GemmShape& shape, at::ScalarType dtype, bool allowed, bool plain);
-
-/// How many workgroups the device runs side by side.
-int64_t workgroups_in_round(const Tiling& tiling);
-
-/// The split for a kernel with tiles.
-SplitK choose_split_k(const GemmShape& shape, const Tiling& tiling);
-
-/// The split for a kernel with teams, which has so many workgroups for each chunk and advances by
-/// `step`.
-SplitK choose_split_k(int64_t depth, int64_t step, int64_t workgroups);
 
 }  // namespace torch_vk

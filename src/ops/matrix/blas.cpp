@@ -49,10 +49,11 @@ void run_product(const char* name, const at::Tensor& left, const at::Tensor& rig
   }
   at::assert_no_internal_overlap(out);
 
-  Gemm product{.a = as_batch(left),
-               .b = as_batch(right).transpose(1, 2),
-               .epilogue = {.result = as_batch(out), .beta = scaling.beta, .function = scaling.activation},
-               .allow_bf16x3 = allows_bf16x3(dtype, at::Float32Op::MATMUL)};
+  Gemm product{
+      .a = as_batch(left),
+      .b = as_batch(right).transpose(1, 2),
+      .epilogue = {.result = as_batch(out), .beta = scaling.beta, .function = scaling.activation},
+      .allow_bf16x3 = allows_bf16x3(dtype, at::Float32Op::MATMUL)};
   if (!is_zero(scaling.beta)) {
     product.epilogue.addend = as_batch(View(scaling.addend).expand(out.sizes()));
   }
@@ -240,9 +241,7 @@ at::Tensor& _int_mm_out(const at::Tensor& self, const at::Tensor& mat2, at::Tens
                      tuning().int8_mma_depth > 0 && self.size(0) > tuning().gemv_max_vectors;
   const at::Tensor left = packs ? self.contiguous() : self;
   const at::Tensor right = packs ? mat2.t().contiguous() : mat2.t();
-  gemm({.a = as_batch(left),
-        .b = as_batch(right),
-        .epilogue = {.result = as_batch(out)}});
+  gemm({.a = as_batch(left), .b = as_batch(right), .epilogue = {.result = as_batch(out)}});
   return out;
 }
 
