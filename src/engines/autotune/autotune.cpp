@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "kernel/current_device.h"
-#include "kernel/fault.h"
 
 namespace torch_vk {
 namespace {
@@ -25,14 +24,17 @@ std::vector<at::Tensor> run_with(const Candidate& candidate, Trial trial) {
   return trial();
 }
 
+/// Unlike synchronize(), this leaves the program's late errors to their own results.
+void wait_for_device() { current_device().wait(current_device().flush()); }
+
 /// Of one trial among so many.
 Seconds time_of(const Candidate& candidate, Trial trial, int64_t repeats) {
-  synchronize(current_device());
+  wait_for_device();
   const auto start = Clock::now();
   for (int64_t repeat = 0; repeat < repeats; ++repeat) {
     run_with(candidate, trial);
   }
-  synchronize(current_device());
+  wait_for_device();
   return Seconds(Clock::now() - start) / static_cast<double>(repeats);
 }
 
@@ -49,22 +51,16 @@ bool agrees(const at::Tensor& result, const at::Tensor& reference) {
 /// The candidates whose results are those of the first, which changes nothing.
 std::vector<Contender> right_ones(std::span<const Candidate> candidates, Trial trial,
                                   const std::vector<at::Tensor>& reference) {
-  std::vector<const Candidate*> started;
   // Their kernels compile side by side while nothing waits for a result.
   for (const Candidate& candidate : candidates.subspan(1)) {
-    try {
-      run_with(candidate, trial);
-      started.push_back(&candidate);
-    } catch (const c10::OutOfMemoryError&) {
-      continue;
-    }
+    run_with(candidate, trial);
   }
   std::vector<Contender> contenders{{candidates.data()}};
-  for (const Candidate* candidate : started) {
-    if (std::ranges::equal(run_with(*candidate, trial), reference, agrees)) {
-      contenders.push_back({candidate});
+  for (const Candidate& candidate : candidates.subspan(1)) {
+    if (std::ranges::equal(run_with(candidate, trial), reference, agrees)) {
+      contenders.push_back({&candidate});
     } else {
-      TORCH_WARN("With ", candidate->text, ", a kernel gave a wrong result on ",
+      TORCH_WARN("With ", candidate.text, ", a kernel gave a wrong result on ",
                  current_device().capabilities().name, ". It is not used. Please report this.");
     }
   }
@@ -100,14 +96,17 @@ const Candidate& fastest(std::vector<Contender> contenders, Trial trial) {
   return *contenders.front().candidate;
 }
 
-void measure(const Problem& problem, Trial trial) {
+void measure(const Problem& problem, Trial trial) try {
   const std::span candidates = candidates_for(problem.kind);
   const std::vector<at::Tensor> reference = run_with(candidates.front(), trial);
-  // Such results could not tell a wrong candidate from a right one.
-  if (std::ranges::all_of(
-          reference, [](const at::Tensor& tensor) { return std::isnormal(largest(tensor)); })) {
+  // Zeros or NaN could not tell a wrong candidate from a right one.
+  const auto is_telling = [](const at::Tensor& tensor) { return std::isnormal(largest(tensor)); };
+  if (std::ranges::all_of(reference, is_telling)) {
     current_choices().remember(problem, fastest(right_ones(candidates, trial, reference), trial));
   }
+} catch (const c10::OutOfMemoryError&) {
+  // The problem itself may still fit.
+  current_choices().remember(problem, candidates_for(problem.kind).front());
 }
 
 }  // namespace

@@ -21,6 +21,15 @@ struct Problem {
   std::array<int64_t, 4> sizes;
 };
 
+/// A variant that has a bit for each flag.
+constexpr int64_t variant_of(std::initializer_list<bool> flags) {
+  int64_t variant = 0;
+  for (const bool flag : flags) {
+    variant = 2 * variant + static_cast<int64_t>(flag);
+  }
+  return variant;
+}
+
 /// The fastest candidate for each class of problems that has been measured on a device.
 class Choices {
  public:

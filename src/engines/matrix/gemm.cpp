@@ -96,16 +96,12 @@ Problem as_tuned(const Gemm& problem, const GemmShape& shape) {
   constexpr int64_t kSkinny = 64;
   const bool mma = mma_width_for(problem.a.dtype, problem.allow_bf16x3) > 0;
   const bool skinny = !problem.window && std::min(shape.rows, shape.columns) <= kSkinny;
-  int64_t variant = 0;
-  for (const bool flag : {mma, problem.groups.has_value(), problem.window.has_value(),
-                          fetch_of_a(problem, 1).along_k, fetch_of(problem.b, 1).along_k}) {
-    variant = 2 * variant + static_cast<int64_t>(flag);
-  }
   return {.kind = skinny ? ProblemKind::SkinnyGemm
                   : mma  ? ProblemKind::MmaGemm
                          : ProblemKind::FmaGemm,
           .dtype = problem.a.dtype,
-          .variant = variant,
+          .variant = variant_of({mma, problem.groups.has_value(), problem.window.has_value(),
+                                 fetch_of_a(problem, 1).along_k, fetch_of(problem.b, 1).along_k}),
           .sizes = {shape.batches, shape.rows, shape.columns, shape.depth}};
 }
 

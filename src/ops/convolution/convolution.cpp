@@ -1,9 +1,13 @@
 #include "generated/convolution.h"
 
+#include <c10/util/accumulate.h>
+
 #include <algorithm>
 
 #include "backend/allocator.h"
+#include "engines/autotune/autotune.h"
 #include "engines/matrix/gemm.h"
+#include "ops/convolution/direct.h"
 #include "ops/convolution/passes.h"
 
 namespace torch_vk::ops {
@@ -74,6 +78,40 @@ View::Extents checked_output_sizes(const ConvolutionGeometry& geometry, const at
   return sizes;
 }
 
+/// Runs a pass into `results`, of which some may be undefined, in the way that is fastest for it.
+void run_tuned(const ConvolutionGeometry& geometry, const at::Tensor& input,
+               const at::Tensor& weight, const at::Tensor& output, bool transposed,
+               const std::array<at::Tensor, 3>& results,
+               c10::function_ref<void(const std::array<at::Tensor, 3>&)> run) {
+  const int64_t pixels =
+      (transposed ? input : output).numel() / std::max<int64_t>(1, weight.size(0));
+  const auto describe = [&] {
+    const int64_t flags =
+        variant_of({results[0].defined(), results[1].defined(), results[2].defined(), transposed,
+                    input.is_contiguous(), std::ranges::max(geometry.stride) > 1,
+                    allows_bf16x3(input.scalar_type(), at::Float32Op::CONV)});
+    const int64_t taps = c10::multiply_integers(weight.sizes().slice(2));
+    return Problem{.kind = is_direct(geometry, weight) ? ProblemKind::DirectConvolution
+                                                       : ProblemKind::Convolution,
+                   .dtype = input.scalar_type(),
+                   .variant = taps << 8 | flags,
+                   .sizes = {pixels, weight.size(0), weight.size(1), output.size(-1)}};
+  };
+  const Autotuned tuned(pixels * weight.numel(), describe, [&] {
+    std::array<at::Tensor, 3> fresh;
+    std::ranges::transform(results, fresh.begin(), [](const at::Tensor& like) {
+      return like.defined()
+                 ? allocate_strided_tensor(like.sizes(), like.strides(), like.scalar_type())
+                 : like;
+    });
+    run(fresh);
+    std::vector<at::Tensor> computed;
+    std::ranges::copy_if(fresh, std::back_inserter(computed), &at::Tensor::defined);
+    return computed;
+  });
+  run(results);
+}
+
 }  // namespace
 
 at::Tensor convolution_overrideable(const at::Tensor& input, const at::Tensor& weight,
@@ -89,7 +127,9 @@ at::Tensor convolution_overrideable(const at::Tensor& input, const at::Tensor& w
               "convolution: expected a bias of ", sizes[1], " elements, but got ", addend.sizes());
 
   at::Tensor output = allocate_tensor(sizes, input.scalar_type(), result_format(input, weight));
-  convolve(geometry, input, weight, addend, output, transposed);
+  run_tuned(geometry, input, weight, output, transposed, {output}, [&](const auto& results) {
+    convolve(geometry, input, weight, addend, results[0], transposed);
+  });
   return output;
 }
 
@@ -115,7 +155,11 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward_overrideable
     grad_weight = allocate_tensor(weight.sizes(), weight.scalar_type(), format);
   }
   if (output_mask[0] || output_mask[1]) {
-    convolve_backward(geometry, {input, weight, grad_output, grad_input, grad_weight}, transposed);
+    run_tuned(geometry, input, weight, grad_output, transposed,
+              {at::Tensor(), grad_input, grad_weight}, [&](const auto& results) {
+                convolve_backward(geometry, {input, weight, grad_output, results[1], results[2]},
+                                  transposed);
+              });
   }
   if (output_mask[2]) {
     View::Extents dims{0};
