@@ -28,7 +28,7 @@ TILES: dict[str, dict[str, list[int]]] = {
     "engines/matrix/gemv.comp": {"FEW": [1, 2, 4, 8]},
     "ops/convolution/direct.comp": {"COLUMNS": [1, 4], "LANES": [1, 4]},
     **{
-        f"ops/flash/{name}.comp": {"HEAD": [32, 64, 128], "ROWS": [64], "MMA_SIZE": [16]}
+        f"ops/flash/{name}.comp": {"KEY_HEAD": [32, 64, 128], "ROWS": [64], "MMA_SIZE": [16]}
         for name in ("forward", "grad_query", "grad_key_value")
     },
     "ops/rnn/sequence.comp": {"ROWS": [1, 4, 8]},

@@ -4,3 +4,4 @@
 - direct: [_scaled_dot_product_fused_attention_overrideable,
            _scaled_dot_product_fused_attention_overrideable_backward]
   autograd: [_scaled_dot_product_fused_attention_overrideable_backward]
+- composite: [scaled_dot_product_attention]

@@ -68,7 +68,7 @@ NUMBER(convolution_direct_grouped_pairs, 64, 16, 0)
 TILE(convolution_rows_per_thread, 4, 4, 1, 8)
 NUMBER(convolution_unfolded_channels, 4, 4, 0)
 
-TILE(attention_fma_rows, 64, 32, 32, 128)
+TILE(attention_fma_rows, 64, 32, 32, 64)
 NUMBER(attention_long_tiles, 1, 0, 0)
 // Past this, the sums of both key and value no longer fit in registers.
 NUMBER(attention_head_for_two_sums, 128, 64, 0)
@@ -129,13 +129,13 @@ NUMBER(fused_cross_entropy_elements, 1 << 20, 1 << 20, 1)
 // Attention on matrix units: the most subgroups of a workgroup, and the most matrices that one of
 // them holds, that a tile has, and copies of a tile.
 TILE(attention_subgroups, 4, 4, 2, 8)
-TILE(attention_row_blocks, 1, 1, 1, 2)
-TILE(attention_tile_blocks, 2, 2, 1, 8)
+TILE(attention_row_blocks, 2, 1, 1, 2)
+TILE(attention_tile_blocks, 4, 2, 1, 8)
 TILE(attention_stages, 1, 1, 1, 2)
 // Whether scores stay in registers where the driver lays matrices out suitably.
 NUMBER(attention_scores_in_registers, 1, 0, 0)
 // What a thread may keep in registers, in words.
-NUMBER(attention_registers, 208, 208, 0)
+NUMBER(attention_registers, 208, 1024, 0)
 // The sums of a wider head take several workgroups.
 TILE(attention_slice_features, 256, 128, 32, 256)
 TILE(attention_fma_tile, 64, 32, 32, 64)
@@ -183,3 +183,5 @@ NUMBER(attention_plain_loop, 1, 0, 0)
 NUMBER(gemm_unchecked_loads, 1, 0, 0)
 // What cutting off the tiles of a last, partial round must save. 0 never cuts.
 NUMBER(gemm_cut_gain_percent, 5, 0, 0)
+// Past no more rows than this, attention takes its smallest tiles.
+NUMBER(attention_brief_length, 384, 384, 0)

@@ -68,8 +68,9 @@ std::vector<Candidate> for_direct_convolutions() {
 std::vector<Candidate> for_attention_on_matrix_units() {
   return {
       "",
-      "attention_tile_blocks=4",
-      "attention_row_blocks=2",
+      "attention_brief_length=0",
+      "attention_row_blocks=1 attention_tile_blocks=2",
+      "attention_registers=112 attention_head_for_two_sums=64 attention_slice_features=128",
       "attention_subgroups=8 attention_stages=2",
   };
 }
@@ -78,8 +79,8 @@ std::vector<Candidate> for_attention_in_the_fma_loop() {
   return {
       "",
       "attention_fma_rows=32 attention_fma_tile=32 attention_head_for_two_sums=0",
-      "attention_fma_rows=64 attention_fma_tile=32",
-      "attention_fma_rows=128 attention_fma_tile=64",
+      "attention_fma_tile=32",
+      "attention_brief_length=0 attention_head_for_two_sums=64 attention_slice_features=128",
   };
 }
 

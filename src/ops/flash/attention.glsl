@@ -1,21 +1,43 @@
-// What the kernels of flash attention share. A workgroup holds ROWS queries, or keys if HOLDS_KEYS.
-// The other sequence streams past them in tiles of TILE, so scores never reach memory.
+// What the tiled kernels of flash attention share. A workgroup holds ROWS queries, or keys if
+// HOLDS_KEYS. The other sequence streams past them in tiles of TILE, so scores never reach memory.
 //
 // Operands come in pairs: query and key are pair SCORES, the output's gradient and value are pair
-// VALUES. Both are padded with zeros to HEAD features. An inner loop supplies:
-//   hold(pair, rows)                 names the held operand
-//   fetch_tiles(scores, values)      starts to load the next streamed operands
-//   publish_tiles()                  makes them current; a barrier must precede and follow it
-//   multiply(pair)                   held x streamed^T
-//   accumulate(sum, weights, pair)   sum += weights x streamed
-//   clear_sums(), rescale(sum, factors), emit(sum, target, factors)
-//   meet()                           a barrier for the threads that share rows
-// All threads must reach each of these.
+// VALUES. They are padded with zeros to KEY_HEAD and VALUE_HEAD features. A workgroup sums only
+// KEY_SUM and VALUE_SUM of these, so a wide head takes several, each with its own slice.
+// An inner loop supplies:
+//   hold(pair, rows)              names the held operand
+//   fetch(pair, rows)             starts to load the next streamed operand
+//   publish(pair)                 makes it current, once a barrier has passed
+//   multiply(pair)                held x streamed^T
+//   accumulate(pair, weights)     the pair's sums += weights x streamed
+//   clear_sums(), rescale(pair, factors), emit(pair, target, factors)
+//   combine_lanes(values, largest)  gives the lanes of a row their largest value, or their sum
+//   TEAM_ROWS, team_start(), in_team(condition)  a team needs no others to multiply and accumulate
+// All threads of a team must reach each of these, and all of the workgroup hold() and emit().
 
-#include "glsl/math.glsl"
+#include "ops/flash/softmax.glsl"
 
 const int SCORES = 0;
 const int VALUES = 1;
+#define head_width(pair) ((pair) == SCORES ? KEY_HEAD : VALUE_HEAD)
+#define sum_width(pair) ((pair) == SCORES ? KEY_SUM : VALUE_SUM)
+#define larger(a, b) ((a) > (b) ? (a) : (b))
+#define WIDEST_SUM larger(KEY_SUM, VALUE_SUM)
+
+// The workgroup's share of the launch. The head is that of the held rows.
+struct Task {
+  Index batch;
+  Index head;
+  Index first_row;
+  int slice;
+  Index chunk;
+} task;
+
+// Which of the STAGES copies of the tiles is current.
+int stage = 0;
+
+// Where the sums' features start in the streamed operand.
+#define sum_start(pair) (head_width(pair) > sum_width(pair) ? task.slice * sum_width(pair) : 0)
 
 // One head of a tensor, from some row on.
 struct Rows {
@@ -26,9 +48,15 @@ struct Rows {
   Index width;
 };
 
-#define ROWS_OF(tensor, batch, head, first, end, width)                                  \
-  Rows(args.tensor, offset_##tensor(batch, head, first, 0), tensor##_stride(2), (end) - (first), \
+#define ROWS_OF(tensor, head, first, end, width)                                                \
+  Rows(args.tensor, offset_##tensor(task.batch, head, first, 0), tensor##_stride(2), (end) - (first), \
        width)
+
+Rows own_slice(Rows rows, const int pair) {
+  rows.offset += task.slice * sum_width(pair);
+  rows.width -= task.slice * sum_width(pair);
+  return rows;
+}
 
 bool contains(Rows rows, Index row, Index column) {
   return row < rows.count && column < rows.width;
@@ -44,11 +72,32 @@ vec4 load_four(Rows rows, Index row, Index column) {
   return four;
 }
 
+// Where the held rows' sums go. If the streamed sequence is split into chunks, that is float32
+// `partials`, [batch, head, row, chunk, feature], from feature `start` on.
+#ifdef HAS_partials
+#define TARGET(tensor, start, width)                                                           \
+  Rows(args.partials, offset_partials(task.batch, task.head, task.first_row, task.chunk, start), \
+       partials_stride(2), ALL_ROWS - task.first_row, width)
+#define store4_target store4_f32
+
+void keep_own_chunk(inout Index first, inout Index end, Index unit) {
+  Index units = (max(end - first, 0) + unit - 1) / unit;
+  Index length = (units + args.chunks - 1) / args.chunks * unit;
+  first += task.chunk * length;
+  end = min(end, first + length);
+}
+#else
+#define TARGET(tensor, start, width) ROWS_OF(tensor, task.head, task.first_row, ALL_ROWS, width)
+#define store4_target store4_T
+#define keep_own_chunk(first, end, unit)
+#endif
+
 void store_four(Rows rows, Index row, Index column, vec4 four) {
-  if (contains(rows, row, column)) store4_T(rows.address, offset_in(rows, row, column), four);
+  if (contains(rows, row, column)) store4_target(rows.address, offset_in(rows, row, column), four);
 }
 
-// LANES neighbouring threads share OWN_ROWS rows. Of each, a thread has OWN_FOURS runs of 4 scores.
+// LANES threads, LANE_STRIDE apart, share OWN_ROWS rows. Of each, a thread has OWN_FOURS runs of 4
+// scores.
 #define LANES (WORKGROUP_SIZE * OWN_ROWS / ROWS)
 #define OWN_FOURS (TILE / 4 / LANES)
 #define Scores vec4[OWN_ROWS][OWN_FOURS]
@@ -58,12 +107,22 @@ void store_four(Rows rows, Index row, Index column, vec4 four) {
 #else
 #define UNROLLED(i, count) [[dont_unroll]] for (int i = 0; i < (count); ++i)
 #endif
+// A count that is not a literal constant keeps a loop from unrolling, and its arrays in memory.
+#define UP_TO(i, count, most) UNROLLED(i, most) if (i < (count))
 #define EACH_FOUR(i, f) UNROLLED(i, OWN_ROWS) UNROLLED(f, OWN_FOURS)
 // Unsigned, so that the compiler knows that dividing it is a shift.
 #define THREAD_DIV(n) int(THREAD / uint(n))
 #define THREAD_MOD(n) int(THREAD % uint(n))
-#define own_row(i) (THREAD_DIV(LANES) * OWN_ROWS + (i))
-#define own_lane() THREAD_MOD(LANES)
+#define own_row(i) \
+  ((THREAD_DIV(LANES * LANE_STRIDE) * LANE_STRIDE + THREAD_MOD(LANE_STRIDE)) * OWN_ROWS + (i))
+#define own_lane() int(THREAD / uint(LANE_STRIDE) % uint(LANES))
+#define own_column(f) (((f) * LANES + own_lane()) * 4)
+
+PerRow same_for_all_rows(float value) {
+  PerRow values;
+  UNROLLED(i, OWN_ROWS) values[i] = value;
+  return values;
+}
 
 #ifdef MMA_SIZE
 #include "ops/flash/cooperative.glsl"
@@ -71,132 +130,40 @@ void store_four(Rows rows, Index row, Index column, vec4 four) {
 #include "ops/flash/fma.glsl"
 #endif
 
-// Gives each thread the largest value, or the sum, of the lanes of its rows.
-shared float lane_values[OWN_ROWS * WORKGROUP_SIZE];
-
-void combine_lanes(inout PerRow values, const bool largest) {
-  meet();
-  UNROLLED(i, OWN_ROWS) lane_values[i * WORKGROUP_SIZE + THREAD] = values[i];
-  meet();
-  UNROLLED(i, OWN_ROWS) {
-    int first = i * WORKGROUP_SIZE + THREAD_DIV(LANES) * LANES;
-    values[i] = lane_values[first];
-    UNROLLED(lane, LANES - 1) {
-      float other = lane_values[first + lane + 1];
-      values[i] = largest ? max(values[i], other) : values[i] + other;
-    }
-  }
+// A weight for accumulate(), from a score less a shift. It is too large by 2^ROUNDING_EXPONENT.
+vec4 weights_of(vec4 shifted, float scale) {
+  return exp2(fma(shifted, vec4(scale * LOG2_E), vec4(ROUNDING_EXPONENT)));
 }
 
 // Heads are taken in bands, so that those in flight stay in the cache. Within a band, the rows that
 // a causal mask leaves the most work start first.
 const Index BAND = 16;
 
-bool find_rows(Index heads, Index rows, out Index batch, out Index head, out Index first_row) {
+bool find_task(Index heads, Index rows) {
+  Index index = workgroup_index() / SLICES;
+  task.slice = int(workgroup_index() % SLICES);
+#ifdef HAS_partials
+  task.chunk = index % args.chunks;
+  index /= args.chunks;
+#endif
   Index tiles = (rows + ROWS - 1) / ROWS;
   Index all_heads = args.batches * heads;
-  if (workgroup_index() >= all_heads * tiles) return false;
-  Index band_start = workgroup_index() / (BAND * tiles) * BAND;
+  if (index >= all_heads * tiles) return false;
+  Index band_start = index / (BAND * tiles) * BAND;
   Index band_size = min(BAND, all_heads - band_start);
-  Index in_band = workgroup_index() - band_start * tiles;
+  Index in_band = index - band_start * tiles;
   Index tile = in_band / band_size;
   Index flat_head = band_start + in_band - tile * band_size;
-  batch = flat_head / heads;
-  head = flat_head - batch * heads;
-  first_row = (HOLDS_KEYS != 0 ? tile : tiles - 1 - tile) * ROWS;
+  task.batch = flat_head / heads;
+  task.head = flat_head - task.batch * heads;
+  task.first_row = (HOLDS_KEYS != 0 ? tile : tiles - 1 - tile) * ROWS;
   return true;
 }
 
-#if !HOLDS_KEYS
-Index visible_keys(Index first_query) {
-  return min(args.keys, first_query + ROWS + args.lookahead);
-}
+// The backward pass keeps two statistics of each query, as [batch, head, 2, query].
+#define PADDED_QUERIES ((args.queries + 3) & ~3)
+#define statistic_at(head, which, query) \
+  (((task.batch * args.heads + (head)) * 2 + (which)) * PADDED_QUERIES + (query))
 
-void fetch_keys(Index batch, Index key_head, Index first, Index end) {
-  fetch_tiles(ROWS_OF(key, batch, key_head, first, end, args.key_width),
-              ROWS_OF(value, batch, key_head, first, end, args.value_width));
-}
-
-// Makes the tile at `first` current. The next one arrives while it is multiplied.
-void advance_keys(Index batch, Index key_head, Index first, Index end) {
-  barrier();
-  publish_tiles();
-  barrier();
-  fetch_keys(batch, key_head, first + TILE, end);
-}
-#endif
-
-// Where a tile of scores starts. The head is the query's.
-struct Corner {
-  Index batch;
-  Index head;
-  Index row;
-  Index column;
-};
-
-#ifdef HAS_mask
-// Places past the end repeat the last ones.
-vec4 mask_four(Corner corner, Index row, Index column) {
-  vec4 four;
-#if HOLDS_KEYS
-  UNROLLED(e, 4) {
-    four[e] = load_mask(corner.batch, corner.head, min(column + e, args.queries - 1),
-                        min(row, args.keys - 1));
-  }
-#else
-  Index start = offset_mask(corner.batch, corner.head, min(row, args.queries - 1), 0);
-#if MASK_VECTOR
-  four = load4_mask_at(start + min(column, args.keys - 4));
-#else
-  UNROLLED(e, 4) four[e] = load_mask_at(start + min(column + e, args.keys - 1) * mask_stride(3));
-#endif
-#endif
-  return four;
-}
-#endif
-
-// Scaled and masked. A query sees keys up to `lookahead` places after its own.
-Scores score_tile(Corner corner) {
-  Scores scores = multiply(SCORES);
-  EACH_FOUR(i, f) {
-    scores[i][f] *= args.scale;
-#ifdef HAS_mask
-    scores[i][f] += mask_four(corner, corner.row + own_row(i), corner.column + own_column(f));
-#endif
-  }
-  Index columns = (HOLDS_KEYS != 0 ? args.queries : args.keys) - corner.column;
-  Index diagonal =
-      corner.row - corner.column + (HOLDS_KEYS != 0 ? -args.lookahead : args.lookahead);
-  if (columns < TILE || (HOLDS_KEYS != 0 ? diagonal + ROWS > 1 : diagonal + 1 < TILE)) {
-    EACH_FOUR(i, f) UNROLLED(e, 4) {
-      Index column = own_column(f) + e;
-      Index edge = diagonal + own_row(i);
-      bool hidden = column >= columns || (HOLDS_KEYS != 0 ? column < edge : column > edge);
-      scores[i][f][e] = hidden ? T_LOWEST : scores[i][f][e];
-    }
-  }
-  return scores;
-}
-
-// Scores less their maximum are never positive, so this needs fewer guards than math_exp.
-float decay(float x) { return x < -104 ? 0 : exp(x); }
-vec4 decay(vec4 x) { return vec4(decay(x.x), decay(x.y), decay(x.z), decay(x.w)); }
-
-#ifdef HAS_philox_seed
-#include "ops/flash/dropout.glsl"
-
-vec4 dropout_four(Corner corner, int i, int f) {
-  Index head = corner.batch * args.heads + corner.head;
-  Index row = corner.row + own_row(i);
-  Index column = corner.column + own_column(f);
-#if HOLDS_KEYS
-  uvec2 draws = uvec2(draw_block(head, column, row)[int(row & 3)],
-                      draw_block(head, column + 2, row)[int(row & 3)]);
-  return dropout_factors(draws.xxyy, ivec4(0, 1, 0, 1));
-#else
-  return dropout_factors(draw_block(head, row, column), ivec4(row & 1));
-#endif
-}
-#else
-#define dropout_four(corner, i, f) vec4(1)
-#endif
+#include "ops/flash/scores.glsl"
+#include "ops/flash/stream.glsl"

@@ -8,5 +8,5 @@ void main() {
   if (!find_element(at)) return;
   uvec4 words = draw_block(at[0] * args.heads + at[1], at[2], at[3]);
   store_factors(at[0], at[1], at[2], at[3],
-                dropout_factors(words, ivec4(at[2] & 1))[int(at[3] & 3)]);
+                kept_of(vec4(args.kept_scale), words, ivec4(at[2] & 1))[int(at[3] & 3)]);
 }

@@ -9,7 +9,10 @@ uvec4 draw_block(Index head, Index query, Index key) {
   return philox(pair * uint64_t((args.keys + 3) >> 2) + uint64_t(key >> 2));
 }
 
-vec4 dropout_factors(uvec4 words, ivec4 query_in_block) {
-  uvec4 draws = (words >> (16 * query_in_block)) & 0xffffu;
-  return mix(vec4(args.kept_scale), vec4(0), lessThan(draws, uvec4(args.drop_below)));
+// The second query of a block has the low half of a word, so that the first needs no shift.
+vec4 kept_of(vec4 four, uvec4 words, ivec4 query_in_block) {
+  uvec4 draws = words << (16 * query_in_block);
+  bvec4 dropped = lessThanEqual(draws, uvec4(args.last_dropped));
+  // A product, since a dropped NaN stays one.
+  return four * mix(vec4(1), vec4(0), dropped);
 }

@@ -1,59 +1,84 @@
-// Attention with a running softmax: whenever a row's maximum grows, its sums shrink to match.
+// Attention with a running softmax: when a row's maximum grows, its sums shrink to match.
 
 #define HOLDS_KEYS 0
 #include "ops/flash/attention.glsl"
 
-// A row that has seen only masked keys has weights of 0, not NaN.
-float shift_of(float maximum) { return maximum == T_LOWEST ? 0 : maximum; }
+// A maximum lags until a score exceeds it by this many powers of two, which saves most rescaling.
+const float SLACK = 4;
 
-void main() {
-  Index batch, head, first;
-  if (!find_rows(args.heads, args.queries, batch, head, first)) return;
-  Index key_head = head / args.heads_per_key;
-  Index end = visible_keys(first);
+// A positive scale that no mask follows can wait until the exponent, which has a factor anyway.
+#define EARLY_SCALE (DEFERS_SCALE != 0 ? 1.0 : args.scale)
+#define LATE_SCALE (DEFERS_SCALE != 0 ? args.scale : 1.0)
 
-  fetch_keys(batch, key_head, 0, end);
-  hold(SCORES, ROWS_OF(query, batch, head, first, args.queries, args.key_width));
-  clear_sums();
-  PerRow maxima, totals, factors;
-  UNROLLED(i, OWN_ROWS) {
-    maxima[i] = T_LOWEST;
-    totals[i] = 0;
+PerRow maxima, totals;
+
+void fetch_tiles(Corner corner) {
+  Index head = task.head / args.heads_per_key;
+  fetch(SCORES, ROWS_OF(key, head, corner.column, span.end, args.key_width));
+  fetch(VALUES, own_slice(ROWS_OF(value, head, corner.column, span.end, args.value_width), VALUES));
+}
+
+void publish_tiles() { 
+  publish(SCORES);
+  publish(VALUES);
+}
+
+void add_tile(Corner corner, const bool edge) {
+  float to_exponent = LATE_SCALE * LOG2_E;
+  Scores scores = score_tile(corner, EARLY_SCALE, edge);
+  PerRow grown = maxima;
+  EACH_FOUR(i, f) {
+    vec2 pair = max(scores[i][f].xy, scores[i][f].zw);
+    grown[i] = max(grown[i], max(pair.x, pair.y));
   }
-
-  [[dont_unroll]] for (Index column = 0; column < end; column += TILE) {
-    advance_keys(batch, key_head, column, end);
-    Corner corner = Corner(batch, head, first, column);
-    Scores scores = score_tile(corner);
-    PerRow grown = maxima;
-    EACH_FOUR(i, f) {
-      vec2 larger = max(scores[i][f].xy, scores[i][f].zw);
-      grown[i] = max(grown[i], max(larger.x, larger.y));
-    }
+  bool exceeds = false;
+  UNROLLED(i, OWN_ROWS) exceeds = any(bvec2(exceeds, (grown[i] - maxima[i]) * to_exponent > SLACK));
+  if ((EXPERIMENT & 2) == 0 || in_team(exceeds)) {
     combine_lanes(grown, true);
+    PerRow factors;
     UNROLLED(i, OWN_ROWS) {
-      factors[i] = decay(maxima[i] - shift_of(grown[i]));
+      factors[i] = exp2((maxima[i] - shift_of(grown[i])) * to_exponent);
       totals[i] *= factors[i];
     }
     maxima = grown;
-    EACH_FOUR(i, f) {
-      vec4 weights = decay(scores[i][f] - shift_of(maxima[i]));
-      totals[i] += (weights.x + weights.y) + (weights.z + weights.w);
-      scores[i][f] = weights * dropout_four(corner, i, f);
-    }
     rescale(VALUES, factors);
-    accumulate(VALUES, scores, VALUES);
   }
+  EACH_FOUR(i, f) {
+    vec4 weights = weights_of(scores[i][f] - shift_of(maxima[i]), LATE_SCALE);
+    totals[i] += (weights.x + weights.y) + (weights.z + weights.w);
+    scores[i][f] = kept_of(weights, corner, i, f);
+  }
+  accumulate(VALUES, scores);
+}
 
+void finish() {
   combine_lanes(totals, false);
+  PerRow factors;
   UNROLLED(i, OWN_ROWS) {
-    float total = totals[i] == 0 ? 1 : totals[i];
-    factors[i] = 1 / total;
-    Index row = first + own_row(i);
-    if (own_lane() == 0 && row < args.queries) {
-      store_logsumexp_at((batch * args.heads + head) * args.queries + row,
-                         shift_of(maxima[i]) + math_log(total));
-    }
+    Index row = task.first_row + own_row(i);
+    bool writes = own_lane() == 0 && task.slice == 0 && row < args.queries;
+    float maximum = maxima[i] * LATE_SCALE;
+    totals[i] *= exp2(-ROUNDING_EXPONENT);
+#ifdef HAS_partials
+    factors[i] = KEPT_SCALE;
+    Index place = offset_partials(task.batch, task.head, row, task.chunk, args.value_width);
+    if (writes) store4_partials_at(place, vec4(maximum, totals[i], 0, 0));
+#else
+    factors[i] = KEPT_SCALE / divisor_of(totals[i]);
+    Index place = (task.batch * args.heads + task.head) * args.queries + row;
+    if (writes) store_logsumexp_at(place, logsumexp_of(maximum, totals[i]));
+#endif
   }
-  emit(VALUES, ROWS_OF(result, batch, head, first, args.queries, args.value_width), factors);
+  emit(VALUES, TARGET(result, 0, args.value_width), factors);
+}
+
+void main() {
+  if (!find_task(args.heads, args.queries)) return;
+  start_walk(task.head, 1);
+  hold(SCORES, ROWS_OF(query, task.head, task.first_row, args.queries, args.key_width));
+  clear_sums();
+  maxima = same_for_all_rows(T_LOWEST);
+  totals = same_for_all_rows(0);
+  finish_walk();
+  finish();
 }

@@ -6,76 +6,61 @@
 
 // The streamed rows' shifts, and then their means; see grad_query.comp.
 #define TILE_FOURS (TILE / 4)
-shared vec4 tile_statistics[2 * TILE_FOURS];
+shared vec4 tile_statistics[STAGES][2 * TILE_FOURS];
 vec4 coming_statistics;
 
-void fetch_queries(Corner corner) {
-  Index batch = corner.batch, head = corner.head, first = corner.column;
-  fetch_tiles(ROWS_OF(query, batch, head, first, args.queries, args.key_width),
-              ROWS_OF(grad, batch, head, first, args.queries, args.value_width));
-  coming_statistics = load4_statistics_at(offset_statistics(
-      batch, head, THREAD_DIV(TILE_FOURS) & 1, first + THREAD_MOD(TILE_FOURS) * 4));
+void fetch_tiles(Corner corner) {
+  fetch(SCORES, ROWS_OF(query, corner.head, corner.column, span.end, args.key_width));
+  fetch(VALUES, ROWS_OF(grad, corner.head, corner.column, span.end, args.value_width));
+  Index query = corner.column + THREAD_MOD(TILE_FOURS) * 4;
+  coming_statistics = vec4(THREAD < TILE_FOURS ? T_INFINITY : 0);
+  if (THREAD < 2 * TILE_FOURS && query < span.end) {
+    Index place = statistic_at(corner.head, THREAD_DIV(TILE_FOURS), query);
+    coming_statistics = uintBitsToFloat(load_constant_bits(args.statistics, place, 4));
+  }
 }
 
-void add_tile(Corner corner) {
-  Scores weights = score_tile(corner);
-  Scores kept;
-  EACH_FOUR(i, f) {
-    weights[i][f] = decay(weights[i][f] - tile_statistics[own_column(f) >> 2]);
-    kept[i][f] = weights[i][f] * dropout_four(corner, i, f);
-  }
-#ifdef HAS_grad_value
-  accumulate(VALUES, kept, VALUES);
-#endif
-#ifdef HAS_grad_key
+void publish_tiles() {
+  publish(SCORES);
+  publish(VALUES);
+  if (THREAD < 2 * TILE_FOURS) tile_statistics[stage][THREAD] = coming_statistics;
+}
+
+void add_tile(Corner corner, const bool edge) {
+  Scores weights = score_tile(corner, args.scale, edge);
+#if SUMS_KEYS
   Scores grads = multiply(VALUES);
+#endif
   EACH_FOUR(i, f) {
-    vec4 means = tile_statistics[TILE_FOURS + (own_column(f) >> 2)];
-#ifdef HAS_philox_seed
-    grads[i][f] = kept[i][f] * grads[i][f] - weights[i][f] * means;
-#else
-    grads[i][f] = weights[i][f] * (grads[i][f] - means);
+    vec4 all = weights_of(weights[i][f] - tile_statistics[stage][own_column(f) >> 2], 1);
+    vec4 kept = kept_of(vec4(1), corner, i, f);
+    weights[i][f] = all * kept;
+#if SUMS_KEYS
+    vec4 means = tile_statistics[stage][TILE_FOURS + (own_column(f) >> 2)];
+    grads[i][f] = all * fma(grads[i][f], kept * KEPT_SCALE, -means);
 #endif
   }
-  accumulate(SCORES, grads, SCORES);
+#if SUMS_VALUES
+  accumulate(VALUES, weights);
+#endif
+#if SUMS_KEYS
+  accumulate(SCORES, grads);
 #endif
 }
 
 void main() {
-  Index batch, key_head, first;
-  if (!find_rows(args.heads / args.heads_per_key, args.keys, batch, key_head, first)) return;
-  Index first_query = max(first - args.lookahead, 0);
-  Index tiles = (max(args.queries - first_query, 0) + TILE - 1) / TILE * args.heads_per_key;
-
-  Corner next = Corner(batch, key_head * args.heads_per_key, first, first_query);
-  if (tiles > 0) fetch_queries(next);
-  hold(SCORES, ROWS_OF(key, batch, key_head, first, args.keys, args.key_width));
-#ifdef HAS_grad_key
-  hold(VALUES, ROWS_OF(value, batch, key_head, first, args.keys, args.value_width));
+  if (!find_task(args.heads / args.heads_per_key, args.keys)) return;
+  start_walk(task.head * args.heads_per_key, args.heads_per_key);
+  hold(SCORES, ROWS_OF(key, task.head, task.first_row, args.keys, args.key_width));
+#if SUMS_KEYS
+  hold(VALUES, ROWS_OF(value, task.head, task.first_row, args.keys, args.value_width));
 #endif
   clear_sums();
-  [[dont_unroll]] for (; tiles > 0; --tiles) {
-    barrier();
-    publish_tiles();
-    if (THREAD < 2 * TILE_FOURS) tile_statistics[THREAD] = coming_statistics;
-    barrier();
-    Corner corner = next;
-    next.column += TILE;
-    if (next.column >= args.queries) {
-      next.column = first_query;
-      ++next.head;
-    }
-    if (tiles > 1) fetch_queries(next);
-    add_tile(corner);
-  }
-
-  PerRow factors;
-#ifdef HAS_grad_key
-  UNROLLED(i, OWN_ROWS) factors[i] = args.scale;
-  emit(SCORES, ROWS_OF(grad_key, batch, key_head, first, args.keys, args.key_width), factors);
+  finish_walk();
+#if SUMS_KEYS
+  emit(SCORES, TARGET(grad_key, 0, args.key_width), same_for_all_rows(args.scale));
 #endif
-#ifdef HAS_grad_value
-  UNROLLED(i, OWN_ROWS) factors[i] = 1;
-  emit(VALUES, ROWS_OF(grad_value, batch, key_head, first, args.keys, args.value_width), factors);
+#if SUMS_VALUES
+  emit(VALUES, TARGET(grad_value, args.key_width, args.value_width), same_for_all_rows(KEPT_SCALE));
 #endif
 }

@@ -1,51 +1,63 @@
 // The query's gradient, from weights that are computed again. It also leaves each row's statistics
 // for grad_key_value.comp: its logsumexp, and the weighted mean of its weights' gradients.
+// Past the last query, an infinite logsumexp makes the weights 0.
 
 #define HOLDS_KEYS 0
 #include "ops/flash/attention.glsl"
 
-void main() {
-  Index batch, head, first;
-  if (!find_rows(args.heads, args.queries, batch, head, first)) return;
-  Index key_head = head / args.heads_per_key;
-  Index end = visible_keys(first);
-  Rows upstream = ROWS_OF(grad, batch, head, first, args.queries, args.value_width);
-  Rows result = ROWS_OF(result, batch, head, first, args.queries, args.value_width);
+PerRow shifts, means;
 
-  PerRow shifts, means, scales;
+void find_statistics(Rows upstream) {
+  Rows result = ROWS_OF(result, task.head, task.first_row, args.queries, args.value_width);
   UNROLLED(i, OWN_ROWS) {
-    Index row = min(first + own_row(i), args.queries - 1);
-    shifts[i] = load_logsumexp_at((batch * args.heads + head) * args.queries + row);
-    scales[i] = args.scale;
+    Index row = min(task.first_row + own_row(i), args.queries - 1);
+    shifts[i] = load_logsumexp_at((task.batch * args.heads + task.head) * args.queries + row);
     means[i] = 0;
-    UNROLLED(f, HEAD / 4 / LANES) {
-      int column = (f * LANES + own_lane()) * 4;
+    UNROLLED(f, (VALUE_HEAD / 4 + LANES - 1) / LANES) {
+      int column = own_column(f);
       means[i] +=
           dot(load_four(upstream, own_row(i), column), load_four(result, own_row(i), column));
     }
   }
   combine_lanes(means, false);
-  if (own_lane() == 0) {
-    UNROLLED(i, OWN_ROWS) {
-      store_statistics(batch, head, 0, first + own_row(i), shifts[i]);
-      store_statistics(batch, head, 1, first + own_row(i), means[i]);
+  UNROLLED(i, OWN_ROWS) {
+    Index row = task.first_row + own_row(i);
+    if (own_lane() == 0 && task.slice == 0 && row < PADDED_QUERIES) {
+      store_statistics_at(statistic_at(task.head, 0, row), row < args.queries ? shifts[i] : T_INFINITY);
+      store_statistics_at(statistic_at(task.head, 1, row), means[i]);
     }
   }
+}
 
-  fetch_keys(batch, key_head, 0, end);
-  hold(SCORES, ROWS_OF(query, batch, head, first, args.queries, args.key_width));
-  hold(VALUES, upstream);
-  clear_sums();
-  [[dont_unroll]] for (Index column = 0; column < end; column += TILE) {
-    advance_keys(batch, key_head, column, end);
-    Corner corner = Corner(batch, head, first, column);
-    Scores scores = score_tile(corner);
-    Scores grads = multiply(VALUES);
-    EACH_FOUR(i, f) {
-      grads[i][f] =
-          decay(scores[i][f] - shifts[i]) * (grads[i][f] * dropout_four(corner, i, f) - means[i]);
-    }
-    accumulate(SCORES, grads, SCORES);
+void fetch_tiles(Corner corner) {
+  Index head = task.head / args.heads_per_key;
+  fetch(SCORES, ROWS_OF(key, head, corner.column, span.end, args.key_width));
+  fetch(VALUES, ROWS_OF(value, head, corner.column, span.end, args.value_width));
+}
+
+void publish_tiles() {
+  publish(SCORES);
+  publish(VALUES);
+}
+
+void add_tile(Corner corner, const bool edge) {
+  Scores scores = score_tile(corner, args.scale, edge);
+  Scores grads = multiply(VALUES);
+  EACH_FOUR(i, f) {
+    vec4 kept = kept_of(vec4(KEPT_SCALE), corner, i, f);
+    grads[i][f] = weights_of(scores[i][f] - shifts[i], 1) * fma(grads[i][f], kept, vec4(-means[i]));
   }
-  emit(SCORES, ROWS_OF(grad_query, batch, head, first, args.queries, args.key_width), scales);
+  accumulate(SCORES, grads);
+}
+
+void main() {
+  if (!find_task(args.heads, args.queries)) return;
+  start_walk(task.head, 1);
+  Rows upstream = ROWS_OF(grad, task.head, task.first_row, args.queries, args.value_width);
+  hold(SCORES, ROWS_OF(query, task.head, task.first_row, args.queries, args.key_width));
+  hold(VALUES, upstream);
+  find_statistics(upstream);
+  clear_sums();
+  finish_walk();
+  emit(SCORES, TARGET(grad_query, 0, args.key_width), same_for_all_rows(args.scale));
 }

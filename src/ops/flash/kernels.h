@@ -1,38 +1,13 @@
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
 #include <tuple>
 
-#include "backend/generator.h"
+#include "ops/flash/attention.h"
 
 namespace torch_vk::ops::flash {
 
-/// One call, already checked. Tensors are [batch, head, position, feature], and none is empty.
-struct Attention {
-  at::Tensor query;
-  at::Tensor key;
-  at::Tensor value;
-  at::Tensor mask;  ///< additive, and broadcast to the scores; may be undefined
-  bool causal = false;
-  double scale = 1;
-  double dropout = 0;
-  PhiloxState philox{};
-};
-
-/// A workgroup holds `rows` of one sequence, and takes the other in steps of `tile`.
-struct Tiling {
-  int64_t mma_size = 0;  ///< of the cooperative matrices; 0 for the FMA loop
-  int64_t head = 0;      ///< the features, padded
-  int64_t rows = 0;
-  int64_t tile = 0;
-  int64_t forward_tile = 0;
-  int64_t workgroup_size = 0;
-};
-
-inline constexpr int64_t kLargestHead = 128;
-
-Tiling choose_tiling(const at::Tensor& query, const at::Tensor& value);
+/// False where PyTorch's composed attention is faster.
+bool is_worth_fusing(const Attention& attention);
 
 /// The result, laid out like the query, and each row's logsumexp.
 std::tuple<at::Tensor, at::Tensor> attend(const Attention& attention);

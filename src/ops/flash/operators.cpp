@@ -9,10 +9,13 @@
 #include <ATen/core/grad_mode.h>
 #include <ATen/native/transformers/attention.h>
 #include <ATen/ops/_safe_softmax.h>
+#include <ATen/ops/_scaled_dot_product_fused_attention_overrideable.h>
 #include <ATen/ops/_scaled_dot_product_fused_attention_overrideable_backward_ops.h>
 #include <ATen/ops/ones.h>
 #include <ATen/ops/scalar_tensor.h>
+#include <ATen/ops/scaled_dot_product_attention_native.h>
 #include <c10/core/DeviceGuard.h>
+#include <c10/util/accumulate.h>
 
 #include <algorithm>
 #include <cmath>
@@ -20,9 +23,12 @@
 
 #include "backend/argument_checks.h"
 #include "backend/operator_scope.h"
+#include "engines/autotune/autotune.h"
 #include "generated/flash.h"
 #include "kernel/launch.h"
+#include "ops/flash/decoding.h"
 #include "ops/flash/kernels.h"
+#include "ops/flash/layout.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -46,36 +52,11 @@ bool has_kernel(const Attention& call) {
       !fits(key) || !fits(value)) {
     return false;
   }
-  const std::array scores{query.size(0), query.size(1), query.size(2), key.size(2)};
   return key.size(3) == query.size(3) && key.sizes().slice(0, 3) == value.sizes().slice(0, 3) &&
          query.size(1) % key.size(1) == 0 && call.dropout >= 0 && call.dropout <= 1 &&
          (!mask.defined() ||
           (!mask.is_nested() && mask.layout() == at::kStrided && mask.device() == query.device() &&
-           at::is_expandable_to(mask.sizes(), scores)));
-}
-
-/// False where tiles would be mostly empty or too few, as in decoding. The scores are then few too.
-bool is_worth_fusing(const at::Tensor& query, const at::Tensor& value) {
-  const c10::DeviceGuard device(query.device());
-  const flash::Tiling tiling = flash::choose_tiling(query, value);
-  const int64_t queries = query.size(2);
-  const int64_t keys = value.size(2);
-  const int64_t row_tiles = ceil_div(queries, tiling.rows);
-  const int64_t steps = ceil_div(keys, tiling.forward_tile);
-  const bool filled = 4 * queries * keys >= row_tiles * tiling.rows * steps * tiling.forward_tile;
-  if (tuning().attention_counts_launches == 0) {
-    return filled;
-  }
-  const bool cooperative = tiling.mma_size > 0;
-  const int64_t workgroups = query.size(0) * query.size(1) * row_tiles;
-  const int64_t few_steps = cooperative ? tuning().attention_few_mma_steps
-                                        : tuning().attention_few_fma_features / tiling.head;
-  if (ceil_div(workgroups, tuning().compute_units) * steps <= few_steps) {
-    return true;
-  }
-  const bool starved = 4 * workgroups < tuning().compute_units && 4 * queries < keys;
-  // Even empty tiles cost matrix units less than the composed attention's float32 copies.
-  return !starved && (filled || cooperative);
+           at::is_expandable_to(mask.sizes(), call.score_shape())));
 }
 
 /// Transforms, tracing and forward derivatives know the composed operators only.
@@ -85,6 +66,10 @@ bool needs_composing(const at::Tensor& tensor) {
 
 bool needs_gradient(const at::Tensor& tensor) {
   return tensor.defined() && tensor.requires_grad() && at::GradMode::is_enabled();
+}
+
+bool is_boolean(const at::Tensor& mask) {
+  return mask.defined() && mask.scalar_type() == at::kBool;
 }
 
 Attention checked_call(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
@@ -97,7 +82,7 @@ Attention checked_call(const at::Tensor& query, const at::Tensor& key, const at:
                  .causal = is_causal,
                  .dropout = dropout_p};
   TORCH_CHECK(has_kernel(call) && (!mask.defined() || mask.scalar_type() == at::kFloat ||
-                                   mask.scalar_type() == query.scalar_type()),
+                                   is_boolean(mask) || mask.scalar_type() == query.scalar_type()),
               "fused attention does not take these arguments; call scaled_dot_product_attention");
   call.scale = scale.value_or(1 / std::sqrt(static_cast<double>(query.size(3))));
   return call;
@@ -109,6 +94,22 @@ Attention with_philox(Attention call, const at::Tensor& seed, const at::Tensor& 
                    .offset = static_cast<uint64_t>(offset.item<int64_t>())};
   }
   return call;
+}
+
+Autotuned tuned_for(const Attention& call, bool backward, Trial trial) {
+  const auto shape = call.score_shape();
+  const auto describe = [&] {
+    const at::ScalarType dtype = call.query.scalar_type();
+    return Problem{.kind = !backward && flash::is_decoding(call) ? ProblemKind::Decoding
+                           : flash::matrix_layout(dtype)         ? ProblemKind::MmaAttention
+                                                                 : ProblemKind::FmaAttention,
+                   .dtype = dtype,
+                   // What fits the registers depends on the width of a head.
+                   .variant = ceil_div(call.key.size(3), 64) << 2 |
+                              variant_of({backward, call.heads_per_key() > 1}),
+                   .sizes = {shape[0] * shape[1], shape[2], shape[3], call.key.size(3)}};
+  };
+  return {2 * c10::multiply_integers(shape) * call.key.size(3), describe, trial};
 }
 
 /// The gradients from operators that autograd can follow. This stores all the scores.
@@ -124,7 +125,8 @@ Gradients composed_backward(const Attention& call, const at::Tensor& grad, bool 
 
   at::Tensor scores = query.matmul(key.mT());
   if (call.mask.defined()) {
-    scores = scores + call.mask;
+    // The logarithm of a boolean mask is the additive one.
+    scores = scores + (is_boolean(call.mask) ? call.mask.to(at::kFloat).log() : call.mask);
   }
   if (call.causal) {
     const at::Tensor future =
@@ -169,6 +171,8 @@ _scaled_dot_product_fused_attention_overrideable(const at::Tensor& query, const 
     seed = at::scalar_tensor(static_cast<int64_t>(call.philox.seed), at::kLong);
     offset = at::scalar_tensor(static_cast<int64_t>(call.philox.offset), at::kLong);
   }
+  const Autotuned tuned = tuned_for(call, /*backward=*/false,
+                                    [&] { return std::vector{std::get<0>(flash::attend(call))}; });
   const auto [result, logsumexp] = flash::attend(call);
   return {result, logsumexp, {}, {}, query.size(2), key.size(2), seed, offset, {}};
 }
@@ -196,6 +200,11 @@ Gradients _scaled_dot_product_fused_attention_overrideable_backward(
   if (grad_input_mask[3] && attn_bias.defined()) {
     return composed_backward(call, grad_out, /*for_mask=*/true);
   }
+  const Autotuned tuned = tuned_for(call, /*backward=*/true, [&] {
+    const auto [for_query, for_key, for_value] =
+        flash::attend_backward(call, grad_out, out, logsumexp);
+    return std::vector{for_query, for_key, for_value};
+  });
   return std::tuple_cat(flash::attend_backward(call, grad_out, out, logsumexp),
                         std::tuple<at::Tensor>());
 }
@@ -243,13 +252,29 @@ int64_t _fused_sdp_choice(const at::Tensor& query, const at::Tensor& key, const 
                      !needs_composing(value) && !needs_composing(call.mask) &&
                      !needs_gradient(call.mask) && has_kernel(call) &&
                      (enable_gqa || query.size(1) == key.size(1)) &&
-                     (!context.userEnabledMathSDP() || is_worth_fusing(query, value));
+                     (!context.userEnabledMathSDP() || flash::is_worth_fusing(call));
   if (fuses) {
     return static_cast<int64_t>(at::SDPBackend::overrideable);
   }
   // The CPU's flash attention takes more than ours, such as float64, and that must run here too.
   const bool may_compose = context.userEnabledMathSDP() || context.userEnabledFlashSDP();
   return static_cast<int64_t>(may_compose ? at::SDPBackend::math : at::SDPBackend::error);
+}
+
+/// PyTorch's own would first make a boolean mask additive, in several launches.
+at::Tensor scaled_dot_product_attention(const at::Tensor& query, const at::Tensor& key,
+                                        const at::Tensor& value,
+                                        const std::optional<at::Tensor>& attn_mask,
+                                        double dropout_p, bool is_causal,
+                                        std::optional<double> scale, bool enable_gqa) {
+  if (attn_mask && is_boolean(*attn_mask) &&
+      ops::_fused_sdp_choice(query, key, value, attn_mask, dropout_p, is_causal, scale,
+                             enable_gqa) == static_cast<int64_t>(at::SDPBackend::overrideable)) {
+    return std::get<0>(at::_scaled_dot_product_fused_attention_overrideable(
+        query, key, value, attn_mask, dropout_p, is_causal, /*return_debug_mask=*/false, scale));
+  }
+  return at::native::scaled_dot_product_attention(query, key, value, attn_mask, dropout_p,
+                                                  is_causal, scale, enable_gqa);
 }
 
 }  // namespace torch_vk::ops
