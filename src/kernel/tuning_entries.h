@@ -103,13 +103,13 @@ NUMBER(winograd_workspace_bytes, 96 << 20, 96 << 20, 1)  // for each operand
 TILE(convolution_direct_columns, 8, 2, 1, 16)
 NUMBER(convolution_direct_slides_down, 1, 1, 0)
 // For its weight gradient: the most sums that a thread holds, the threads that fill a compute unit,
-// and the largest team, for contiguous and for channels-last images.
+// and the largest team.
 NUMBER(convolution_direct_sums, 64, 0, 0)
 NUMBER(convolution_direct_threads_per_unit, 1024, 256, 1)
 TILE(convolution_direct_team, 64, 4, 1, 256)
 NUMBER(convolution_direct_branch, 0, 0, 0)
-// Aligned tensors are transposed in registers, by vectors of up to so many elements if that is 4 or
-// more. So many neighbouring threads write neighbouring vectors.
+// Aligned tensors are transposed in registers, and so many neighbouring threads write neighbouring
+// vectors.
 NUMBER(winograd_stages_results, 1, 1, 0)
 NUMBER(transpose_lanes, 8, 8, 1)
 

@@ -7,6 +7,7 @@
 #include "backend/allocator.h"
 #include "engines/elementwise/operands.h"
 #include "kernel/launch.h"
+#include "kernel/tuning_changes.h"
 #include "ops/convolution/operands.h"
 
 namespace torch_vk::ops {
@@ -100,6 +101,11 @@ void convolve_apart(const ConvolutionGeometry& geometry, const View& source, con
       phase.select(geometry, dim,
                    (rest % counts[dim] + stride - geometry.padding[dim] % stride) % stride);
     }
+    // The phases run side by side, so each has only its share of the device to fill.
+    TuningChanges share;
+    share.add("compute_units",
+              ceil_div(tuning().compute_units * phase.filters.numel(), filters.numel()));
+    const TuningScope scope(share);
     phase.convolve(
         source, bias,
         by_group(phases, geometry.groups).narrow(1, index * result.size(0), result.size(0)));
@@ -142,8 +148,9 @@ void convolve_phases(const ConvolutionGeometry& geometry, const at::Tensor& sour
         weight.unflatten(0, {groups, weight.size(0) / groups}).movedim(1, -1).contiguous();
     filters = dense_filters;
   }
-  (is_worth_interleaving(geometry, result) ? convolve_apart : convolve_in_place)(
-      geometry, by_group(source, groups), filters, bias, result);
+  (weight.numel() > 0 && is_worth_interleaving(geometry, result)
+       ? convolve_apart
+       : convolve_in_place)(geometry, by_group(source, groups), filters, bias, result);
 }
 
 }  // namespace torch_vk::ops
