@@ -120,7 +120,7 @@ TILE(elementwise_bytes_per_thread, 32, 0, 0, 128)
 TILE(loads_in_flight, 4, 1, 1, 8)
 // Whether a pass over a large tensor starts at the end that the last one left in the cache.
 NUMBER(alternate_sweeps, 1, 1, 0)
-TILE(long_row_threads, 1024, 256, 256, 1024)
+TILE(long_row_threads, 256, 256, 256, 1024)  // Metal may not run more than the least
 // A norm sums the gradients of its parameters on the way if a thread has no more of a row.
 TILE(column_sum_vectors, 4, 0, 0, 8)
 NUMBER(column_sum_slots_per_unit, 8, 8, 1)
@@ -167,11 +167,11 @@ NUMBER(gemm_chunks, 0, 0, 0)
 // The tiles of each operand in shared memory. With none, each thread loads its own operands.
 TILE(gemm_mma_stages, 0, 0, 0, 2)
 TILE(gemm_fma_stages, 1, 1, 0, 2)
-NUMBER(gemm_persistent_depth, 0, 0, 0)
+NUMBER(gemm_pairs, 1, 1, 0)
 TILE(int8_mma_depth, 0, 0, 0, 32)
 NUMBER(streamed_bytes, 1 << 30, 1 << 30, 0)
 // Where in its loop a GEMM starts its loads; see gemm.comp.
-TILE(gemm_mma_fetch_point, 2, 0, 0, 2)
+NUMBER(gemm_fetch_point, 0, 1, 0, 3)
 TILE(gemm_bf16x3_fetch_point, 1, 0, 0, 2)
 // Smaller problems are bound by their launches, and not tuned.
 NUMBER(autotune_min_terms, 1 << 21, int64_t{1} << 32, 1)
@@ -182,6 +182,6 @@ NUMBER(attention_plain_loop, 1, 0, 0)
 // Whether tiles that lie inside plain matrices have a kernel without checks.
 NUMBER(gemm_unchecked_loads, 1, 0, 0)
 // What cutting off the tiles of a last, partial round must save. 0 never cuts.
-NUMBER(gemm_cut_gain_percent, 5, 0, 0)
+NUMBER(gemm_cut_gain_percent, 2, 0, 0)
 // Past no more rows than this, attention takes its smallest tiles.
 NUMBER(attention_brief_length, 384, 384, 0)

@@ -70,7 +70,9 @@ void fetch(int slot, Index i) {
   [[unroll]] for (int reach = slots * LANES / 2; reach >= ACROSS; reach /= 2) {               \
     [[unroll]] for (int k = 0; k < reach; ++k) found[k] = combine(found[k], found[k + reach]); \
   }                                                                                           \
-  [[unroll]] for (int lane = 0; lane < ACROSS; ++lane) totals[lane] = combine(totals[lane], found[lane]);
+  [[unroll]] for (int lane = 0; lane < ACROSS; ++lane) {                                      \
+    totals[lane] = combine(totals[lane], found[lane]);                                        \
+  }
 
 void finish(Index row, Total total) {
   FOR_OUTPUTS(DECLARE_OFFSET)

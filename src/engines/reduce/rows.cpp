@@ -23,11 +23,8 @@ int64_t vector_width(const View& result, std::initializer_list<View> inputs) {
 /// With larger teams fewer long rows are under way at once, and each stays in the cache for its
 /// next pass.
 int64_t threads_for_row(int64_t vectors, int64_t spacing) {
-  const gpu::Capabilities& device = current_device().capabilities();
-  // An integrated GPU may not run so many threads of a kernel that needs many registers.
-  const bool integrated = device.unified_memory && !device.software;
-  const int64_t threads = std::min<int64_t>(
-      tuning().long_row_threads, integrated ? kWorkgroupSize : device.max_workgroup_size);
+  const int64_t threads = std::min<int64_t>(tuning().long_row_threads,
+                                            current_device().capabilities().max_workgroup_size);
   return spacing == 1 && vectors > threads * tuning().loads_in_flight ? threads : kWorkgroupSize;
 }
 

@@ -1,6 +1,6 @@
 // A team works on each row, in vectors of WIDTH elements; see rows.h.
-// A thread has a batch of SLOTS vectors in registers. If that is all its share, the row is read once.
-// Otherwise the passes go up and down in turns, so that each starts with what is still at hand.
+// A thread has a batch of SLOTS vectors in registers. If that is all its share, the row is read
+// once. Otherwise the passes go up and down in turns, and each starts with what is still at hand.
 
 #include "glsl/math.glsl"
 #include "engines/elementwise/sweep.glsl"

@@ -22,6 +22,7 @@ void main() {
   Index label = find_label(at);
   T grad = label < 0 ? T(0) : label_gradient(at, label);
   FOR_SHARE {
-    STORE(grad_input, offset_of(column), one_hot(label - column, grad) - exp_of(scores[slot]) * grad);
+    Vector of_scores = one_hot(label - column, grad);
+    STORE(grad_input, offset_of(column), of_scores - exp_of(scores[slot]) * grad);
   }
 }

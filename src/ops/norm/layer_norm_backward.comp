@@ -58,7 +58,9 @@ Vector sum_over_teams(Vector sum) {
 }
 
 void main() {
-  [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) weight_sums[slot] = bias_sums[slot] = Vector(0);
+  [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
+    weight_sums[slot] = bias_sums[slot] = Vector(0);
+  }
   for (Index turn = workgroup_index(); turn * team_count() < args.rows; turn += args.workgroups) {
     differentiate_rows(turn);
   }
