@@ -1,7 +1,7 @@
 #include "gpu/queue.h"
 
+#include <algorithm>
 #include <cstring>
-#include <optional>
 #include <utility>
 
 namespace torch_vk::gpu {
@@ -12,6 +12,9 @@ constexpr uint64_t kOperationsPerByte = 64;
 // A batch this large goes out if the GPU is about to run dry...
 constexpr uint32_t kEarlyCommands = 16;
 constexpr uint64_t kEarlyCost = uint64_t{32} << 20;
+// ...though at most this often. Each batch interrupts some core when it ends, and a program that
+// runs on that core would otherwise lose half its time...
+constexpr std::chrono::microseconds kEarlyInterval{500};
 // ...and one this large in any case, which keeps batches far below desktop watchdogs' limits.
 constexpr uint32_t kMaxCommands = 256;
 constexpr uint64_t kMaxCost = uint64_t{1} << 30;
@@ -148,9 +151,17 @@ void Queue::end_command(uint64_t cost, const Lap* lap) {
   const bool full = commands_ >= kMaxCommands || cost_ >= kMaxCost;
   const bool worthwhile = commands_ % kEarlyCommands == 0 || cost_ >= kEarlyCost;
   const Position closed = submitter_.closed();
-  if (full || (worthwhile && (closed == 0 || reached(closed - 1)))) {
+  if (full || (worthwhile && may_submit_early() && (closed == 0 || reached(closed - 1)))) {
     submit_later();
   }
+}
+
+/// Soon after a flush the GPU is idle and the next wait may be near, so the interval starts short.
+bool Queue::may_submit_early() {
+  const auto now = std::chrono::steady_clock::now();
+  resumed_ = resumed_.value_or(now);
+  return now - last_submission_ >=
+         std::min<std::chrono::steady_clock::duration>(kEarlyInterval, (now - *resumed_) / 4);
 }
 
 void Queue::close_batch() {
@@ -160,11 +171,13 @@ void Queue::close_batch() {
     cost_ = 0;
     hazards_.clear();
     submitter_.close();
+    last_submission_ = std::chrono::steady_clock::now();
   }
 }
 
 void Queue::submit() {
   close_batch();
+  resumed_.reset();
   // A thread that holds the queue's lock must not wait for a compiler.
   if (submitter_.sent() < last_compiling_) {
     submitter_.send_later();

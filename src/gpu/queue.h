@@ -1,8 +1,10 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <functional>
 #include <mutex>
+#include <optional>
 
 #include "gpu/buffer.h"
 #include "gpu/dispatch.h"
@@ -70,6 +72,7 @@ class Queue {
   void end_command(uint64_t cost, const Lap* lap);
   void record_copy(const Location& source, const Location& target, uint64_t bytes,
                    std::span<const Access> accesses, const Lap* lap);
+  bool may_submit_early();
   void close_batch();
   void submit();
   void submit_later();
@@ -87,6 +90,9 @@ class Queue {
   Batch* batch_ = nullptr;
   uint32_t commands_ = 0;
   uint64_t cost_ = 0;
+  std::chrono::steady_clock::time_point last_submission_;
+  /// When work first became worth submitting after the last flush.
+  std::optional<std::chrono::steady_clock::time_point> resumed_;
   /// The last batch that may have to wait for a kernel.
   Position last_compiling_ = 0;
 };

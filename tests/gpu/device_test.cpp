@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <chrono>
 #include <numeric>
 #include <thread>
 #include <vector>
@@ -108,6 +109,29 @@ TEST(DeviceTest, SubmittedCheckLeavesLaterCommandsToAnotherBatch) {
   gpu.submit_checks();
   gpu.dispatch({kernel, std::as_bytes(std::span(arguments)), accesses, 1, 0});
   EXPECT_LT(gpu.faults().last_check(Checks::OfNewValues), gpu.end());
+  gpu.wait(gpu.flush());
+  gpu.free(address);
+}
+
+TEST(DeviceTest, AnIdleDeviceIsNotSentEachCommandAlone) {
+  constexpr uint64_t kBytes = uint64_t{32} << 20;  // enough to be worth submitting early
+  constexpr uint64_t kRamp = 64;
+  Device& gpu = device(0);
+  const Kernel& kernel = built_increment();
+  const Address address = gpu.allocate(kBytes);
+  const std::array<uint64_t, 2> arguments{gpu.kernel_address(address), /*report=*/0};
+  const std::array accesses{Access{address, address + kBytes, Use::Update}};
+  const Position first = gpu.flush();
+  const auto start = std::chrono::steady_clock::now();
+  for (int command = 0; command < 640; ++command) {
+    gpu.dispatch({kernel, std::as_bytes(std::span(arguments)), accesses, 1, 0});
+    while (gpu.end() > 2 && !gpu.reached(gpu.end() - 2)) {
+      std::this_thread::yield();
+    }
+  }
+  const uint64_t intervals =
+      (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(500);
+  EXPECT_LE(gpu.end() - first, kRamp + intervals);
   gpu.wait(gpu.flush());
   gpu.free(address);
 }
