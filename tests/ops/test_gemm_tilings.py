@@ -19,8 +19,7 @@ def tiling(rows, columns, depth, threads, stages, fetch, chunks=1):
         "gemm_workgroup_size": threads,
         "gemm_fma_stages": stages,
         "gemm_mma_stages": max(stages, 1),
-        "gemm_mma_fetch_point": fetch,
-        "gemm_persistent_depth": 1024 * (fetch == 2),
+        "gemm_fetch_point": fetch,
         "gemm_chunks": chunks,
         "split_k_min_depth": 1,
         "split_k_min_steps": 1,
@@ -31,12 +30,12 @@ def tiling(rows, columns, depth, threads, stages, fetch, chunks=1):
 @pytest.mark.parametrize(
     ("changes", "left", "right", "depth"),
     [
-        (tiling(32, 16, 16, 16, stages=2, fetch=2), torch.clone, transposed, 96),
-        (tiling(16, 32, 8, 32, stages=2, fetch=1, chunks=3), transposed, torch.clone, 80),
-        (tiling(32, 32, 16, 64, stages=1, fetch=2, chunks=2), torch.clone, torch.clone, 72),
-        (tiling(16, 16, 0, 0, stages=0, fetch=0), transposed, transposed, 32),
-        (tiling(16, 32, 0, 0, stages=0, fetch=1), torch.clone, torch.clone, 37),
-        (tiling(256, 256, 256, 1, stages=2, fetch=2), torch.clone, transposed, 40),
+        (tiling(32, 16, 16, 16, stages=2, fetch=3), torch.clone, transposed, 96),
+        (tiling(16, 32, 8, 32, stages=2, fetch=2, chunks=3), transposed, torch.clone, 80),
+        (tiling(32, 32, 16, 64, stages=1, fetch=3, chunks=2), torch.clone, torch.clone, 72),
+        (tiling(16, 16, 0, 0, stages=0, fetch=1), transposed, transposed, 32),
+        (tiling(16, 32, 0, 0, stages=0, fetch=2), torch.clone, torch.clone, 37),
+        (tiling(256, 256, 256, 1, stages=2, fetch=3), torch.clone, transposed, 40),
     ],
 )
 def test_tilings(changes, left, right, depth, dtype, as_gpu):
@@ -48,7 +47,7 @@ def test_tilings(changes, left, right, depth, dtype, as_gpu):
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last], ids=str)
 def test_split_results_in_any_layout(layout, as_gpu):
-    as_gpu(**tiling(16, 16, 8, 0, stages=1, fetch=0, chunks=2), unroll_matrix_loops=0)
+    as_gpu(**tiling(16, 16, 8, 0, stages=1, fetch=1, chunks=2), unroll_matrix_loops=0)
     image = sample(2, 32, 6, 4).contiguous(memory_format=layout)
     assert_matches_cpu(F.conv2d, image, sample(24, 32, 1, 1), sample(24), grad=True)
 
@@ -80,7 +79,7 @@ def test_an_activation_is_part_of_the_product(use_gelu, dtype):
 def test_a_last_partial_round_is_cut_off(m, n, as_gpu):
     """Five tiles on a device that runs four side by side."""
     as_gpu(
-        **tiling(16, 16, 16, 0, stages=1, fetch=0, chunks=0),
+        **tiling(16, 16, 16, 0, stages=1, fetch=1, chunks=0),
         gemm_max_workgroups_per_unit=4,
         split_k_partial_cost=1024,
         unroll_matrix_loops=0,

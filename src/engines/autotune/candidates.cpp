@@ -10,7 +10,7 @@ std::vector<Candidate> for_matrix_units() {
       "",
       "gemm_chunks=1",
       "gemm_tile_depth=32 gemm_mma_stages=2",
-      "gemm_tile_depth=32 gemm_mma_stages=1 gemm_mma_fetch_point=0 gemm_bf16x3_fetch_point=0",
+      "gemm_tile_depth=32 gemm_mma_stages=1 gemm_fetch_point=1",
       "gemm_tile_rows=128 gemm_tile_columns=128",
       "gemm_tile_rows=128 gemm_tile_columns=256 gemm_tile_depth=32",
       "gemm_tile_rows=256 gemm_tile_columns=128 gemm_tile_depth=32",

@@ -55,11 +55,12 @@ Sum with_product(Sum sum, const int i, const int j) {
 bool is_finite(float x) { return (floatBitsToUint(x) & 0x7f800000u) != 0x7f800000u; }
 
 float plain_sum(Index row, Index column) {
-  Place a_line = a_row(emitted.batch, row);
-  Place b_line = b_row(emitted.batch, column);
+  Tile tile = own_tile();
+  Place a_line = a_row(tile.batch, row);
+  Place b_line = b_row(tile.batch, column);
   float sum = 0;
   // Stopping at NaN keeps a diverged model from running slowly.
-  for (Index k = emitted.first_k; k < emitted.end_k && !isnan(sum); ++k) {
+  for (Index k = tile.first_k; k < tile.end_k && !isnan(sum); ++k) {
     sum += term(a_line, b_line, k);
   }
   return sum;

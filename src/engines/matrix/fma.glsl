@@ -41,12 +41,22 @@ DECLARE_PUT(b_put, b_tile, B_ALONG_K, B_PITCH)
 #define THREADS_M (TILE_M / PART_M)
 #define THREADS_N (TILE_N / PART_N)
 
+// Threads go along the result's fast axis in pairs. Neighbours then read the same words of either
+// operand, which takes shared memory fewer cycles.
+#if PAIRS
+#define FAST_THREAD(count) (THREAD_MOD(2 * count) >> 1)
+#define SLOW_THREAD(count) (2 * THREAD_DIV(2 * count) + THREAD_MOD(2))
+#else
+#define FAST_THREAD THREAD_MOD
+#define SLOW_THREAD THREAD_DIV
+#endif
+
 // The thread's n-th run of four.
 int row_four(int n) {
-  return n * THREADS_M + (RESULT_ALONG_ROWS != 0 ? THREAD_MOD(THREADS_M) : THREAD_DIV(THREADS_N));
+  return n * THREADS_M + (RESULT_ALONG_ROWS != 0 ? FAST_THREAD(THREADS_M) : SLOW_THREAD(THREADS_N));
 }
 int column_four(int n) {
-  return n * THREADS_N + (RESULT_ALONG_ROWS != 0 ? THREAD_DIV(THREADS_M) : THREAD_MOD(THREADS_N));
+  return n * THREADS_N + (RESULT_ALONG_ROWS != 0 ? SLOW_THREAD(THREADS_M) : FAST_THREAD(THREADS_N));
 }
 #define a_first_row() (4 * row_four(0))
 #define b_first_row() (4 * column_four(0))

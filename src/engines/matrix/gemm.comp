@@ -44,16 +44,9 @@ void meet() {
   if (STAGES > 0) barrier();
 }
 
-// Sets the first loads of a tile going.
-void start_tile(Tile tile) {
-  a_start(tile.batch, first_loaded_row(tile));
-  b_start(tile.batch, first_loaded_column(tile));
-  fetch_tiles(tile.first_k, tile.end_k);
-}
-
 // The values of FETCH_POINT. Loads from readonly memory may stay in flight across a barrier, and
 // then start a whole tile earlier.
-const int BEFORE_MULTIPLYING = 0, BEFORE_BARRIER = 1, AFTER_BARRIER = 2;
+const int BEFORE_MULTIPLYING = 1, BEFORE_BARRIER = 2, AFTER_BARRIER = 3;
 
 void hand_over(int stage, Index next_k, Index end_k, const bool multiplies) {
   publish_tiles(stage);
@@ -65,6 +58,7 @@ void hand_over(int stage, Index next_k, Index end_k, const bool multiplies) {
 
 // Later tiles arrive while these are multiplied. A second stage saves a barrier.
 void sum_tile(Index first_k, Index end_k) {
+  fetch_tiles(first_k, end_k);
   clear_sums();
   int stage = 0;
   hand_over(stage, first_k + TILE_K, end_k, false);
@@ -79,33 +73,22 @@ void sum_tile(Index first_k, Index end_k) {
   }
 }
 
-void emit_tile(Tile tile) {
-  emitted = tile;
-  first_stored_row = max(first_stored_row, tile.first_row);
-  first_stored_column = tile.first_column;
-  emit_sums(tile.slice, first_loaded_row(tile), first_loaded_column(tile));
-}
-
 void main() {
-  Index index = workgroup_index();
-  Tile tile = tile_at(index);
+  Tile tile = own_tile();
 #ifdef GROUPED_ROWS
   if (first_stored_row >= end_stored_row) return;  // all threads alike, so no barrier is missed
 #endif
-  start_tile(tile);
-#ifdef HAS_workgroups
-  // The workgroup goes on to further tiles, and each one's first loads overlap the stores before.
-  [[dont_unroll]] for (; index < args.tiles; index += args.workgroups) {
-    sum_tile(tile.first_k, tile.end_k);
-    Tile next = tile_at(min(index + args.workgroups, args.tiles - 1));
-    start_tile(next);
-    first_stored_row = 0;
-    emit_tile(tile);
-    meet();
-    tile = next;
+  // An operand that is read without checks has its last tile moved back inside.
+  if (A_WHOLE != 0) {
+    first_stored_row = tile.first_row;
+    tile.first_row = min(tile.first_row, args.rows - TILE_M);
   }
-#else
+  if (B_WHOLE != 0) {
+    first_stored_column = tile.first_column;
+    tile.first_column = min(tile.first_column, args.columns - TILE_N);
+  }
+  a_start(tile.batch, tile.first_row);
+  b_start(tile.batch, tile.first_column);
   sum_tile(tile.first_k, tile.end_k);
-  emit_tile(tile);
-#endif
+  emit_sums(tile.slice, tile.first_row, tile.first_column);
 }

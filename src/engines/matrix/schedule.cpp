@@ -98,15 +98,4 @@ int64_t choose_cut(const GemmShape& shape, const Tiling& tiling, bool by_rows) {
   return best * side;
 }
 
-int64_t count_workgroups(int64_t tiles, const Tiling& tiling, SplitK split) {
-  const int64_t round = workgroups_in_round(tiling);
-  const int64_t depth = tuning().gemm_persistent_depth;
-  if (tiling.mma_size == 0 || tiles <= round || split.chunk_depth >= depth) {
-    return tiles;
-  }
-  // No workgroup may run for long, or the launch could not be cut short of the watchdog.
-  constexpr int64_t kMostTiles = 64;
-  return round * ceil_div(tiles, round * kMostTiles);
-}
-
 }  // namespace torch_vk

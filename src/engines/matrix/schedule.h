@@ -18,7 +18,4 @@ SplitK choose_split_k(int64_t depth, int64_t step, int64_t workgroups);
 /// rest can be shared out more finely. 0 if that does not pay.
 int64_t choose_cut(const GemmShape& shape, const Tiling& tiling, bool by_rows);
 
-/// Fewer than the tiles where those are short, and each workgroup should take several.
-int64_t count_workgroups(int64_t tiles, const Tiling& tiling, SplitK split);
-
 }  // namespace torch_vk

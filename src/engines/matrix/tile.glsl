@@ -9,16 +9,6 @@ struct Tile {
   Index end_k;
 };
 
-Tile emitted;  // the one whose sums are being stored
-
-// An operand that is read without checks has its last tile moved back inside.
-Index first_loaded_row(Tile tile) {
-  return A_WHOLE != 0 ? min(tile.first_row, args.rows - TILE_M) : tile.first_row;
-}
-Index first_loaded_column(Tile tile) {
-  return B_WHOLE != 0 ? min(tile.first_column, args.columns - TILE_N) : tile.first_column;
-}
-
 #ifdef HAS_groups
 #include "engines/matrix/groups.glsl"
 #else
@@ -28,7 +18,8 @@ Index first_loaded_column(Tile tile) {
 // Tiles are taken column by column in bands of rows, so that those in flight share the cache.
 const Index BAND = 8;
 
-Tile tile_at(Index workgroup) {
+Tile own_tile() {
+  Index workgroup = workgroup_index();
   Index tiles_m = (args.rows + TILE_M - 1) / TILE_M;
 #ifdef GROUPED_ROWS
   tiles_m += args.groups;

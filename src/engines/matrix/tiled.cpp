@@ -46,6 +46,7 @@ void bind_tiling(Launch& launch, const Tiling& tiling, at::ScalarType dtype) {
       .define("PART_M", tiling.part_m)
       .define("PART_N", tiling.part_n)
       .define("WIDTH", tiling.width)
+      .define("PAIRS", tuning().gemm_pairs)
       .define("STAGES", tiling.stages)
       .define("FETCH_POINT", tiling.fetch_point)
       .define("BF16X3", static_cast<int64_t>(tiling.bf16x3))
@@ -81,7 +82,6 @@ void launch_tiles(const Gemm& problem, const GemmShape& shape, const Grouping& g
   const GemmShape typical = grouping.typical_shape();
   const SplitK split = choose_split_k(typical, tiling);
   const int64_t tiles = grouping.tiles(tiling) * split.chunks;
-  const int64_t workgroups = problem.groups ? tiles : count_workgroups(tiles, tiling, split);
   run_split_k(problem.epilogue, shape, split, [&](const Epilogue& target) {
     ResultLayout layout(target.result);
     layout.vector &= !(layout.along_rows && grouping.cuts(Groups::Of::Rows));
@@ -92,21 +92,18 @@ void launch_tiles(const Gemm& problem, const GemmShape& shape, const Grouping& g
     bind_epilogue(launch, target, shape);
     grouping.bind(launch);
     layout.bind(launch);
-    if (workgroups < tiles) {
-      launch.index("tiles", tiles).index("workgroups", workgroups);
-    }
     launch.index("batches", shape.batches)
-        .run_workgroups(workgroups, tiling.workgroup_size,
+        .run_workgroups(tiles, tiling.workgroup_size,
                         {typical.terms(), throughput_of(tiling, dtype)});
   });
 }
 
-/// Runs some rows or columns of a product of plain matrices.
+/// Runs some rows or columns of a product.
 void run_part(Gemm problem, GemmShape shape, bool of_rows, int64_t first, int64_t end) {
   View& operand = of_rows ? problem.a : problem.b;
   operand = operand.narrow(1, first, end - first);
   for (View* view : {&problem.epilogue.result, &problem.epilogue.addend}) {
-    *view = view->narrow(of_rows ? 1 : 2, first, end - first);
+    *view = view->narrow(of_rows ? 1 : view->rank() - 1, first, end - first);
   }
   (of_rows ? shape.rows : shape.columns) = end - first;
   launch_tiles(problem, shape, Grouping({}, shape), tiling_for(problem, shape));
@@ -117,9 +114,10 @@ void run_part(Gemm problem, GemmShape shape, bool of_rows, int64_t first, int64_
 void run_tiled(const Gemm& problem, const GemmShape& shape) {
   const Grouping grouping(problem.groups, shape);
   const Tiling tiling = tiling_for(problem, grouping.typical_shape());
-  const bool can_cut = !problem.window && !problem.groups && problem.epilogue.result.rank() == 3;
-  const bool by_rows = shape.rows >= shape.columns;
-  if (const int64_t cut = can_cut ? choose_cut(shape, tiling, by_rows) : 0; cut > 0) {
+  // Only rows that are one dimension can be cut.
+  const bool by_rows =
+      shape.rows >= shape.columns && !problem.window && problem.epilogue.result.rank() == 3;
+  if (const int64_t cut = problem.groups ? 0 : choose_cut(shape, tiling, by_rows); cut > 0) {
     run_part(problem, shape, by_rows, 0, cut);
     run_part(problem, shape, by_rows, cut, by_rows ? shape.rows : shape.columns);
   } else {

@@ -11,6 +11,11 @@
 namespace torch_vk {
 namespace {
 
+// The points in gemm.comp's loop at which loads may start.
+constexpr int64_t kBeforeMultiplying = 1;
+constexpr int64_t kBeforeBarrier = 2;
+constexpr int64_t kAfterBarrier = 3;
+
 /// The largest tile, from `largest` down to `smallest`, that pads `size` by little.
 int64_t fit_tile(int64_t size, int64_t smallest, int64_t largest) {
   const auto padded = [size](int64_t tile) { return ceil_div(size, tile) * tile; };
@@ -133,8 +138,11 @@ void choose_pipeline(Tiling& tiling, const GemmShape& shape, bool plain) {
   tiling.tile_k =
       std::max(tiling.mma_depth, entry_or(tuning().gemm_tile_depth, steps * tiling.mma_depth));
   tiling.stages = entry_or(tuning().gemm_mma_stages, std::max<int64_t>(tiling.stages, 1));
-  tiling.fetch_point =
-      tiling.bf16x3 ? tuning().gemm_bf16x3_fetch_point : tuning().gemm_mma_fetch_point;
+  // Loads start earlier where little arithmetic hides them, or where finding them takes long.
+  const int64_t point = tiling.bf16x3 || tiling.skinny ? kBeforeBarrier
+                        : plain                        ? kBeforeMultiplying
+                                                       : kAfterBarrier;
+  tiling.fetch_point = entry_or(tuning().gemm_fetch_point, point);
 }
 
 Tiling cooperative_tiling(const GemmShape& shape, at::ScalarType dtype, int64_t mma_size,
@@ -177,15 +185,17 @@ Tiling fma_tiling(const GemmShape& shape, at::ScalarType dtype) {
   const auto bytes = static_cast<int64_t>(c10::elementSize(widened(dtype)));
   const int64_t step = dtype == at::kComplexDouble ? kUnit / 2 : kUnit;
   Tiling tiling = fit_tiles(shape, step, kUnit, /*allow_large=*/bytes <= 8);
-  // Several smaller workgroups on a unit hide each other's barriers.
-  if (tiling.tile_m == 8 * kUnit) {
-    tiling.tile_n = std::min(tiling.tile_n, 4 * kUnit);
-  }
+  // Several smaller workgroups on a unit hide each other's barriers. With 64-bit elements the
+  // registers hold few of them anyway, and a second stage does more.
+  const bool square = tiling.tile_m == 8 * kUnit && tiling.tile_n == 8 * kUnit;
+  const bool alone = square && bytes == 8;
+  tiling.tile_n /= square && !alone ? 2 : 1;
   take_tuned_sides(tiling, kUnit);
   tiling.width = kWidth;
-  tiling.stages = tuning().gemm_fma_stages;
-  tiling.tile_k =
-      tiling.stages > 0 ? std::max(kWidth, entry_or(tuning().gemm_tile_depth, step)) : kWidth;
+  tiling.stages = tuning().gemm_fma_stages == 1 && alone ? 2 : tuning().gemm_fma_stages;
+  tiling.fetch_point = entry_or(tuning().gemm_fetch_point, kBeforeMultiplying);
+  const int64_t depth = entry_or(tuning().gemm_tile_depth, alone ? step / 2 : step);
+  tiling.tile_k = tiling.stages > 0 ? std::max(kWidth, depth) : kWidth;
   const int64_t most_results = tiling.stages == 0 || bytes > 8 ? 16 : 64;
   for (;; shrink(tiling, kWidth)) {
     const int64_t results = tiling.tile_m * tiling.tile_n;
