@@ -12,8 +12,9 @@
 //   accumulate(pair, weights)     the pair's sums += weights x streamed
 //   clear_sums(), rescale(pair, factors), emit(pair, target, factors)
 //   combine_lanes(values, largest)  gives the lanes of a row their largest value, or their sum
-//   TEAM_ROWS, team_start(), in_team(condition)  a team needs no others to multiply and accumulate
-// All threads of a team must reach each of these, and all of the workgroup hold() and emit().
+//   may_hold_for_any(condition)   false only if it is for all threads that multiply together
+// All threads must reach each of these, except that the last may keep some from rescale() and
+// combine_lanes().
 
 #include "ops/flash/softmax.glsl"
 

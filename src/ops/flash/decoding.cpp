@@ -31,16 +31,25 @@ std::tuple<at::Tensor, at::Tensor> decode(const Attention& attention) {
   const Operands operands(attention, vector_width);
   const int64_t width = std::max(operands.key_width(), operands.value_width());
   const int64_t lanes = std::max<int64_t>(4, power_of_two_from(width / vector_width));
-  const int64_t threads = std::max(lanes, tuning().attention_decoding_threads);
-  const int64_t step = threads / lanes * kKeysPerTeam;
   const int64_t queries = attention.query.size(2);
   const int64_t keys = attention.causal ? std::min(queries, key.size(2)) : key.size(2);
+  const int64_t all_rows = attention.heads_per_key() * queries;
+  const int64_t key_heads = key.size(0) * key.size(1);
+  const auto step_of = [&](int64_t threads) { return threads / lanes * kKeysPerTeam; };
+  const auto must_split = [&](int64_t threads) {
+    return ceil_div(keys, step_of(threads)) > tuning().attention_unsplit_steps;
+  };
+  // A larger workgroup may save the launch that merges chunks.
+  int64_t threads = std::max(lanes, tuning().attention_decoding_threads);
+  if (must_split(threads) && !must_split(kWorkgroupSize) &&
+      key_heads * all_rows <= tuning().compute_units) {
+    threads = kWorkgroupSize;
+  }
+  const int64_t step = step_of(threads);
   const int64_t steps = ceil_div(keys, step);
 
   // Rows share their reads, unless the keys are too few to be worth splitting and units would idle.
-  const bool splits = steps > tuning().attention_unsplit_steps;
-  const int64_t all_rows = attention.heads_per_key() * queries;
-  const int64_t key_heads = key.size(0) * key.size(1);
+  const bool splits = must_split(threads);
   const int64_t bytes_per_row = (threads + 1 + threads / lanes) * 16;
   int64_t rows = std::min(power_of_two_from(all_rows), tuning().attention_decoding_rows);
   while (rows > 1 &&

@@ -2,10 +2,8 @@
 // BLOCK_COLUMNS. Block (m, j) is the m-th of the subgroup's rows and the j-th of the tile.
 
 #ifdef SUM_ELEMENTS
-// The driver's layout is known, so nothing leaves the registers, and each subgroup is a team.
-#define TEAM_ROWS SUBGROUP_ROWS
-#define team_start() subgroup_start()
-#define in_team(condition) subgroupAny(condition)
+// The driver's layout is known, so nothing leaves the registers.
+#define may_hold_for_any(condition) subgroupAny(condition)
 
 #define EACH_IN_BLOCK(r, c) UNROLLED(r, BLOCK_ROWS) UNROLLED(c, BLOCK_COLUMNS)
 #define in_block(scores, r, c) \
@@ -30,9 +28,7 @@ Sum spread(PerRow factors, const int m) {
 #else
 // Any layout will do if blocks pass through the subgroup's own lines of shared memory.
 // The software driver makes all subgroups meet() together, so they must take the same branches.
-#define TEAM_ROWS ROWS
-#define team_start() 0
-#define in_team(condition) true
+#define may_hold_for_any(condition) true
 
 #define BLOCK_FOURS (BLOCK_COLUMNS / 4)
 #define STAGING_PITCH (MMA_SIZE / 4 + 2)

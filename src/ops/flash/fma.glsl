@@ -1,11 +1,8 @@
 // The inner loop for every device. Both operands pass through shared memory in slices, so the room
-// needed does not grow with the head. Eight lanes share four rows, and the team is the whole
-// workgroup.
+// needed does not grow with the head. Eight lanes share four rows.
 
 #define THREAD gl_LocalInvocationID.x
-#define TEAM_ROWS ROWS
-#define team_start() 0
-#define in_team(condition) true
+#define may_hold_for_any(condition) true
 
 const float ROUNDING_EXPONENT = 0;
 

@@ -95,7 +95,9 @@ void gather_by_keys(const Operands& operands, const View& upstream, const View& 
                     const at::Tensor& spans, const View& grad_key, const View& grad_value) {
   const Attention& attention = operands.attention();
   const int64_t features = operands.key_width() + operands.value_width();
-  const bool together = features <= 2 * tuning().attention_head_for_two_sums;
+  // A thread of the FMA loop has twice the rows of one on matrix units.
+  const int64_t room = matrix_layout(grad_key.dtype) ? 2 : 1;
+  const bool together = features <= room * tuning().attention_head_for_two_sums;
   const Pass first_pass = together ? Pass::GradKeyAndValue : Pass::GradKey;
   const int64_t chunks = count_chunks(attention, first_pass, choose_tiling(attention, first_pass));
   const View::Extents& sizes = grad_key.sizes;

@@ -2,7 +2,6 @@
 // whose elements are their own row-major places. `places` is [use, thread, element], and -1 after a
 // thread's last element.
 
-#define EXPERIMENT 0
 #include "ops/flash/matrices.glsl"
 
 #define AREA (MMA_SIZE * MMA_SIZE)

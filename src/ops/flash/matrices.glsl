@@ -13,13 +13,7 @@ uvec2 pack_four(vec4 four) {
   uvec4 bits = floatBitsToUint(four);
   return (bits.xz >> 16) | (bits.yw & 0xffff0000u);
 }
-#if EXPERIMENT & 1
-#define element_of(x) Element(x)
-#elif EXPERIMENT & 8
-#define element_of(x) uintBitsToBFloat16EXT(uint16_t(floatBitsToUint(x) >> 16))
-#else
 #define element_of(x) uintBitsToBFloat16EXT(unpack16(floatBitsToUint(x)).y)
-#endif
 #else
 #define Element float16_t
 const float ROUNDING_EXPONENT = 0;

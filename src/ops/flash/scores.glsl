@@ -43,14 +43,6 @@ struct Corner {
   Index column;
 };
 
-#if EXPERIMENT & 16
-bool team_sees(Corner corner) {
-  Index diagonal = task.first_row + team_start() - corner.column;
-  return subgroupAny(task.first_row + team_start() < ALL_ROWS &&
-         (CAUSAL == 0 || (HOLDS_KEYS != 0 ? diagonal < TILE : diagonal + TEAM_ROWS > 0)));
-}
-#endif
-
 // Own row i, as the start of an aligned run of n rows and a place in that. Rows of one run give the
 // same expression, so that the compiler shares what is loaded or drawn for it.
 #define run_start(i, n) ((task.first_row + own_row((i) - (i) % min(n, OWN_ROWS))) & ~((n) - 1))

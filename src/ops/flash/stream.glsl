@@ -22,9 +22,6 @@ void start_walk(Index first_head, Index heads) {
   Index tiles = tiles_before(span.end);
   Index first_plain = tiles_before(span.plain_first);
   Index plain = max(min(tiles_before(span.plain_end - TILE + 1), tiles) - first_plain, 0);
-#if EXPERIMENT & 16
-  if (task.first_row + ROWS - TEAM_ROWS >= ALL_ROWS) plain = 0;
-#endif
   if (PLAIN_LOOP == 0 || plain == 0) first_plain = plain = 0;
   walk = Walk(first_head, first_head + heads, plain * heads, tiles * heads,
               Corner(first_head, span.first + first_plain * TILE));
@@ -36,7 +33,7 @@ void change_tiles() {
   if (STAGES == 2) stage ^= 1;
   else barrier();
   publish_tiles();
-  barrier();
+  if ((EXPERIMENT & 1) == 0) barrier();
 }
 
 void take_step(bool is_last, const bool edge) {
@@ -46,9 +43,7 @@ void take_step(bool is_last, const bool edge) {
   column = column < span.end ? column : span.first;
   walk.next = Corner(moves ? walk.first_head : corner.head + 1, is_last ? span.end : column);
   fetch_tiles(walk.next);
-#if EXPERIMENT & 16
-  if (!edge || team_sees(corner))
-#endif
+  if ((EXPERIMENT & 1) != 0) barrier();
   add_tile(corner, edge);
   change_tiles();
 }

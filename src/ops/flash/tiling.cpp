@@ -16,12 +16,12 @@ int64_t held_features(Pass pass, const Tiling& tiling) {
 }
 
 /// The widths, as multiples of `unit`.
-Tiling sliced(const Attention& attention, Pass pass, int64_t unit) {
+Tiling sliced(const Attention& attention, Pass pass, int64_t unit, int64_t slice) {
   const int64_t key_units = ceil_div(attention.key.size(3), unit);
   const int64_t value_units = ceil_div(attention.value.size(3), unit);
   const int64_t widest =
       std::max(sums_keys(pass) ? key_units : 0, sums_values(pass) ? value_units : 0);
-  Tiling tiling{.slices = ceil_div(widest, ceil_div(tuning().attention_slice_features, unit))};
+  Tiling tiling{.slices = ceil_div(widest, ceil_div(slice, unit))};
   tiling.key_sum = ceil_div(key_units, tiling.slices) * unit;
   tiling.value_sum = ceil_div(value_units, tiling.slices) * unit;
   tiling.key_head = sums_keys(pass) ? tiling.key_sum * tiling.slices : key_units * unit;
@@ -44,12 +44,13 @@ class CooperativeTiling {
  public:
   CooperativeTiling(const Attention& attention, Pass pass, const Layout& layout)
       : pass_(pass),
+        alters_scores_(attention.mask.defined() || attention.dropout > 0),
         layout_(layout),
         side_(layout.mma_size),
         threads_(current_device().capabilities().subgroup_size),
         // Each of the threads that share a row has whole fours of it.
         shortest_(std::max(side_, 4 * threads_ * layout.own_rows / side_)),
-        tiling_(sliced(attention, pass, side_)) {
+        tiling_(sliced(attention, pass, side_, slice_for(attention, pass))) {
     const bool brief = is_brief(attention, pass);
     const int64_t usual = std::max(shortest_, 2 * side_);
     const int64_t longest = std::max(shortest_, tuning().attention_tile_blocks * side_);
@@ -73,6 +74,12 @@ class CooperativeTiling {
   std::optional<Tiling> result() const { return fits_ ? std::optional(tiling_) : std::nullopt; }
 
  private:
+  /// Queries that are wider than a slice leave the forward pass less room for its sums.
+  static int64_t slice_for(const Attention& attention, Pass pass) {
+    const int64_t slice = tuning().attention_slice_features;
+    return pass == Pass::Forward && attention.key.size(3) > slice ? slice / 2 : slice;
+  }
+
   void set_subgroups(int64_t wanted) {
     subgroups_ = std::min(wanted, kWorkgroupSize / threads_);
     tiling_.workgroup_size = subgroups_ * threads_;
@@ -100,7 +107,8 @@ class CooperativeTiling {
 
   /// A thread's words of held rows, sums, scores and the next tiles.
   int64_t registers() const {
-    const int64_t scores = (sums_keys(pass_) ? 2 : 1) * tiling_.tile;
+    const int64_t halves = (sums_keys(pass_) ? 4 : 3) + (alters_scores_ ? 2 : 0);
+    const int64_t scores = halves * tiling_.tile / 2;
     const int64_t row =
         held_features(pass_, tiling_) / 2 + summed_features(pass_, tiling_) + scores;
     const int64_t coming = tiling_.tile * (tiling_.key_head + tiling_.value_head) / 2;
@@ -108,6 +116,7 @@ class CooperativeTiling {
   }
 
   Pass pass_;
+  bool alters_scores_;
   const Layout& layout_;
   int64_t side_;
   int64_t threads_;
@@ -120,7 +129,7 @@ class CooperativeTiling {
 Tiling fma_tiling(const Attention& attention, Pass pass) {
   constexpr int64_t kLanes = 8;
   constexpr int64_t kSmallest = 32;
-  Tiling tiling = sliced(attention, pass, 4 * kLanes);
+  Tiling tiling = sliced(attention, pass, 4 * kLanes, tuning().attention_slice_features);
   tiling.own_rows = 4;
   tiling.rows = tuning().attention_fma_rows;
   tiling.tile = is_brief(attention, pass) ? kSmallest : tuning().attention_fma_tile;
