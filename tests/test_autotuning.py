@@ -5,6 +5,7 @@ import signal
 import pytest
 import torch
 import torch.nn.functional as F
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from parity import assert_matches_cpu, launches, sample
 
@@ -53,6 +54,31 @@ def test_all_candidates_for_a_product_are_right(rows, dtype, benchmark_mode):
     assert_matches_cpu(lambda c, a, b: c.clone().addmm_(a, b), *tensors)
     assert len(native.tuned_choices().splitlines()) == 1
     assert len(launches(torch.mm, tensors[1].vk(), tensors[2].vk())) <= 2
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(("groups", "kind"), [(1, "convolution"), (8, "direct_convolution")])
+def test_all_candidates_for_a_convolution_are_right(groups, kind, benchmark_mode):
+    # The products at Winograd's points have fewer terms, and their own test.
+    native.set_tuning({"autotune_min_terms": 2 * 8 * 8 * 8 * 9 * 8 // groups, "large_terms": 0})
+    tensors = sample(2, 8, 8, 8), sample(8, 8 // groups, 3, 3)
+    assert_matches_cpu(lambda *x: F.conv2d(*x, padding=1, groups=groups), *tensors, grad=True)
+    assert kind in measured_kinds()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("queries", "dtype"), [(40, torch.float32), (40, torch.half), (1, torch.float32)], ids=str
+)
+def test_all_candidates_for_attention_are_right(queries, dtype, benchmark_mode):
+    def attend(*inputs):
+        with sdpa_kernel(SDPBackend.OVERRIDEABLE if inputs[0].is_vk else SDPBackend.MATH):
+            return F.scaled_dot_product_attention(*inputs, enable_gqa=True)
+
+    inputs = sample(1, 4, queries, 16, dtype=dtype), *sample(2, 1, 1, 70, 16, dtype=dtype)
+    assert_matches_cpu(attend, *inputs, grad=queries > 1)
+    assert measured_kinds() <= {"mma_attention", "fma_attention", "decoding"}
+    assert len(native.tuned_choices().splitlines()) == (2 if queries > 1 else 1)
 
 
 def test_results_that_prove_nothing_choose_nothing(benchmark_mode):
