@@ -12,9 +12,8 @@
 //   accumulate(pair, weights)     the pair's sums += weights x streamed
 //   clear_sums(), rescale(pair, factors), emit(pair, target, factors)
 //   combine_lanes(values, largest)  gives the lanes of a row their largest value, or their sum
-//   may_hold_for_any(condition)   false only if it is for all threads that multiply together
-// All threads must reach each of these, except that the last may keep some from rescale() and
-// combine_lanes().
+//   may_hold_for_any(condition)   a vote of the threads that must rescale() together
+// All threads must reach each of these, but for rescale() and combine_lanes() after a vote.
 
 #include "ops/flash/softmax.glsl"
 
@@ -49,9 +48,9 @@ struct Rows {
   Index width;
 };
 
-#define ROWS_OF(tensor, head, first, end, width)                                                \
-  Rows(args.tensor, offset_##tensor(task.batch, head, first, 0), tensor##_stride(2), (end) - (first), \
-       width)
+#define ROWS_OF(tensor, head, first, end, width)                                     \
+  Rows(args.tensor, offset_##tensor(task.batch, head, first, 0), tensor##_stride(2), \
+       (end) - (first), width)
 
 Rows own_slice(Rows rows, const int pair) {
   rows.offset += task.slice * sum_width(pair);

@@ -186,7 +186,9 @@ void clear_sums() { UNROLLED(n, 2 * ROW_BLOCKS * 4 * HELD_STRIPS) sums[n] = Sum(
 void rescale(const int pair, PerRow factors) {
   UNROLLED(m, ROW_BLOCKS) {
     Sum block = spread(factors, m);
-    UP_TO(k, sum_blocks(pair), SUM_BLOCKS) sums[block_at(pair, m, k)] = sums[block_at(pair, m, k)] * block;
+    UP_TO(k, sum_blocks(pair), SUM_BLOCKS) {
+      sums[block_at(pair, m, k)] = sums[block_at(pair, m, k)] * block;
+    }
   }
 }
 
@@ -199,8 +201,8 @@ void emit(const int pair, Rows target, PerRow factors) {
   UNROLLED(m, ROW_BLOCKS) UP_TO(strip, (sum_blocks(pair) + 1) / 2, (SUM_BLOCKS + 1) / 2) {
     meet();
     UP_TO(k, sum_blocks(pair) - 2 * strip, 2) {
-      coopMatStore(sums[block_at(pair, m, 2 * strip + k)], tiles, OWN_STRIP + k * MMA_SIZE / 4, PITCH,
-                   BY_ROWS);
+      coopMatStore(sums[block_at(pair, m, 2 * strip + k)], tiles, OWN_STRIP + k * MMA_SIZE / 4,
+                   PITCH, BY_ROWS);
     }
     meet();
     UNROLLED(p, STRIP_STEPS) {

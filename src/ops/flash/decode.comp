@@ -39,8 +39,9 @@ void pass(const int r, vec4 four) { EACH(e, 4) passed[passed_at(4 * r + e, TEAM,
 Index batch, key_head, first_row, chunk;
 // Rows past the last repeat it.
 #define ALL_ROWS (args.heads_per_key * args.queries)
-#define head_of(r) (key_head * args.heads_per_key + min(first_row + (r), ALL_ROWS - 1) / args.queries)
-#define query_of(r) (min(first_row + (r), ALL_ROWS - 1) % args.queries)
+#define row_of(r) min(first_row + (r), ALL_ROWS - 1)
+#define head_of(r) (key_head * args.heads_per_key + row_of(r) / args.queries)
+#define query_of(r) (row_of(r) % args.queries)
 
 // The keys of the chunk.
 Index first, end;

@@ -18,7 +18,7 @@ void fetch_tiles(Corner corner) {
   fetch(VALUES, own_slice(ROWS_OF(value, head, corner.column, span.end, args.value_width), VALUES));
 }
 
-void publish_tiles() { 
+void publish_tiles() {
   publish(SCORES);
   publish(VALUES);
 }
@@ -33,7 +33,7 @@ void add_tile(Corner corner, const bool edge) {
   }
   bool exceeds = false;
   UNROLLED(i, OWN_ROWS) exceeds = any(bvec2(exceeds, (grown[i] - maxima[i]) * to_exponent > SLACK));
-  if ((EXPERIMENT & 2) != 0 || may_hold_for_any(exceeds)) {
+  if (may_hold_for_any(exceeds)) {
     combine_lanes(grown, true);
     PerRow factors;
     UNROLLED(i, OWN_ROWS) {

@@ -23,7 +23,8 @@ void find_statistics(Rows upstream) {
   UNROLLED(i, OWN_ROWS) {
     Index row = task.first_row + own_row(i);
     if (own_lane() == 0 && task.slice == 0 && row < PADDED_QUERIES) {
-      store_statistics_at(statistic_at(task.head, 0, row), row < args.queries ? shifts[i] : T_INFINITY);
+      float shift = row < args.queries ? shifts[i] : T_INFINITY;
+      store_statistics_at(statistic_at(task.head, 0, row), shift);
       store_statistics_at(statistic_at(task.head, 1, row), means[i]);
     }
   }

@@ -4,7 +4,7 @@ void publish_tiles();
 // Only a tile at an `edge` needs masking.
 void add_tile(Corner corner, const bool edge);
 
-// The plain tiles come first, in a loop without branches. The walk then goes on to the span's end,
+// The plain tiles come first, in a loop that masks nothing. The walk then goes on to the span's end,
 // and around from its start. At each column it takes all the heads.
 struct Walk {
   Index first_head;
@@ -33,7 +33,7 @@ void change_tiles() {
   if (STAGES == 2) stage ^= 1;
   else barrier();
   publish_tiles();
-  if ((EXPERIMENT & 1) == 0) barrier();
+  barrier();
 }
 
 void take_step(bool is_last, const bool edge) {
@@ -43,17 +43,19 @@ void take_step(bool is_last, const bool edge) {
   column = column < span.end ? column : span.first;
   walk.next = Corner(moves ? walk.first_head : corner.head + 1, is_last ? span.end : column);
   fetch_tiles(walk.next);
-  if ((EXPERIMENT & 1) != 0) barrier();
   add_tile(corner, edge);
   change_tiles();
 }
 
 void finish_walk() {
+  // The rows that are held may have passed through the tiles' memory.
   if (STAGES == 2) barrier();
   change_tiles();
   Index step = 0;
   if (PLAIN_LOOP != 0) {
-    [[dont_unroll]] for (; step < walk.plain_steps; ++step) take_step(step + 1 == walk.steps, false);
+    [[dont_unroll]] for (; step < walk.plain_steps; ++step) {
+      take_step(step + 1 == walk.steps, false);
+    }
   }
   [[dont_unroll]] for (; step < walk.steps; ++step) take_step(step + 1 == walk.steps, true);
 }

@@ -53,9 +53,11 @@ class CooperativeTiling {
         tiling_(sliced(attention, pass, side_, slice_for(attention, pass))) {
     const bool brief = is_brief(attention, pass);
     const int64_t usual = std::max(shortest_, 2 * side_);
-    const int64_t longest = std::max(shortest_, tuning().attention_tile_blocks * side_);
     tiling_.layout = layout;
     set_subgroups(tuning().attention_subgroups);
+    // A thread fetches no more than four of a tile's statistics.
+    const int64_t longest = std::max(
+        shortest_, std::min(tuning().attention_tile_blocks * side_, 2 * tiling_.workgroup_size));
     // Rows are worth more than long tiles, since each block that is loaded serves them all.
     for (int64_t blocks = brief ? 1 : tuning().attention_row_blocks; blocks > 0; --blocks) {
       for (int64_t tile = brief ? std::min(usual, longest) : longest;
@@ -161,7 +163,6 @@ void Tiling::describe_to(Launch& launch) const {
       .define("VALUE_HEAD", value_head)
       .define("KEY_SUM", key_sum)
       .define("VALUE_SUM", value_sum)
-      .define("EXPERIMENT", tuning().attention_experiment)
       .define("UNROLL", static_cast<int64_t>(!layout || tuning().unroll_matrix_loops != 0));
 }
 
