@@ -8,10 +8,9 @@ uvec4 philox(uint64_t index) {
   uvec2 key = unpackUint2x32(args.philox_seed);
   uvec4 counter = uvec4(unpackUint2x32(index), unpackUint2x32(args.philox_offset));
   [[unroll]] for (int i = 0; i < 10; ++i) {
-    const uvec2 MULTIPLIERS = uvec2(0xd2511f53u, 0xcd9e8d57u);
-    uvec2 low = MULTIPLIERS * counter.xz;
-    uvec2 high = uvec2(high_product(MULTIPLIERS.x, counter.x), high_product(MULTIPLIERS.y, counter.z));
-    counter = uvec4(high.y ^ counter.y ^ key.x, low.y, high.x ^ counter.w ^ key.y, low.x);
+    uvec2 first = unpackUint2x32(uint64_t(counter.x) * 0xd2511f53ul);
+    uvec2 second = unpackUint2x32(uint64_t(counter.z) * 0xcd9e8d57ul);
+    counter = uvec4(second.y ^ counter.y ^ key.x, second.x, first.y ^ counter.w ^ key.y, first.x);
     key += uvec2(0x9e3779b9u, 0xbb67ae85u);
   }
   return counter;

@@ -43,13 +43,8 @@ DECLARE_PUT(b_put, b_tile, B_ALONG_K, B_PITCH)
 
 // Threads go along the result's fast axis in pairs. Neighbours then read the same words of either
 // operand, which takes shared memory fewer cycles.
-#if PAIRS
 #define FAST_THREAD(count) (THREAD_MOD(2 * count) >> 1)
 #define SLOW_THREAD(count) (2 * THREAD_DIV(2 * count) + THREAD_MOD(2))
-#else
-#define FAST_THREAD THREAD_MOD
-#define SLOW_THREAD THREAD_DIV
-#endif
 
 // The thread's n-th run of four.
 int row_four(int n) {

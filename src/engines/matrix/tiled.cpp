@@ -46,7 +46,6 @@ void bind_tiling(Launch& launch, const Tiling& tiling, at::ScalarType dtype) {
       .define("PART_M", tiling.part_m)
       .define("PART_N", tiling.part_n)
       .define("WIDTH", tiling.width)
-      .define("PAIRS", tuning().gemm_pairs)
       .define("STAGES", tiling.stages)
       .define("FETCH_POINT", tiling.fetch_point)
       .define("BF16X3", static_cast<int64_t>(tiling.bf16x3))

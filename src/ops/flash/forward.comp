@@ -3,9 +3,6 @@
 #define HOLDS_KEYS 0
 #include "ops/flash/attention.glsl"
 
-// A maximum lags until a score exceeds it by this many powers of two, which saves most rescaling.
-const float SLACK = 4;
-
 // A positive scale that no mask follows can wait until the exponent, which has a factor anyway.
 #define EARLY_SCALE (DEFERS_SCALE != 0 ? 1.0 : args.scale)
 #define LATE_SCALE (DEFERS_SCALE != 0 ? args.scale : 1.0)
@@ -31,9 +28,9 @@ void add_tile(Corner corner, const bool edge) {
     vec2 pair = max(scores[i][f].xy, scores[i][f].zw);
     grown[i] = max(grown[i], max(pair.x, pair.y));
   }
-  bool exceeds = false;
-  UNROLLED(i, OWN_ROWS) exceeds = any(bvec2(exceeds, (grown[i] - maxima[i]) * to_exponent > SLACK));
-  if (may_hold_for_any(exceeds)) {
+  bool has_grown = false;
+  UNROLLED(i, OWN_ROWS) has_grown = any(bvec2(has_grown, grown[i] > maxima[i]));
+  if (may_hold_for_any(has_grown)) {
     combine_lanes(grown, true);
     PerRow factors;
     UNROLLED(i, OWN_ROWS) {
