@@ -69,6 +69,8 @@ def test_teams(length, as_gpu):
     ids=str,
 )
 def test_attention(head, dtype, as_gpu):
+    as_gpu(unroll_matrix_loops=int(head == 24))  # unrolled kernels are slow to compile here
+
     def attend(*inputs):
         return F.scaled_dot_product_attention(*inputs, is_causal=True)
 
@@ -116,7 +118,7 @@ SMALL = dict.fromkeys(
         "scatter_wide_slice",
         "split_k_min_depth",
         "split_k_min_steps",
-        "convolution_rows_per_thread",
+        "convolution_direct_columns",
         "qr_reflectors_at_once",
         "resize_max_fused_taps",
     ],
@@ -124,7 +126,7 @@ SMALL = dict.fromkeys(
 )
 SMALL |= {"scan_chunk": 8, "sort_tile": 512, "linalg_leaf_order": 8, "transpose_tile": 16}
 SMALL |= {"foreach_chunk": 1024, "cat_words_per_workgroup": 256, "min_vectorized_elements": 0}
-LARGE = {"scan_chunk": 1024, "sort_merged_per_thread": 64, "convolution_rows_per_thread": 8}
+LARGE = {"scan_chunk": 1024, "sort_merged_per_thread": 64, "convolution_direct_columns": 8}
 LARGE |= {"foreach_chunk": 65536, "cat_words_per_workgroup": 65536, "team_coalesced_rows": 256}
 LARGE |= {"team_held_vectors": 16, "scatter_few_rivals": 100, "gemm_large_tiles": 0}
 
