@@ -5,7 +5,6 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/SDPBackend.h>
 #include <ATen/TensorOperators.h>
-#include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/native/transformers/attention.h>
 #include <ATen/ops/_safe_softmax.h>
@@ -23,6 +22,7 @@
 
 #include "backend/argument_checks.h"
 #include "backend/operator_scope.h"
+#include "backend/transforms.h"
 #include "engines/autotune/autotune.h"
 #include "generated/flash.h"
 #include "kernel/launch.h"
@@ -57,11 +57,6 @@ bool has_kernel(const Attention& call) {
          (!mask.defined() ||
           (!mask.is_nested() && mask.layout() == at::kStrided && mask.device() == query.device() &&
            at::is_expandable_to(mask.sizes(), call.score_shape())));
-}
-
-/// Transforms, tracing and forward derivatives know the composed operators only.
-bool needs_composing(const at::Tensor& tensor) {
-  return tensor.defined() && (at::isTensorSubclassLike(tensor) || tensor._fw_grad(0).defined());
 }
 
 bool needs_gradient(const at::Tensor& tensor) {
@@ -248,8 +243,8 @@ int64_t _fused_sdp_choice(const at::Tensor& query, const at::Tensor& key, const 
   // Programs that ask for another device's fused attention get ours.
   const bool may_fuse = context.userEnabledOverrideableSDP() || context.userEnabledFlashSDP() ||
                         context.userEnabledMemEfficientSDP() || context.userEnabledCuDNNSDP();
-  const bool fuses = may_fuse && !needs_composing(query) && !needs_composing(key) &&
-                     !needs_composing(value) && !needs_composing(call.mask) &&
+  const bool fuses = may_fuse && !is_transformed(query) && !is_transformed(key) &&
+                     !is_transformed(value) && !is_transformed(call.mask) &&
                      !needs_gradient(call.mask) && has_kernel(call) &&
                      (enable_gqa || query.size(1) == key.size(1)) &&
                      (!context.userEnabledMathSDP() || flash::is_worth_fusing(call));
