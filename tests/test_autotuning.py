@@ -11,24 +11,26 @@ from parity import assert_matches_cpu, launches, sample
 
 native = torch.ops.torch_vk
 # The class of a product of 72 x 80 by 80 x 96 in float32, both dense by rows.
-CLASS = "fma_gemm 6 2 0 7 7 7"
+CLASS = "fma_gemm 4 2 0 7 7 7"
 SPLIT = f"{CLASS}: gemm_tile_rows=32 gemm_tile_columns=32 gemm_chunks=4\n"
 TUNE = """
 import torch, torch_vk
 from torch_vk import _tune
 torch.ops.torch_vk.set_tuning({"autotune_min_terms": 1})
-_tune.DTYPES, _tune.LONGEST_SECONDS = [torch.float32], 60
+_tune.dtypes, _tune.LONGEST_SECONDS = lambda: [torch.float32], 60
 problems = [_tune.Problem(torch.mm, ((2, 8), (8, columns)), trains=False) for columns in (2, 8)]
 _tune.problems = lambda: problems
 """
 SHOW = "torch.vk.init(); print(torch.ops.torch_vk.tuned_choices(), end='')"
+no_wrong_candidate = pytest.mark.filterwarnings("error:With .* a wrong result")
 
 
 @pytest.fixture
 def tuned():
     earlier = native.tuned_choices()
     native.set_tuned_choices("")
-    native.set_tuning({"autotune_min_terms": 1, "split_k_min_depth": 1, "split_k_min_steps": 1})
+    splits = {"compute_units": 1, "split_k_min_depth": 1, "split_k_min_steps": 1}
+    native.set_tuning({"autotune_min_terms": 1} | splits, software=True)
     yield
     native.set_tuning({})
     native.set_tuned_choices(earlier)
@@ -44,7 +46,7 @@ def measured_kinds():
     return {line.split()[0] for line in native.tuned_choices().splitlines()}
 
 
-@pytest.mark.filterwarnings("error")  # a wrong candidate warns
+@no_wrong_candidate
 @pytest.mark.parametrize(
     ("rows", "dtype"), [(72, torch.float32), (72, torch.half), (4, torch.half)]
 )
@@ -56,7 +58,7 @@ def test_all_candidates_for_a_product_are_right(rows, dtype, benchmark_mode):
     assert len(launches(torch.mm, tensors[1].vk(), tensors[2].vk())) <= 2
 
 
-@pytest.mark.filterwarnings("error")
+@no_wrong_candidate
 @pytest.mark.parametrize(("groups", "kind"), [(1, "convolution"), (8, "direct_convolution")])
 def test_all_candidates_for_a_convolution_are_right(groups, kind, benchmark_mode):
     # The products at Winograd's points have fewer terms, and their own test.
@@ -66,7 +68,7 @@ def test_all_candidates_for_a_convolution_are_right(groups, kind, benchmark_mode
     assert kind in measured_kinds()
 
 
-@pytest.mark.filterwarnings("error")
+@no_wrong_candidate
 @pytest.mark.parametrize(
     ("queries", "dtype"), [(40, torch.float32), (40, torch.half), (1, torch.float32)], ids=str
 )
@@ -104,9 +106,9 @@ def test_a_choice_serves_similar_problems_only(tuned):
     "line",
     [
         f"{CLASS}: gemm_chunks=77",
-        "no_such_kind 6 2 0 7 7 7: ",
-        "fma_gemm 6 2 0 7 7: ",
-        "fma_gemm 6 2 0 7 7 -9223372036854775808: ",
+        "no_such_kind 4 2 0 7 7 7: ",
+        "fma_gemm 4 2 0 7 7: ",
+        "fma_gemm 4 2 0 7 7 -9223372036854775808: ",
         "\x01\xff",
     ],
 )

@@ -14,7 +14,6 @@ from tqdm import tqdm
 from torch_vk import vk
 from torch_vk._library import native
 
-DTYPES = (torch.float32, torch.float16, torch.bfloat16)
 # Timing takes some fifty runs. Longer problems follow the choice for a smaller one.
 LONGEST_SECONDS = 0.05
 
@@ -48,20 +47,20 @@ class Problem:
 def _products() -> Iterator[Problem]:
     for width in (512, 2048):
         for inputs, outputs in [(width, width), (width, 4 * width), (4 * width, width)]:
-            for rows in (1, 4, 16, 64, 256, 2048, 16384):
+            for rows in (2, 8, 64, 512, 8192):
                 yield Problem(F.linear, ((rows, inputs), (outputs, inputs)), trains=rows > 64)
 
 
 def _convolutions() -> Iterator[Problem]:
     layouts = (torch.contiguous_format, torch.channels_last)
     stages = [(32, 128), (64, 64), (128, 32), (256, 16), (512, 8)]
-    for layout, samples, (channels, side) in itertools.product(layouts, (4, 32), stages):
+    for layout, (channels, side) in itertools.product(layouts, stages):
         for outputs, taps, groups in [
             (channels, 3, 1),
             (4 * channels, 1, 1),
             (channels, 5, channels),
         ]:
-            shapes = (samples, channels, side, side), (outputs, channels // groups, taps, taps)
+            shapes = (16, channels, side, side), (outputs, channels // groups, taps, taps)
             convolve = partial(F.conv2d, padding=taps // 2, groups=groups)
             yield Problem(convolve, shapes, layout=layout)
 
@@ -78,6 +77,13 @@ def _attentions() -> Iterator[Problem]:
 
 def problems() -> list[Problem]:
     return [*_products(), *_convolutions(), *_attentions()]
+
+
+def dtypes() -> list[torch.dtype]:
+    """The 16-bit floats share their choices, unless only one of them has matrix units."""
+    device = vk.get_device_properties()
+    alike = device.has_float16_matrices == device.has_bfloat16_matrices
+    return [torch.float32, torch.bfloat16, *([] if alike else [torch.float16])]
 
 
 def _seconds(run: Callable[[], object]) -> float:
@@ -111,7 +117,7 @@ def tune() -> int:
     earlier = native.tuned_choices()
     _store(earlier)  # An unwritable folder shows before the work.
     native.set_tuned_choices("")
-    work = list(itertools.product(DTYPES, problems()))
+    work = list(itertools.product(dtypes(), problems()))
     try:
         for dtype, problem in tqdm(work, desc=f"Tuning {vk.get_device_name()}", unit="problem"):
             _measure(problem, dtype)

@@ -132,8 +132,9 @@ Real math_exp(Real x) {
   Real rest = fma(-k, 1.9082149292705877e-10lf, fma(-k, 0.6931471803691238lf, x));
   return math_ldexp(1 + expm1_series(rest), int(k));
 #else
-  // mix() needs no branch. The lower bound is far enough down to give 0.
-  return mix(x * T_INFINITY, exp(max(x, -110)), x <= 88.722839);
+  // mix() needs no branch. NaN must survive either arm, since a driver that knows x to be negative
+  // may drop the upper test.
+  return mix(x * T_INFINITY, mix(exp(x), 0, x < -104), x <= 88.722839);
 #endif
 }
 

@@ -100,7 +100,7 @@ def test_heads_of_one_projection_need_no_copies(order):
         result = attend(*heads, is_causal=True)
         return result, *torch.autograd.grad(result, heads, upstream.permute(order))
 
-    inputs = sample(9, 7, 3, 2, 32), sample(9, 7, 2, 32)
+    inputs = sample(19, 17, 3, 2, 32), sample(19, 17, 2, 32)
     assert_matches_cpu(step, *inputs)
     projection, upstream = (t.to("vk") for t in inputs)
     assert all(t.stride() == upstream.permute(order).stride() for t in step(projection, upstream))
@@ -189,7 +189,9 @@ def test_transforms():
         assert_matches_cpu(jacobian, *operands(3, 4, 4))
 
 
-def test_the_choice_of_backend():
+def test_the_choice_of_backend(as_gpu):
+    as_gpu(attention_counts_launches=0, unroll_matrix_loops=0)
+
     def fuses(*arguments):
         return any("flash" in name for name in launches(F.scaled_dot_product_attention, *arguments))
 

@@ -41,8 +41,8 @@ TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
 }  // namespace
 
 Choices::Class::Class(const Problem& problem)
-    : sort{static_cast<int64_t>(problem.kind), static_cast<int64_t>(problem.dtype),
-           problem.variant} {
+    : sort{static_cast<int64_t>(problem.kind),
+           static_cast<int64_t>(c10::elementSize(problem.dtype)), problem.variant} {
   std::ranges::transform(problem.sizes, exponents.begin(), [](int64_t size) {
     return std::bit_width(static_cast<uint64_t>(std::max<int64_t>(size, 1) - 1));
   });

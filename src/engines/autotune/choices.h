@@ -13,7 +13,7 @@
 namespace torch_vk {
 
 /// Problems are of one class if they differ only in their sizes, and those round to the same powers
-/// of two.
+/// of two. The two 16-bit floats count as one.
 struct Problem {
   ProblemKind kind;
   at::ScalarType dtype;
@@ -49,7 +49,7 @@ class Choices {
     explicit Class(const Problem& problem);
     auto operator<=>(const Class&) const = default;
 
-    std::array<int64_t, 3> sort{};  ///< kind, dtype and variant
+    std::array<int64_t, 3> sort{};  ///< kind, element size and variant
     std::array<int64_t, 4> exponents{};
   };
 

@@ -6,8 +6,10 @@
 
 #include "backend/allocator.h"
 #include "engines/autotune/autotune.h"
+#include "engines/elementwise/operands.h"
 #include "engines/matrix/gemm.h"
 #include "ops/convolution/direct.h"
+#include "ops/convolution/operands.h"
 #include "ops/convolution/passes.h"
 
 namespace torch_vk::ops {
@@ -89,7 +91,7 @@ void run_tuned(const ConvolutionGeometry& geometry, const at::Tensor& input,
     const int64_t flags =
         variant_of({results[0].defined(), results[1].defined(), results[2].defined(), transposed,
                     input.is_contiguous(), std::ranges::max(geometry.stride) > 1,
-                    allows_bf16x3(input.scalar_type(), at::Float32Op::CONV)});
+                    widest_vector(input) > kVectorWidth});
     const int64_t taps = c10::multiply_integers(weight.sizes().slice(2));
     return Problem{.kind = is_direct(geometry, weight) ? ProblemKind::DirectConvolution
                                                        : ProblemKind::Convolution,
