@@ -1,4 +1,4 @@
-"""``python -m torch_vk tune``: meets a spread of problems while the engines time their candidates."""
+"""``python -m torch_vk tune``: runs many layers while the engines time their candidates."""
 
 import itertools
 import sys

@@ -9,8 +9,8 @@
 
 namespace torch_vk::gpu {
 
-/// Compiled kernels and tuning tables, a file each. The cache is disposable: whatever is wrong with it counts as a
-/// miss. An empty directory name turns it off.
+/// Compiled kernels and tuning tables, a file each. The cache is disposable: whatever is wrong with
+/// it counts as a miss. An empty directory name turns it off.
 class DiskCache {
  public:
   static constexpr uint64_t kMaxBytes = uint64_t{512} << 20;
