@@ -39,7 +39,7 @@ def test_gemv(few, as_gpu):
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
 def test_convolution(dtype, as_gpu):
-    as_gpu(large_terms=0)
+    as_gpu(large_terms=0, unroll_matrix_loops=int(dtype == torch.float32))
     tensors = sample(2, 16, 9, 8, dtype=dtype), sample(24, 16, 3, 3, dtype=dtype)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # bf16x3 has its own tests
         assert_matches_cpu(lambda *x: F.conv2d(*x, padding=1), *tensors, grad=True)
@@ -133,7 +133,7 @@ LARGE |= {"team_held_vectors": 16, "scatter_few_rivals": 100, "gemm_large_tiles"
 
 @pytest.mark.parametrize("changes", [SMALL, LARGE], ids=["small", "large"])
 def test_the_ends_of_the_ranges(changes, as_gpu):
-    as_gpu(**changes)
+    as_gpu(**changes, unroll_matrix_loops=0)
     assert changes.items() <= native.tuning().items()
     assert_matches_cpu(many_engines, sample(48, 1300), torch.randint(48, (48,)))
 

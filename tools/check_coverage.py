@@ -20,8 +20,10 @@ TILES: dict[str, dict[str, list[int]]] = {
     "engines/matrix/gemm.comp": {
         "MMA_SIZE": [16],
         "TILE_M": [16, 32, 64, 128, 256],
-        "TILE_N": [16, 32, 64, 128],
-        "TILE_K": [8, 16, 32, 64],
+        "TILE_N": [16, 32, 64, 128, 256],
+        "TILE_K": [4, 8, 16, 32, 64, 128],
+        "STAGES": [0, 1, 2],
+        "FETCH_POINT": [1, 2, 3],
         "PART_M": [4, 8, 16, 32, 64],
         "PART_N": [4, 8, 16, 32, 64],
     },

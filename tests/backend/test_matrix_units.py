@@ -29,6 +29,10 @@ for dtype in (torch.float16, torch.bfloat16, torch.float32):
         compiles(torch.mm, (m, 128), (128, n), dtype=dtype)
     compiles(lambda a, b: a.T @ b.T, (128, 255), (256, 128), dtype=dtype)
     compiles(F.conv2d, (2, 32, 18, 18), (64, 32, 3, 3), dtype=dtype)
+for rows, columns in [(256, 128), (128, 256)]:
+    tile = {"gemm_tile_rows": rows, "gemm_tile_columns": columns, "gemm_tile_depth": 32}
+    torch.ops.torch_vk.set_tuning(tile, software=False)
+    compiles(torch.mm, (512, 128), (128, 512), dtype=torch.bfloat16)
 # No kernel can ask this driver for the layout of its matrices.
 torch.ops.torch_vk.set_tuning({"compute_units": 1, "attention_scores_in_registers": 0}, False)
 for dtype in (torch.float16, torch.bfloat16):
