@@ -1,4 +1,7 @@
-"""Writes a run's saved results into the README, docs/speed.md and its chart."""
+"""Writes a run's saved results into the README, docs/speed.md and its chart.
+
+Those of a sweep, in a .jsonl file, go into docs/slow-operators.md.
+"""
 
 import argparse
 import json
@@ -10,6 +13,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from benchmarks.case import Measurement
+from benchmarks.sweep import results
 
 ROOT = Path(__file__).resolve().parent.parent
 TITLES = {"light": "Light model", "heavy": "Heavy model", "operators": "Operator"}
@@ -60,6 +64,11 @@ def table(run: dict[str, Any], suite: str) -> str:
     return markdown(header, lines)
 
 
+def slow_operators(rows: list[results.Row]) -> str:
+    header = ["Operator", "Its worst case", "Speed ratio"]
+    return f"{results.headline(rows)}\n\n{markdown(header, results.slow_operators(rows))}"
+
+
 def draw_chart(run: dict[str, Any], path: Path) -> None:
     rows = run["rows"][::-1]
     figure = Figure(figsize=(8, 1 + 0.22 * len(rows)), layout="constrained")
@@ -79,8 +88,12 @@ def fill(page: Path, text: str) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.report", description=__doc__)
-    parser.add_argument("results", type=Path, help="from python -m benchmarks --json")
-    run = json.loads(parser.parse_args().results.read_text())
+    parser.add_argument("results", type=Path, help="from the option --json")
+    path = parser.parse_args().results
+    if path.suffix == ".jsonl":
+        fill(ROOT / "docs/slow-operators.md", slow_operators(results.read(path)))
+        return
+    run = json.loads(path.read_text())
     tables = "\n".join([headline(run), *(table(run, suite) for suite in TITLES)])
     fill(ROOT / "README.md", headline(run))
     fill(ROOT / "docs/speed.md", tables)

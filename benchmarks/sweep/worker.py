@@ -1,0 +1,134 @@
+"""Runs cases in a child process, which is replaced if one of them hangs or kills it."""
+
+import importlib
+import multiprocessing
+import signal
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
+from typing import Any
+
+import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
+
+from benchmarks.sweep.cases import Case
+from benchmarks.sweep.inputs import arguments_of, function_of
+
+ROUND_SECONDS = 0.0006
+SLOW_SECONDS = 0.02
+KEPT_BYTES = 2**30
+START_SECONDS = 60
+
+Outcome = dict[str, Any]
+"""For each pass its "seconds" and "on_cpu", and an "error" if one ended the case."""
+
+
+def passes(case: Case, device: str) -> Iterator[tuple[str, Callable[[], object]]]:
+    function = function_of(case)
+    arguments, keywords = arguments_of(case, device)
+    yield "forward", lambda: function(*arguments, **keywords)
+    if not case.differentiable:
+        return
+
+    def tracked(x: torch.Tensor) -> torch.Tensor:
+        return x.detach().requires_grad_(x.is_floating_point() or x.is_complex())
+
+    def with_gradients(tree: object) -> list[torch.Tensor]:
+        return [x for x in tree_leaves(tree) if isinstance(x, torch.Tensor) and x.requires_grad]
+
+    leaves = tree_map_only(torch.Tensor, tracked, arguments)
+    inputs, outputs = with_gradients(leaves), with_gradients(function(*leaves, **keywords))
+    upstream = [output.detach().contiguous() for output in outputs]
+    if outputs:
+        yield (
+            "backward",
+            lambda: torch.autograd.grad(
+                outputs, inputs, upstream, retain_graph=True, allow_unused=True
+            ),
+        )
+
+
+def seconds_of(call: Callable[[], object], module: Any, warm: bool) -> float:
+    def timed(repeats: int) -> float:
+        start = time.perf_counter()
+        for _ in range(repeats):
+            call()
+        module.synchronize()
+        return (time.perf_counter() - start) / repeats
+
+    module.synchronize()
+    first = timed(1)
+    if warm and first > SLOW_SECONDS:
+        return first
+    second = timed(1)
+    if second > 4 * ROUND_SECONDS:
+        return min(first, second)
+    return min(timed(1 + int(ROUND_SECONDS / second)) for _ in range(2))
+
+
+def serve(device: str, pipe: Connection) -> None:
+    if device.startswith("vk"):
+        importlib.import_module("torch_vk")
+    warnings.simplefilter("ignore")
+    torch.autograd.set_multithreading_enabled(False)
+    module, threads = torch.get_device_module(device), torch.get_num_threads()
+    fallbacks, seen = getattr(module, "fallbacks", dict), set()
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the run
+    torch.zeros(1, device=device)
+    pipe.send(None)
+    while True:
+        try:
+            case, timing = pipe.recv()
+        except EOFError:
+            return
+        torch.set_num_threads(threads if timing else 1)
+        outcome: Outcome = {}
+        try:
+            for name, call in passes(case, device):
+                if timing:
+                    before = fallbacks()
+                    seconds = seconds_of(call, module, case in seen)
+                    outcome[name] = {"seconds": seconds, "on_cpu": fallbacks() != before}
+                else:
+                    call()
+            module.synchronize()
+        except Exception as error:
+            outcome["error"] = f"{type(error).__name__}: {' '.join(str(error).split())[:120]}"
+        seen.add(case)
+        if device != "cpu" and module.memory_reserved() > KEPT_BYTES:
+            module.empty_cache()
+        pipe.send(outcome)
+
+
+class Worker:
+    def __init__(self, device: str, patience: float) -> None:
+        self.device, self.patience = device, patience
+        self.start()
+
+    def start(self) -> None:
+        context = multiprocessing.get_context("forkserver")
+        context.set_forkserver_preload([__name__])
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=serve, args=(self.device, theirs), daemon=True)
+        self.process.start()
+        theirs.close()
+        self.ready = False
+
+    def receive(self, seconds: float) -> Any:
+        if not self.pipe.poll(seconds):
+            raise TimeoutError(f"no answer in {seconds} s")
+        return self.pipe.recv()
+
+    def run(self, case: Case, timing: bool) -> Outcome:
+        if not self.ready:
+            self.receive(START_SECONDS)
+            self.ready = True
+        try:
+            self.pipe.send((case, timing))
+            return dict(self.receive(self.patience))
+        except (EOFError, OSError) as error:
+            self.process.kill()
+            self.process.join()
+            self.start()
+            return {"error": str(error) or "the process died", "fatal": True}
