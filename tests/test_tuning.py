@@ -55,8 +55,10 @@ def test_transposing_copy(dtype, as_gpu):
     assert "transpose" in launches(copy, values.vk())[0]
 
 
-@pytest.mark.parametrize("length", [40, 1028, 9000])
-def test_teams(length, as_gpu):
+@pytest.mark.parametrize(("length", "subgroups"), [(40, 1), (1028, 1), (1028, 0), (9000, 1)])
+def test_teams(length, subgroups, as_gpu):
+    as_gpu(use_subgroups=subgroups * native.tuning()["use_subgroups"])
+
     def compute(x):
         return x.softmax(1), F.layer_norm(x, [length]), x.sum(0), x.var(1), x.amax(1)
 

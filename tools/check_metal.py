@@ -9,18 +9,26 @@ import re
 import struct
 import subprocess
 import sys
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 MAGIC = struct.pack("<I", 0x07230203)
 HEADER_BYTES = 20
-OP_CAPABILITY = 2 << 16 | 17
+OP_CAPABILITY, OP_TYPE_INT, OP_TYPE_VECTOR = 17, 21, 23
+OP_SUBGROUP_VALUES = range(345, 365)  # shuffles and arithmetic
 MOLTENVK_CAPABILITIES = {
     1: "Shader",
     9: "Float16",
     11: "Int64",
     22: "Int16",
     39: "Int8",
+    61: "GroupNonUniform",
+    62: "GroupNonUniformVote",
+    63: "GroupNonUniformArithmetic",
+    64: "GroupNonUniformBallot",
+    65: "GroupNonUniformShuffle",
+    66: "GroupNonUniformShuffleRelative",
     4433: "StorageBuffer16BitAccess",
     4448: "StorageBuffer8BitAccess",
     4466: "SignedZeroInfNanPreserve",
@@ -33,18 +41,31 @@ VALIDATE = ["spirv-val", "--target-env", "vulkan1.2", "--scalar-block-layout", "
 TRANSLATE = ["spirv-cross", "--msl", "--msl-version", "30000", "-"]
 
 
-def capabilities(spirv: bytes) -> set[int]:
-    declared = set()
-    for opcode, capability in struct.iter_unpack("<II", spirv[HEADER_BYTES : HEADER_BYTES + 512]):
-        if opcode != OP_CAPABILITY:
-            break
-        declared.add(capability)
-    return declared
+def instructions(spirv: bytes) -> Iterator[tuple[int, Sequence[int]]]:
+    words = memoryview(spirv)[HEADER_BYTES:].cast("I")
+    while words:
+        length, opcode = divmod(words[0], 1 << 16)
+        yield opcode, words[1:length]
+        words = words[max(length, 1) :]
+
+
+def find_foreign_instruction(spirv: bytes) -> str | None:
+    wide_types = set()
+    for opcode, operands in instructions(spirv):
+        if opcode == OP_CAPABILITY and operands[0] not in MOLTENVK_CAPABILITIES:
+            return f"needs the SPIR-V capability {operands[0]}"
+        if opcode in OP_SUBGROUP_VALUES and operands[0] in wide_types:
+            return "has a subgroup operation on 64 bits"
+        if (opcode == OP_TYPE_INT and operands[1] == 64) or (
+            opcode == OP_TYPE_VECTOR and operands[1] in wide_types
+        ):
+            wide_types.add(operands[0])
+    return None
 
 
 def find_fault(spirv: bytes) -> str | None:
-    if foreign := capabilities(spirv) - MOLTENVK_CAPABILITIES.keys():
-        return f"needs the SPIR-V capabilities {sorted(foreign)}"
+    if fault := find_foreign_instruction(spirv):
+        return fault
     for command in (VALIDATE, TRANSLATE):
         result = subprocess.run(command, input=spirv, capture_output=True)
         if result.returncode != 0:

@@ -61,12 +61,15 @@ Real math_round(Real x) {
 #define math_round roundEven
 #endif
 
+// An integer in the order of the numbers, the same for both zeros.
+Bits rank_of(Real x) {
+  const Bits SIZE = ~Bits(0) >> 1;
+  return math_signbit(x) ? SIZE - (bits_of(x) & SIZE) : SIZE + (bits_of(x) & SIZE);
+}
+
 // Also for subnormals, which a driver's own comparison may take for zeros.
 bool is_above(Real a, Real b) {
-  const Bits SIZE = ~Bits(0) >> 1;
-  Bits size_a = bits_of(a) & SIZE, size_b = bits_of(b) & SIZE;
-  Bits rank_a = math_signbit(a) ? SIZE - size_a : SIZE + size_a;
-  Bits rank_b = math_signbit(b) ? SIZE - size_b : SIZE + size_b;
+  Bits rank_a = rank_of(a), rank_b = rank_of(b);
   return a >= b && rank_a > rank_b;
 }
 
@@ -298,6 +301,7 @@ bool math_isnan(T z) { return isnan(z.x) || isnan(z.y); }
 #define T_HIGHEST (~T_LOWEST)
 
 bool math_isnan(T x) { return false; }
+T rank_of(T x) { return x; }
 bool is_above(T a, T b) { return a > b; }
 T math_abs(T x) { return x < T(0) ? -x : x; }
 

@@ -140,6 +140,8 @@ void Adapter::read_subgroups() {
     const auto sizes = properties<vk::PhysicalDeviceSubgroupSizeControlProperties>();
     capabilities_.min_subgroup_size = sizes.minSubgroupSize;
     capabilities_.max_subgroup_size = sizes.maxSubgroupSize;
+    capabilities_.full_subgroups =
+        features<vk::PhysicalDeviceSubgroupSizeControlFeatures>().computeFullSubgroups;
   }
   using Feature = vk::SubgroupFeatureFlagBits;
   const auto has = [&](Feature feature) {
@@ -173,7 +175,7 @@ void Adapter::read_matrix_units() {
   if (basics_.apiVersion < vk::ApiVersion13 || !offers(vk::KHRCooperativeMatrixExtensionName) ||
       !has_trusted_matrix_units(properties<vk::PhysicalDeviceVulkan12Properties>().driverID) ||
       !features<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>().cooperativeMatrix ||
-      !capabilities_.float16_arithmetic) {
+      !capabilities_.float16_arithmetic || !capabilities_.full_subgroups) {
     return;
   }
   const bool bfloat16 =
@@ -231,12 +233,13 @@ vk::Device Adapter::open() const {
       .shaderFloat16 = capabilities_.float16_arithmetic,
       .shaderInt8 = true,
       .scalarBlockLayout = true,
+      .shaderSubgroupExtendedTypes = true,
       .timelineSemaphore = true,
       .bufferDeviceAddress = true,
       .vulkanMemoryModel = matrices,
       .vulkanMemoryModelDeviceScope = matrices,
   };
-  vk::PhysicalDeviceVulkan13Features v13{.subgroupSizeControl = true, .computeFullSubgroups = true};
+  vk::PhysicalDeviceSubgroupSizeControlFeatures subgroups{.computeFullSubgroups = true};
   vk::PhysicalDeviceCooperativeMatrixFeaturesKHR cooperative{.cooperativeMatrix = true};
   vk::PhysicalDeviceShaderBfloat16FeaturesKHR bfloat16{.shaderBFloat16Type = true,
                                                        .shaderBFloat16CooperativeMatrix = true};
@@ -247,8 +250,13 @@ vk::Device Adapter::open() const {
   std::vector<const char*> extensions;
   enable(v11);
   enable(v12);
+  if (capabilities_.full_subgroups) {
+    enable(subgroups);
+    if (basics_.apiVersion < vk::ApiVersion13) {
+      extensions.push_back(vk::EXTSubgroupSizeControlExtensionName);
+    }
+  }
   if (matrices) {
-    enable(v13);
     enable(cooperative);
     extensions.push_back(vk::KHRCooperativeMatrixExtensionName);
   }

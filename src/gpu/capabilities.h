@@ -44,6 +44,8 @@ struct Capabilities {
   uint32_t subgroup_size = 0;
   uint32_t min_subgroup_size = 0;
   uint32_t max_subgroup_size = 0;
+  /// Whether a kernel can ask that each subgroup has `subgroup_size` threads.
+  bool full_subgroups = false;
   SubgroupOperations subgroup_operations;
   uint32_t shared_memory_bytes = 0;
   uint32_t push_constant_bytes = 0;

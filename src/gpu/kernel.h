@@ -20,7 +20,7 @@ struct Program {
   std::string name;
   std::string text;
   std::span<const SourceFile> library;
-  /// Cooperative matrices need full subgroups of the size that the capabilities state.
+  /// Whether it needs full subgroups of the size that the capabilities state.
   bool full_subgroups = false;
 };
 

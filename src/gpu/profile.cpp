@@ -25,6 +25,8 @@ void limit_to_floor(Capabilities& device) {
   device.float16_arithmetic = false;
   device.float16_rounds_to_even = false;
   device.float32_atomic_add = false;
+  device.full_subgroups = false;
+  device.subgroup_operations = {};
   device.push_constant_bytes = 128;
   device.max_workgroup_size = 256;
   device.max_buffer_bytes = std::min(device.max_buffer_bytes, uint64_t{2} << 30);

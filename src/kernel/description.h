@@ -73,7 +73,7 @@ struct Description {
   int64_t workgroup_size = kWorkgroupSize;
   /// Whether Index has 64 bits.
   bool large_index = false;
-  /// Whether every subgroup has SUBGROUP_SIZE threads, as cooperative matrices need.
+  /// Whether every subgroup has SUBGROUP_SIZE threads.
   bool full_subgroups = false;
   /// Whether it may call report_fault().
   bool may_fault = false;

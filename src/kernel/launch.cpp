@@ -180,6 +180,10 @@ Launch& Launch::require_full_subgroups() {
   return *this;
 }
 
+Launch& Launch::use_subgroups() {
+  return tuning().use_subgroups ? require_full_subgroups() : *this;
+}
+
 const Kernel& Launch::compile(int64_t workgroup_size) {
   description_.workgroup_size = workgroup_size;
   return Kernel::compile(description_);

@@ -48,8 +48,11 @@ class Launch {
   Launch& define_text(Literal name, Literal text);
   /// Makes the functions of a GLSL file under src/ visible to the kernel's expressions.
   Launch& include(Literal file);
-  /// Gives every subgroup SUBGROUP_SIZE threads. Only a device with cooperative matrices can.
+  /// Gives every subgroup SUBGROUP_SIZE threads, as any device with cooperative matrices can.
   Launch& require_full_subgroups();
+  /// The same if the tuning table allows glsl/subgroups.glsl; otherwise SUBGROUP_SIZE is undefined.
+  /// A workgroup must then have a multiple of 64 threads.
+  Launch& use_subgroups();
 
   /// Undefined tensors are left out. An output may be read as well.
   Launch& input(Literal name, const View& tensor, Describe describe = Describe::Shape);

@@ -54,6 +54,14 @@ int64_t largest_mma_size(const gpu::Capabilities& capabilities, Element element)
   return 0;
 }
 
+/// What glsl/subgroups.glsl promises.
+bool has_usable_subgroups(const gpu::Capabilities& capabilities) {
+  const gpu::SubgroupOperations& has = capabilities.subgroup_operations;
+  return capabilities.full_subgroups && capabilities.subgroup_size >= 4 &&
+         capabilities.subgroup_size <= 64 && has.vote && has.arithmetic && has.ballot &&
+         has.shuffle && has.shuffle_relative;
+}
+
 Tuning defaults(const gpu::Capabilities& capabilities, bool software) {
   Tuning table{};
   for (const Entry& entry : entries()) {
@@ -64,6 +72,7 @@ Tuning defaults(const gpu::Capabilities& capabilities, bool software) {
     table.gemm_large_tiles = 0;
   }
   table.compute_units = capabilities.compute_units;
+  table.use_subgroups = has_usable_subgroups(capabilities);
   table.float16_mma_size = largest_mma_size(capabilities, Element::Float16);
   table.bfloat16_mma_size = largest_mma_size(capabilities, Element::BFloat16);
   for (const gpu::MatrixShape& shape : capabilities.matrix_shapes) {
@@ -101,6 +110,8 @@ void set_tuning(const Values& changes, std::optional<bool> software) {
     TORCH_CHECK_VALUE(table.*size == 0 || table.*size == start.*size,
                       "the device has no cooperative matrices of size ", table.*size);
   }
+  TORCH_CHECK_VALUE(table.use_subgroups <= start.use_subgroups,
+                    "the device lacks the subgroup operations");
   TORCH_CHECK_VALUE(table.transpose_tile % 16 == 0, "transpose_tile must be 0, 16 or 32");
   tables[current_index()] = keep(table);
 }

@@ -3,11 +3,12 @@
 //   TILE(name, on a GPU, on the software driver, least, greatest): a power of two, or 0 if least
 // The software driver is slow to compile long kernels, and pays dearly for barriers.
 
-// These four come from the device's capabilities. A size of 0 leaves the matrix units unused.
+// These five come from the device's capabilities. A size of 0 leaves the matrix units unused.
 NUMBER(compute_units, 0, 0, 1)
 TILE(float16_mma_size, 0, 0, 0, 16)
 TILE(bfloat16_mma_size, 0, 0, 0, 16)
 TILE(int8_mma_depth, 0, 0, 0, 32)
+NUMBER(use_subgroups, 0, 0, 0, 1)
 // What a compute unit sums in one dispatch at the lowest Throughput.
 NUMBER(dispatch_terms_per_unit, 1 << 27, 1 << 20, 1)
 // A sum of this many terms outlasts a few launches.
@@ -170,3 +171,9 @@ NUMBER(qr_reflectors_at_once, 128, 128, 1)
 NUMBER(jacobi_max_order, 256, 256, 0)
 // With more taps, a resize takes its axes one at a time.
 NUMBER(resize_max_fused_taps, 64, 64, 1)
+
+// The points that a workgroup of an FFT takes through its stages: usually, and for long lines.
+NUMBER(fft_usual_points, 2048, 256, 1)
+NUMBER(fft_max_points, 4096, 0, 0, 4096)
+// From this length on, a real signal is transformed as half as many complex points.
+NUMBER(fft_min_packed_length, 64, 64, 4)

@@ -5,6 +5,9 @@ import pytest
 from tools.check_metal import find_fault
 
 KERNEL = """#version 460
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+#extension GL_EXT_shader_subgroup_extended_types_int64 : require
+#extension GL_KHR_shader_subgroup_arithmetic : require
 layout(binding = 0) buffer Data {{ float v[]; }};
 void main() {{ {} }}
 """
@@ -14,13 +17,15 @@ void main() {{ {} }}
     ("body", "fault"),
     [
         ("v[0] *= v[1];", None),
-        ("v[0] = float(sqrt(double(v[1])));", "needs the SPIR-V capabilities [10]"),
+        ("v[0] = float(sqrt(double(v[1])));", "needs the SPIR-V capability 10"),
+        ("v[0] = subgroupAdd(v[1]);", None),
+        ("v[0] = float(subgroupAdd(i64vec2(v[1])).x);", "has a subgroup operation on 64 bits"),
         ("precise float x = v[0] * v[1]; v[0] = x;", "its Metal holds 'optnone'"),
     ],
 )
 def test_what_metal_cannot_take_is_found(tmp_path, body, fault):
     (tmp_path / "kernel.comp").write_text(KERNEL.format(body))
-    subprocess.run(["glslang", "-V", "kernel.comp"], cwd=tmp_path, check=True)
+    subprocess.run(["glslang", "-V", "--target-env", "vulkan1.2", "kernel.comp"], cwd=tmp_path, check=True)
     spirv = (tmp_path / "comp.spv").read_bytes()
     assert find_fault(spirv) == fault
     assert find_fault(spirv[:-4]) is not None

@@ -1,4 +1,5 @@
 // Each reducer has a type Total, its NOTHING, total_of(element, position) and combine().
+// A struct has a shuffle_xor() too.
 
 #if defined(REDUCE_SUM)
 #define Total T
@@ -32,26 +33,41 @@ Total combine(Total x, Total y) { return exact_min(x, y); }
 
 #elif defined(REDUCE_ARGMAX) || defined(REDUCE_ARGMIN)
 #define WRITES_POSITION
+#if T_IS_INTEGER
+#define Rank T
+#define LOWEST_RANK T_LOWEST
+#else
+#define Rank Bits
+#define LOWEST_RANK Bits(0)
+#endif
 struct Total {
+  Rank rank;
   T value;
   Index position;
 };
-#define NOTHING Total(T(0), Index(-1))
-#define total_of(value, position) Total(T(value), position)
+#define NOTHING Total(LOWEST_RANK, T(0), ~(Index(1) << (LARGE_INDEX != 0 ? 63 : 31)))
+#define total_of(value, position) ranked(T(value), position)
 
 // NaN beats every number, and the first of equals wins, as on the CPU.
-Total combine(Total x, Total y) {
-  if (x.position < 0) return y;
-  if (y.position < 0) return x;
+Total ranked(T value, Index position) {
 #ifdef REDUCE_ARGMAX
-  bool better = is_above(x.value, y.value), worse = is_above(y.value, x.value);
+  Rank rank = rank_of(value);
 #else
-  bool better = is_above(y.value, x.value), worse = is_above(x.value, y.value);
+  Rank rank = ~rank_of(value);
 #endif
-  bool tie = !better && !worse && math_isnan(x.value) == math_isnan(y.value);
-  if (tie ? x.position < y.position : better || math_isnan(x.value)) return x;
-  return y;
+  return Total(math_isnan(value) ? ~LOWEST_RANK : rank, value, position);
 }
+
+Total combine(Total x, Total y) {
+  bool first = x.rank > y.rank || (x.rank == y.rank && x.position < y.position);
+  return Total(first ? x.rank : y.rank, first ? x.value : y.value, first ? x.position : y.position);
+}
+
+#ifdef SUBGROUP_SIZE
+Total shuffle_xor(Total x, uint mask) {
+  return Total(shuffle_xor(x.rank, mask), shuffle_xor(x.value, mask), shuffle_xor(x.position, mask));
+}
+#endif
 
 #elif defined(REDUCE_MOMENTS) || defined(REDUCE_SCALED_MOMENTS)
 // m2 is the sum of squared deviations, merged without cancellation (Chan, Golub and LeVeque).
@@ -71,6 +87,12 @@ Moments merge(Moments x, Moments y) {
   Real spread = real_part(math_mul(delta * (x.weight * share), math_conj(delta)));
   return Moments(x.mean + delta * share, x.m2 + y.m2 + spread, weight);
 }
+
+#ifdef SUBGROUP_SIZE
+Moments shuffle_xor(Moments x, uint mask) {
+  return Moments(shuffle_xor(x.mean, mask), shuffle_xor(x.m2, mask), shuffle_xor(x.weight, mask));
+}
+#endif
 
 // An infinite element leaves its own deviation undefined.
 Real m2_of(Moments x) { return math_isfinite(x.mean) ? x.m2 : T_NAN; }
@@ -107,6 +129,12 @@ Total combine(Total x, Total y) {
   return Total(merge(in_units(x, exponent), in_units(y, exponent)), exponent);
 }
 
+#ifdef SUBGROUP_SIZE
+Total shuffle_xor(Total x, uint mask) {
+  return Total(shuffle_xor(x.scaled, mask), shuffle_xor(x.exponent, mask));
+}
+#endif
+
 T mean_of(Total total) { return total.scaled.mean * power_of_two(total.exponent); }
 Real variance_of(Total total, Real freedom) {
   return math_ldexp(m2_of(total.scaled) / freedom, 2 * total.exponent);
@@ -130,4 +158,9 @@ struct Total {
 };
 #define NOTHING Total(T(0), T(0))
 Total combine(Total x, Total y) { return Total(x.first + y.first, x.second + y.second); }
+#ifdef SUBGROUP_SIZE
+Total shuffle_xor(Total x, uint mask) {
+  return Total(shuffle_xor(x.first, mask), shuffle_xor(x.second, mask));
+}
+#endif
 #endif

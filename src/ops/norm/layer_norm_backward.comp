@@ -47,7 +47,7 @@ shared Vector team_parts[WORKGROUP_SIZE];
 
 // The first team gets the sum over all teams.
 Vector sum_over_teams(Vector sum) {
-  int thread = int(gl_LocalInvocationID.x);
+  int thread = local_thread();
   barrier();
   team_parts[thread] = sum;
   barrier();
@@ -65,7 +65,7 @@ void main() {
     differentiate_rows(turn);
   }
   [[unroll]] for (int slot = 0; slot < SLOTS; ++slot) {
-    bool stores = gl_LocalInvocationID.x < team_size() && column_of(slot) < args.row_length;
+    bool stores = local_thread() < team_size() && column_of(slot) < args.row_length;
     Index at = workgroup_index() * args.row_length + column_of(slot);
     Vector sum = sum_over_teams(weight_sums[slot]);
     if (stores) STORE(weight_parts, at, sum);
