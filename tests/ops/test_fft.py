@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import fft
 
-from parity import assert_matches_cpu, assert_raises_like_cpu, sample, scattered
+from parity import assert_matches_cpu, assert_raises_like_cpu, launches, sample, scattered
 
 
 def complex_sample(*shape):
@@ -14,6 +14,31 @@ def test_each_radix(length):
     signal = complex_sample(3, length)
     assert_matches_cpu(fft.fft, signal)
     assert_matches_cpu(fft.ifft, signal)
+
+
+@pytest.mark.parametrize(
+    ("shape", "passes"),
+    [((37, 60, 1), 1), ((3, 1080, 1), 1), ((2, 32, 5), 1), ((1, 2**13, 1), 2)],
+    ids=["short", "four stages", "strided", "long"],
+)
+def test_stages_in_shared_memory(shape, passes, as_gpu):
+    signal = complex_sample(*shape)
+    assert_matches_cpu(fft.ifft, signal, None, 1)
+    assert len(launches(fft.ifft, signal.vk(), None, 1)) == passes
+
+
+@pytest.mark.parametrize("max_points", [0, 4096])
+@pytest.mark.parametrize("length", [64, 70, 74])
+def test_packed_real_transforms(length, max_points, as_gpu):
+    as_gpu(fft_max_points=max_points)
+    signal = sample(5, length)
+    assert_matches_cpu(fft.rfft, signal)
+    assert_matches_cpu(fft.irfft, complex_sample(5, length // 2 + 1))
+    assert not fft.rfft(signal.vk()).imag[:, [0, -1]].any()
+
+
+def test_real_signals_that_cannot_be_packed():
+    assert_matches_cpu(lambda x: (fft.rfft(x[:, 1:]), fft.rfft(x[:, :-1])), sample(3, 65))
 
 
 @pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128])

@@ -5,8 +5,7 @@
 void main() {
   Index position = thread_index();
   if (position >= chirp_size(0)) return;
-  uint64_t k = uint64_t(min(position, chirp_size(0) - position));
-  uint64_t n = uint64_t(args.signal_length);
-  T root = unit_root(int64_t(k * k % (2 * n)), int64_t(2 * n));
-  store_chirp(position, k < n ? math_conj(root) : T(0));
+  Index k = min(position, chirp_size(0) - position);
+  T root = unit_root(Index(uint64_t(k) * uint64_t(k) % uint64_t(args.period)), args.period);
+  store_chirp(position, k < args.period / 2 ? math_conj(root) : T(0));
 }

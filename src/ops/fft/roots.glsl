@@ -1,9 +1,20 @@
 #include "glsl/trigonometry.glsl"
 
+#if LARGE_INDEX
+#define Wrapping uint64_t
+#else
+#define Wrapping uint
+#endif
+
+T times_minus_i(T z) { return T(z.y, -z.x); }
+
 // exp(-2 pi i k / n) for k in [0, n]. Whole quarter turns come off in integers, so the error does
 // not grow with k or n.
-T unit_root(int64_t k, int64_t n) {
-  uint quarters = uint(4 * Real(k) / Real(n) + 0.5);
-  Real rest = Real(4 * k - int64_t(quarters) * n) / Real(n) * (T_PI / 2);
-  return T(turned_sine(rest, quarters + 1), turned_sine(rest, quarters + 2));
+T unit_root(Index k, Index n) {
+  Real step = 1 / Real(n);
+  uint quarters = uint(4 * step * Real(k) + 0.5);
+  Real angle = Real(Index(4 * Wrapping(k) - quarters * Wrapping(n))) * (step * (T_PI / 2));
+  T root = T(turned_sine(angle, 1), -turned_sine(angle, 0));
+  root = (quarters & 1) == 0 ? root : times_minus_i(root);
+  return (quarters & 2) == 0 ? root : -root;
 }
