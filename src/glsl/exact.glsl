@@ -10,11 +10,18 @@ Real math_fmod(Real x, Real y) {
   if (!math_isfinite(x) || isnan(y) || y == 0) return T_NAN;
   if (abs(x) < abs(y)) return x;
   int x_exponent, y_exponent;
-  uint64_t divisor = significand_of(y, y_exponent);
-  uint64_t rest = significand_of(x, x_exponent) % divisor;
-  const int STEP = 63 - FRACTION_BITS;
-  for (int shift = x_exponent - y_exponent; shift > 0; shift -= STEP) {
-    rest = (rest << min(shift, STEP)) % divisor;
+  Bits divisor = significand_of(y, y_exponent), rest = significand_of(x, x_exponent);
+  int shift = x_exponent - y_exponent;
+  if (shift >= 0 && shift < FRACTION_BITS - 3 && divisor >> FRACTION_BITS == 1) {
+    // So small a quotient is off by 1 at most, and the wrapped difference tells which way.
+    Bits quotient = Bits(Real(rest) * power_of_two(shift) / Real(divisor));
+    rest = (rest << shift) - quotient * divisor;
+    rest = min(rest, min(rest + divisor, rest - divisor));
+  } else {
+    const int STEP = 63 - FRACTION_BITS;
+    for (rest %= divisor; shift > 0; shift -= STEP) {
+      rest = Bits((uint64_t(rest) << min(shift, STEP)) % divisor);
+    }
   }
   return math_copysign(math_ldexp(Real(rest), y_exponent), x);
 }

@@ -18,6 +18,7 @@ bool math_signbit(Real x) { return doubleBitsToInt64(x) < 0; }
 #define bits_of floatBitsToUint
 #define from_bits uintBitsToFloat
 bool math_signbit(Real x) { return floatBitsToInt(x) < 0; }
+#include "glsl/fitted/elementary.glsl"
 #endif
 #define FRACTION_BITS BY_WIDTH(23, 52)
 #define EXPONENT_BIAS BY_WIDTH(127, 1023)
@@ -114,16 +115,22 @@ Real math_ldexp(Real x, int exponent) {
   const int LIMIT = BY_WIDTH(120, 1000);
   int last = clamp(exponent, -LIMIT, LIMIT), middle = clamp(exponent - last, -LIMIT, LIMIT);
   int first = clamp(exponent - last - middle, -LIMIT, LIMIT);
-  x = scale_finite(x, ldexp(Real(1), first));
-  x = scale_finite(x, ldexp(Real(1), middle));
-  return scale_finite(x, ldexp(Real(1), last));
+  x = scale_finite(x, power_of_two(first));
+  x = scale_finite(x, power_of_two(middle));
+  return scale_finite(x, power_of_two(last));
 }
+
+const Real INVERSE_FACTORIALS[] = {
+    1, 1, 0.5, Real(1) / 6, Real(1) / 24, Real(1) / 120, Real(1) / 720, Real(1) / 5040,
+    Real(1) / 40320, Real(1) / 362880, Real(1) / 3628800, Real(1) / 39916800, Real(1) / 479001600,
+    1 / Real(6227020800l), 1 / Real(87178291200l), 1 / Real(1307674368000l),
+    1 / Real(20922789888000l), 1 / Real(355687428096000l)};
 
 // e^x - 1 by Taylor's series, for |x| up to 1/2.
 Real expm1_series(Real x) {
-  Real sum = 1;
-  [[unroll]] for (int n = BY_WIDTH(9, 16); n >= 2; --n) sum = fma(sum, x * (Real(1) / n), Real(1));
-  return x * sum;
+  Real sum = 0;
+  [[unroll]] for (int n = BY_WIDTH(9, 15); n >= 2; --n) sum = fma(sum, x, INVERSE_FACTORIALS[n]);
+  return x * fma(sum, x, Real(1));
 }
 
 Real math_exp(Real x) {
@@ -149,24 +156,31 @@ Real math_exp2(Real x) {
 
 Real math_expm1(Real x) { return abs(x) < 0.5 ? expm1_series(x) : math_exp(x) - 1; }
 
-// log(1 + x) as 2 atanh(u / 2), for 1 + x between the roots of 1/2 and 2.
+// log(1 + x), for 1 + x between the roots of 1/2 and 2.
 Real log1p_series(Real x) {
-  Real u = x / (1 + x / 2);  // not halved, which could make it subnormal
+#if T_BITS == 64
+  Real u = x / (1 + x / 2);  // the logarithm is 2 atanh(u / 2); halving could make u subnormal
   Real sum = 0;
-  [[unroll]] for (int n = BY_WIDTH(9, 21); n >= 1; n -= 2) sum = fma(sum, u * u / 4, Real(1) / n);
+  [[unroll]] for (int n = 21; n >= 1; n -= 2) sum = fma(sum, u * u / 4, Real(1) / n);
   return u * sum;
+#else
+  return fma(x * x, fitted_log1p(x), x);
+#endif
 }
 
 // The logarithm in the base in which 2 has `of_two` and e has `of_e`; exact for powers of 2.
 Real scaled_log(Real x, Real of_two, Real of_e) {
-  if (!(x > 0 && x < T_INFINITY)) return x == 0 ? -T_INFINITY : (x < 0 ? T_NAN : x);
-  int exponent;
-  Real mantissa = math_frexp(x, exponent);
-  if (mantissa < T_SQRT_HALF) {
-    mantissa *= 2;
-    exponent -= 1;
-  }
-  return fma(Real(exponent), of_two, log1p_series(mantissa - 1) * of_e);
+  const Bits ONE = Bits(1) << FRACTION_BITS;
+  // A subnormal's bits are its size in units of the least number.
+  bool subnormal = bits_of(x) < ONE;
+  Bits bits = mix(bits_of(x), bits_of(Real(bits_of(x))), subnormal);
+  // Counted from the root of 1/2, the exponent leaves a mantissa that is as near 1 as can be.
+  bits += bits_of(Real(1)) - bits_of(T_SQRT_HALF);
+  Real mantissa = from_bits((bits & (ONE - 1)) + bits_of(T_SQRT_HALF));
+  int bias = mix(EXPONENT_BIAS, 2 * EXPONENT_BIAS + FRACTION_BITS - 1, subnormal);
+  int exponent = int(bits >> FRACTION_BITS) - bias;
+  Real result = fma(Real(exponent), of_two, log1p_series(mantissa - 1) * of_e);
+  return mix(mix(mix(x, T_NAN, x < 0), -T_INFINITY, x == 0), result, x > 0 && x < T_INFINITY);
 }
 
 Real math_log(Real x) { return scaled_log(x, T_LN2, 1); }

@@ -17,11 +17,9 @@ const uint TWO_OVER_PI[] = {
 #define LIMBS BY_WIDTH(3, 6)
 #define DIGITS BY_WIDTH(24, 53)
 
-// Splits a positive x into quarter turns (mod 4) and a rest within pi/4, as Payne and Hanek do:
+// Splits a large x into quarter turns (mod 4) and a rest within pi/4, as Payne and Hanek do:
 // an integer product with just those digits of 2/pi that do not give whole turns.
-Real reduce_angle(Real x, out uint quarters) {
-  quarters = 0;
-  if (x < 0.75) return x;
+Real reduce_large_angle(Real x, out uint quarters) {
   int exponent;
   uvec2 mantissa = unpackUint2x32(uint64_t(ldexp(frexp(x, exponent), DIGITS)));
   int first_digit = exponent - DIGITS + 62;
@@ -49,35 +47,64 @@ Real reduce_angle(Real x, out uint quarters) {
   return (rounds_up ? -rest : rest) * (T_PI / Real(1u << 31));
 }
 
+// pi/2 in parts, all but the last so short that their products with a count of quarter turns are
+// exact, whether or not fma() is fused (Cody and Waite).
+#if T_BITS == 64
+const Real QUARTER_TURN[] = {1.5707963267341256lf, 6.077100506303966e-11lf,
+                             2.0222662487111665e-21lf, 8.4784276603689e-32lf};
+#else
+const Real QUARTER_TURN[] = {1.5703125,      4.84466553e-4,  -6.40749931e-7,
+                             9.89530236e-10, 2.55795385e-12, 5.39030295e-15};
+#endif
+
+// Splits |x| into quarter turns (mod 4) and a rest of about pi/4 at most.
+Real reduce_angle(Real x, out uint quarters) {
+  Real turns = roundEven(abs(x) * (2 / T_PI)), rest = abs(x);
+  [[unroll]] for (int i = 0; i < QUARTER_TURN.length(); ++i) {
+    rest = fma(-turns, QUARTER_TURN[i], rest);
+  }
+  quarters = uint(turns);
+  if (!(turns < BY_WIDTH(1 << 16, 1 << 20))) {
+    rest = math_isfinite(x) ? reduce_large_angle(abs(x), quarters) : T_NAN;
+  }
+  return rest;
+}
+
 // The sine of `angle` plus some quarter turns, by Taylor's series.
 Real turned_sine(Real angle, uint quarters) {
   bool cosine = (quarters & 1) == 1;
-  Real sum = 1;
-  [[unroll]] for (int n = BY_WIDTH(10, 18); n >= 2; n -= 2) {
-    sum = 1 - sum * angle * angle * (cosine ? Real(1) / (n * (n - 1)) : Real(1) / (n * (n + 1)));
+  Real square = -angle * angle, sum = 0;
+  [[unroll]] for (int n = BY_WIDTH(10, 16); n >= 2; n -= 2) {
+    sum = fma(sum, square, mix(INVERSE_FACTORIALS[n + 1], INVERSE_FACTORIALS[n], cosine));
   }
-  Real value = cosine ? sum : angle * sum;
-  return (quarters & 2) == 0 ? value : -value;
+  Real value = fma(sum, square, Real(1)) * mix(angle, Real(1), cosine);
+  return mix(value, -value, (quarters & 2) != 0);
 }
 
 Real math_sin(Real x) {
-  if (!math_isfinite(x)) return T_NAN;
   uint quarters;
-  Real rest = reduce_angle(abs(x), quarters);
-  return turned_sine(rest, math_signbit(x) ? quarters + 2 : quarters);
+  Real rest = reduce_angle(x, quarters);
+  return turned_sine(rest, quarters + 2 * uint(math_signbit(x)));
 }
 
 Real math_cos(Real x) {
-  if (!math_isfinite(x)) return T_NAN;
   uint quarters;
-  Real rest = reduce_angle(abs(x), quarters);
+  Real rest = reduce_angle(x, quarters);
   return turned_sine(rest, quarters + 1);
 }
 
-Real math_atan2(Real y, Real x) {
-  if (isnan(x) || isnan(y)) return T_NAN;
-  Real low = min(abs(x), abs(y)), high = max(abs(x), abs(y));
-  Real slope = high == 0 ? Real(0) : (low == high ? Real(1) : real_div(low, high));
+Real math_tan(Real x) {
+  uint quarters;
+  Real rest = reduce_angle(x, quarters);
+  Real sine = turned_sine(rest, 0), cosine = turned_sine(rest, 1);
+  bool odd = (quarters & 1) == 1;
+  Real value = mix(sine, -cosine, odd) / mix(cosine, sine, odd);
+  return mix(value, -value, math_signbit(x));
+}
+
+// For a slope from 0 to 1.
+Real angle_of(Real slope) {
+#if T_BITS == 64
   // Halving the angle twice makes the series short.
   Real scale = 1;
   [[unroll]] for (int i = 0; i < 2; ++i) {
@@ -87,8 +114,18 @@ Real math_atan2(Real y, Real x) {
     }
   }
   Real sum = 0;
-  [[unroll]] for (int n = BY_WIDTH(11, 23); n >= 1; n -= 2) sum = Real(1) / n - sum * slope * slope;
-  Real angle = scale * slope * sum;
+  [[unroll]] for (int n = 23; n >= 1; n -= 2) sum = Real(1) / n - sum * slope * slope;
+  return scale * slope * sum;
+#else
+  return fma(slope * slope * slope, fitted_atan(slope * slope), slope);
+#endif
+}
+
+Real math_atan2(Real y, Real x) {
+  if (isnan(x) || isnan(y)) return T_NAN;
+  Real low = min(abs(x), abs(y)), high = max(abs(x), abs(y));
+  Real slope = high == 0 ? Real(0) : (low == high ? Real(1) : real_div(low, high));
+  Real angle = angle_of(slope);
   if (abs(y) > abs(x)) angle = T_PI / 2 - angle;
   return math_copysign(math_signbit(x) ? T_PI - angle : angle, y);
 }
@@ -96,7 +133,6 @@ Real math_atan2(Real y, Real x) {
 // sqrt(1 - x^2), without cancellation near 1.
 Real other_leg(Real x) { return math_sqrt((1 - x) * (1 + x)); }
 
-Real math_tan(Real x) { return math_sin(x) / math_cos(x); }
 Real math_asin(Real x) { return math_atan2(x, other_leg(x)); }
 Real math_acos(Real x) { return math_atan2(other_leg(x), x); }
 Real math_atan(Real x) { return math_atan2(x, 1); }

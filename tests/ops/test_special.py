@@ -117,3 +117,31 @@ def test_kaiser_window():
 
 def test_integers_are_promoted():
     assert_matches_cpu(lambda n: [n.lgamma(), n.i0(), n.erfc()], torch.arange(-3, 9))
+
+
+# Each with its arguments, and the error allowed, in units in the last place.
+QUARTER_TURNS = torch.arange(70_000, dtype=torch.float64) * torch.pi / 2
+FITTED = {
+    "sin": (torch.cat([QUARTER_TURNS, torch.linspace(-4, 4, 9999)]), 3),
+    "tan": (torch.cat([QUARTER_TURNS, torch.linspace(-4, 4, 9999)]), 6),
+    "atan": (torch.linspace(-3, 3, 9999), 4),
+    "log": (torch.cat([torch.linspace(0.5, 2, 9999), torch.logspace(-37, 38, 999)]), 1.5),
+    "erfinv": (torch.cat([torch.linspace(-0.99, 0.99, 9999), 1 - torch.logspace(-7, -2, 999)]), 5),
+    "lgamma": (torch.linspace(1e-3, 9, 9999), 6),
+}
+
+
+@pytest.mark.parametrize("name", FITTED)
+def test_float32_is_within_a_few_units_in_the_last_place(name):
+    values, allowed = FITTED[name][0].float(), FITTED[name][1]
+    expected = getattr(torch, name)(values.double())
+    error = (getattr(torch, name)(values.to("vk")).cpu() - expected).abs()
+    assert (error <= allowed * 2 ** (expected.abs().log2().floor() - 23)).all()
+
+
+@pytest.mark.parametrize("dtype", [dtype for dtype, _ in PRECISIONS])
+def test_fmod_is_exact_next_to_multiples(dtype):
+    divisors = sample(2000, dtype=dtype)
+    multiples = divisors * torch.logspace(0, 17, 2000, dtype=dtype).round()
+    for values in (multiples, multiples.nextafter(divisors), multiples.nextafter(2 * multiples)):
+        assert torch.equal(values.to("vk").fmod(divisors.to("vk")).cpu(), values.fmod(divisors))

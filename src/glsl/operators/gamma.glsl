@@ -18,17 +18,22 @@ T sine_of_half_turns(T x, uint quarters) {
 
 // log gamma(x) - (x - 1/2) log x + x - log(2 pi) / 2, for a large x.
 T stirling_rest(T x) {
-  T sum = 0;
+  T sum = 0, inverse = 1 / x;
   [[unroll]] for (int k = STIRLING_TERMS; k >= 1; --k) {
-    sum = sum / (x * x) + BERNOULLI[k - 1] / (2 * k * (2 * k - 1));
+    sum = fma(sum, inverse * inverse, BERNOULLI[k - 1] / (2 * k * (2 * k - 1)));
   }
-  return sum / x;
+  return sum * inverse;
 }
 
+T log_gamma_of_large(T x, T log_x) {
+  const T CONSTANT = BY_WIDTH(0.418938533, 0.4189385332046727lf);  // (log(2 pi) - 1) / 2
+  return (x - 0.5) * (log_x - 1) + (CONSTANT + stirling_rest(x));
+}
+
+#if T_BITS == 64
 T log_gamma_of_positive(T x) {
-  if (!(x < STIRLING_FROM)) {
-    return (x - 0.5) * (math_log(x) - 1) + (math_log(2 * T_PI) - 1) / 2 + stirling_rest(x);
-  }
+  if (!(x < STIRLING_FROM)) return log_gamma_of_large(x, math_log(x));
+  if (x < T_EPSILON) return -math_log(x);
   // As a difference from the nearer zero, 1 or 2, so that nothing cancels there.
   int zero = x < 1.5 ? 1 : 2;
   T step = x < 0.5 ? x : x - zero;
@@ -40,13 +45,21 @@ T log_gamma_of_positive(T x) {
   if (step == 0) return 0;
   return far_difference - math_log1p(growth) - (x < 0.5 ? math_log(x) : T(0));
 }
+#else
+// The zeros at 1 and 2 are factors, so that nothing cancels there. Below 1, gamma(x + 1) serves.
+T log_gamma_of_positive(T x) {
+  T log_x = math_log(x), from_one = mix(x - 1, x, x < 1), from_two = x - mix(2.0, 1.0, x < 1);
+  T small = from_one * from_two * fitted_log_gamma(from_two) - mix(0, log_x, x < 1);
+  return mix(mix(log_gamma_of_large(x, log_x), small, x < 3), 0, x == 1);
+}
+#endif
 
 T log_gamma(T x) {
-  if (abs(x) < T_EPSILON) return -math_log(abs(x));
-  if (isinf(x) || (x <= 0 && x == math_floor(x))) return T_INFINITY;
+  if (x == 0 || isinf(x)) return T_INFINITY;
   T mirrored = log_gamma_of_positive(abs(x));
-  if (!(x < 0)) return mirrored;
-  return math_log(T_PI / abs(sine_of_half_turns(x, 0))) - math_log(-x) - mirrored;
+  if (!(x < -T_EPSILON)) return mirrored;
+  if (x == math_floor(x)) return T_INFINITY;
+  return -math_log(abs(x * sine_of_half_turns(x, 0)) * (1 / T_PI)) - mirrored;
 }
 
 T digamma(T x) {
@@ -58,11 +71,11 @@ T digamma(T x) {
     x = 1 - x;
   }
   for (; x < STIRLING_FROM; x += 1) sum -= 1 / x;
-  T series = 0;
+  T series = 0, inverse = 1 / x;
   [[unroll]] for (int k = STIRLING_TERMS; k >= 1; --k) {
-    series = (series + BERNOULLI[k - 1] / (2 * k)) / (x * x);
+    series = (series + BERNOULLI[k - 1] / (2 * k)) * (inverse * inverse);
   }
-  return sum + math_log(x) - 0.5 / x - series;
+  return sum + math_log(x) - 0.5 * inverse - series;
 }
 
 // Hurwitz's function by Euler and Maclaurin's formula.
@@ -70,7 +83,7 @@ T zeta_of_positive(T power, T q) {
   T sum = 0;
   for (int k = 0; k < STIRLING_FROM + 2; ++k, q += 1) sum += math_pow(q, -power);
   T series = 0;
-  for (int k = STIRLING_TERMS; k >= 1; --k) {
+  [[unroll]] for (int k = STIRLING_TERMS; k >= 1; --k) {
     T next_factor = (power + 2 * k - 1) / q * (power + 2 * k) / q / ((2 * k + 1) * (2 * k + 2));
     series = BERNOULLI[k - 1] + series * next_factor;
   }
@@ -91,7 +104,13 @@ T zeta(T power, T q) {
 }
 
 T trigamma(T x) {
-  T mirrored = zeta_of_positive(2, x < 0.5 ? 1 - x : x);
+  T q = x < 0.5 ? 1 - x : x, sum = 0, series = 0;
+  [[unroll]] for (int k = 0; k < STIRLING_FROM; ++k, q += 1) sum += 1 / (q * q);
+  T inverse = 1 / q;
+  [[unroll]] for (int k = STIRLING_TERMS; k >= 1; --k) {
+    series = (series + BERNOULLI[k - 1]) * (inverse * inverse);
+  }
+  T mirrored = sum + inverse * (1 + 0.5 * inverse + series);
   if (!(x < 0.5)) return mirrored;
   T sine = math_sin(T_PI * x);  // rounded as on the CPU, whose poles are finite
   return T_PI * T_PI / (sine * sine) - mirrored;

@@ -4,8 +4,11 @@
 
 #if T_IS_INTEGER
 
+// The upper half of the product of a random word and the range, since dividing is slow.
 T random_integer(Index index, T base, T range) {
-  return base + T(random_word(index) % uint64_t(range));
+  u64vec2 a = unpackUint2x32(random_word(index)), b = unpackUint2x32(uint64_t(range));
+  uint64_t middle = a.y * b.x + (a.x * b.x >> 32), other = a.x * b.y + (middle & 0xffffffffu);
+  return base + T(a.y * b.y + (middle >> 32) + (other >> 32));
 }
 
 #else
@@ -23,10 +26,8 @@ T random_cauchy(Index index, T median, T scale) {
 }
 bool random_bernoulli(Index index, T p) { return random_unit(index) < p; }
 
-// Four neighbours share one draw, and a thread that takes them all works it out once.
 T dropout(Index index, T x, T p, T scale, out T kept) {
-  uint bits = random_bits(index & ~3)[int(index & 3)];
-  kept = T(unit_from(uvec2(bits)) >= p);
+  kept = T(random_unit(index) >= p);
   return x * kept * scale;
 }
 T rrelu(Index index, T x, T lower, T upper, out T slope) {
@@ -39,9 +40,6 @@ T rrelu(Index index, T x, T lower, T upper, out T slope) {
 
 bool checked_bernoulli(Index index, T p) {
   return check(p >= 0 && p <= 1, p) && random_bernoulli(index, p);
-}
-T share_of_total(Index index, T total) {
-  return check(total > 0 && total < T_INFINITY, total) ? random_uniform(index, 0, total) : T(0);
 }
 #endif
 
