@@ -9,20 +9,32 @@
 
 PerRow maxima, totals;
 
+void fetch_values(Corner corner) {
+  Index head = task.head / args.heads_per_key;
+  fetch(VALUES, own_slice(ROWS_OF(value, head, corner.column, span.end, args.value_width), VALUES));
+}
+
+// If STAGGERED, values arrive while keys are multiplied and the other way round, so that they wait
+// in the same registers.
 void fetch_tiles(Corner corner) {
   Index head = task.head / args.heads_per_key;
   fetch(SCORES, ROWS_OF(key, head, corner.column, span.end, args.key_width));
-  fetch(VALUES, own_slice(ROWS_OF(value, head, corner.column, span.end, args.value_width), VALUES));
+  if (STAGGERED == 0) fetch_values(corner);
 }
 
 void publish_tiles() {
   publish(SCORES);
-  publish(VALUES);
+  if (STAGGERED == 0) publish(VALUES);
 }
 
 void add_tile(Corner corner, const bool edge) {
   float to_exponent = LATE_SCALE * LOG2_E;
+  if (STAGGERED != 0) fetch_values(corner);
   Scores scores = score_tile(corner, EARLY_SCALE, edge);
+  if (STAGGERED != 0) {
+    publish(VALUES);
+    fetch_tiles(walk.next);
+  }
   PerRow grown = maxima;
   EACH_FOUR(i, f) {
     vec2 pair = max(scores[i][f].xy, scores[i][f].zw);
@@ -45,6 +57,7 @@ void add_tile(Corner corner, const bool edge) {
     totals[i] += (weights.x + weights.y) + (weights.z + weights.w);
     scores[i][f] = kept_of(weights, corner, i, f);
   }
+  if (STAGGERED != 0) barrier();
   accumulate(VALUES, scores);
 }
 

@@ -28,10 +28,11 @@ void start_walk(Index first_head, Index heads) {
   fetch_tiles(walk.next);
 }
 
-// With two stages, tiles go where nobody still reads.
+// With two stages, tiles go where nobody still reads. So do STAGGERED ones: that kernel has a
+// barrier between its two products, and fetches the next tile there.
 void change_tiles() {
   if (STAGES == 2) stage ^= 1;
-  else barrier();
+  else if (STAGGERED == 0) barrier();
   publish_tiles();
   barrier();
 }
@@ -42,14 +43,14 @@ void take_step(bool is_last, const bool edge) {
   Index column = corner.column + (moves ? TILE : 0);
   column = column < span.end ? column : span.first;
   walk.next = Corner(moves ? walk.first_head : corner.head + 1, is_last ? span.end : column);
-  fetch_tiles(walk.next);
+  if (STAGGERED == 0) fetch_tiles(walk.next);
   add_tile(corner, edge);
   change_tiles();
 }
 
 void finish_walk() {
   // The rows that are held may have passed through the tiles' memory.
-  if (STAGES == 2) barrier();
+  if (STAGES == 2 || STAGGERED != 0) barrier();
   change_tiles();
   Index step = 0;
   if (PLAIN_LOOP != 0) {
