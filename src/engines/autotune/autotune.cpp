@@ -112,9 +112,12 @@ void measure(const Problem& problem, Trial trial) try {
 }  // namespace
 
 Autotuned::Autotuned(int64_t terms, c10::function_ref<Problem()> describe, Trial trial) {
+  if (terms < tuning().autotune_min_terms) {
+    return;
+  }
   Choices& choices = current_choices();
   const bool measures = at::globalContext().benchmarkCuDNN();
-  if (terms < tuning().autotune_min_terms || (!measures && choices.empty())) {
+  if (!measures && choices.empty()) {
     return;
   }
   const Problem problem = describe();

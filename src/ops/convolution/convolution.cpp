@@ -91,7 +91,7 @@ void run_tuned(const ConvolutionGeometry& geometry, const at::Tensor& input,
     const int64_t flags =
         variant_of({results[0].defined(), results[1].defined(), results[2].defined(), transposed,
                     input.is_contiguous(), std::ranges::max(geometry.stride) > 1,
-                    widest_vector(input) > kVectorWidth});
+                    uses_matrix_units(input.scalar_type())});
     const int64_t taps = c10::multiply_integers(weight.sizes().slice(2));
     return Problem{.kind = is_direct(geometry, weight) ? ProblemKind::DirectConvolution
                                                        : ProblemKind::Convolution,

@@ -32,13 +32,11 @@ View as_filters(const at::Tensor& weight, int64_t groups) {
   return view;
 }
 
-bool allow_bf16x3(const at::Tensor& operand) {
-  return allows_bf16x3(operand.scalar_type(), at::Float32Op::CONV);
-}
+bool allow_bf16x3(at::ScalarType dtype) { return allows_bf16x3(dtype, at::Float32Op::CONV); }
 
-int64_t widest_vector(const at::Tensor& operand) {
-  return vector_width(operand.scalar_type(), allow_bf16x3(operand));
-}
+int64_t widest_vector(at::ScalarType dtype) { return vector_width(dtype, allow_bf16x3(dtype)); }
+
+bool uses_matrix_units(at::ScalarType dtype) { return widest_vector(dtype) > kVectorWidth; }
 
 Epilogue with_bias(const View& result, const View& bias) {
   if (!bias.defined()) {

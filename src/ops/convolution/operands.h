@@ -20,8 +20,9 @@ View flipped(View view, int64_t first);
 /// Stores into a result that by_group() has described.
 Epilogue with_bias(const View& result, const View& bias);
 
-bool allow_bf16x3(const at::Tensor& operand);
-int64_t widest_vector(const at::Tensor& operand);
+bool allow_bf16x3(at::ScalarType dtype);
+int64_t widest_vector(at::ScalarType dtype);
+bool uses_matrix_units(at::ScalarType dtype);
 
 /// A small convolution takes less time than launching copies of its operands.
 bool is_worth_copying(const at::Tensor& weight, const at::Tensor& output);

@@ -20,7 +20,7 @@ at::MemoryFormat channels_last(const at::Tensor& tensor) {
 
 bool has_vectors_of_pixels(const at::Tensor& image) {
   return image.is_contiguous() &&
-         c10::multiply_integers(image.sizes().slice(2)) % widest_vector(image) == 0;
+         c10::multiply_integers(image.sizes().slice(2)) % widest_vector(image.scalar_type()) == 0;
 }
 
 bool is_pointwise(const ConvolutionGeometry& geometry, const at::Tensor& weight) {
@@ -56,7 +56,7 @@ class Unfolding {
   static bool pays(const ConvolutionGeometry& geometry, const at::Tensor& input,
                    const at::Tensor& weight, const at::Tensor& output) {
     return input.size(1) <= tuning().convolution_unfolded_channels && input.dim() == 4 &&
-           geometry.groups == 1 && widest_vector(weight) > kVectorWidth &&
+           geometry.groups == 1 && uses_matrix_units(weight.scalar_type()) &&
            is_worth_copying(weight, output) &&
            channels_for(weight) * input.size(2) <= output.size(1) * output.size(2);
   }
@@ -76,7 +76,7 @@ class Unfolding {
 
  private:
   static int64_t channels_for(const at::Tensor& weight) {
-    const int64_t width = widest_vector(weight);
+    const int64_t width = widest_vector(weight.scalar_type());
     return ceil_div(weight.size(1) * weight.size(3), width) * width;
   }
 
@@ -128,7 +128,7 @@ void convolve_patches(const ConvolutionGeometry& geometry, const at::Tensor& inp
         .b = as_filters(filters, groups),
         .window = forward_window(geometry, weight, output),
         .epilogue = with_bias(by_group(output, groups), bias),
-        .allow_bf16x3 = allow_bf16x3(input)});
+        .allow_bf16x3 = allow_bf16x3(input.scalar_type())});
 }
 
 void correlate_patches(const ConvolutionGeometry& geometry, const at::Tensor& input,
@@ -154,7 +154,7 @@ void correlate_patches(const ConvolutionGeometry& geometry, const at::Tensor& in
         .b = columns,
         .window = window,
         .epilogue = {.result = result},
-        .allow_bf16x3 = allow_bf16x3(input)});
+        .allow_bf16x3 = allow_bf16x3(input.scalar_type())});
 }
 
 void weight_gradient(const ConvolutionGeometry& geometry, const at::Tensor& input,

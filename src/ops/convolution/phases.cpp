@@ -45,7 +45,7 @@ struct Phase {
           .b = filters,
           .window = window,
           .epilogue = with_bias(result, bias),
-          .allow_bf16x3 = allows_bf16x3(source.dtype, at::Float32Op::CONV)});
+          .allow_bf16x3 = allow_bf16x3(source.dtype)});
   }
 };
 
@@ -143,7 +143,8 @@ void convolve_phases(const ConvolutionGeometry& geometry, const at::Tensor& sour
   const int64_t groups = geometry.groups;
   View filters = as_filters(weight, groups).transpose(1, weight.dim());
   at::Tensor dense_filters;
-  if (is_worth_copying(weight, source) && !filters.is_vectorizable(1, widest_vector(weight))) {
+  if (is_worth_copying(weight, source) &&
+      !filters.is_vectorizable(1, widest_vector(weight.scalar_type()))) {
     dense_filters =
         weight.unflatten(0, {groups, weight.size(0) / groups}).movedim(1, -1).contiguous();
     filters = dense_filters;

@@ -22,10 +22,6 @@ constexpr int64_t kAlignment = 32;
 /// Their staged results fit the least shared memory that a device has.
 constexpr int64_t kInverseThreads = 128;
 
-bool uses_matrix_units(at::ScalarType dtype) {
-  return vector_width(dtype, allows_bf16x3(dtype, at::Float32Op::CONV)) > kVectorWidth;
-}
-
 /// Cuts `count` things of so many floats into equal, aligned chunks, and gives their length.
 int64_t fit_workspace(int64_t count, int64_t floats) {
   const int64_t chunks =
