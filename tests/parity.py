@@ -29,6 +29,14 @@ def sample(*shape, dtype=torch.float32):
     return torch.randint(-9 if dtype.is_signed else 0, 10, shape).to(dtype)
 
 
+def transposed(tensor):
+    return tensor.mT.contiguous().mT
+
+
+def channels_last(tensor):
+    return tensor.contiguous(memory_format=torch.channels_last)
+
+
 def scattered(tensor):
     """The same values with the dimensions reversed in memory, with gaps, after an offset."""
     room = tensor.new_ones(2 * tensor.numel() + 3)

@@ -4,13 +4,9 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from parity import assert_matches_cpu, launches, sample
+from parity import assert_matches_cpu, launches, sample, transposed
 
 native = torch.ops.torch_vk
-
-
-def transposed(tensor):
-    return tensor.mT.contiguous().mT
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
@@ -115,7 +111,7 @@ SMALL = dict.fromkeys(
     [
         "team_elements_per_thread",
         "team_coalesced_rows",
-        "sort_merged_per_thread",
+        "radix_items",
         "scatter_few_rivals",
         "scatter_wide_slice",
         "split_k_min_depth",
@@ -126,9 +122,9 @@ SMALL = dict.fromkeys(
     ],
     1,
 )
-SMALL |= {"scan_chunk": 8, "sort_tile": 512, "linalg_leaf_order": 8, "transpose_tile": 16}
+SMALL |= {"scan_items": 1, "sort_tile": 1024, "cholesky_panel_width": 4, "transpose_tile": 16}
 SMALL |= {"foreach_chunk": 1024, "cat_words_per_workgroup": 256, "min_vectorized_elements": 0}
-LARGE = {"scan_chunk": 1024, "sort_merged_per_thread": 64, "convolution_direct_columns": 8}
+LARGE = {"scan_columns": 256, "sort_tile": 4096, "convolution_direct_columns": 8}
 LARGE |= {"foreach_chunk": 65536, "cat_words_per_workgroup": 65536, "team_coalesced_rows": 256}
 LARGE |= {"team_held_vectors": 16, "scatter_few_rivals": 100, "gemm_large_tiles": 0}
 
@@ -142,11 +138,11 @@ def test_the_ends_of_the_ranges(changes, as_gpu):
 
 @pytest.mark.parametrize(
     "changes",
-    [{"no_such_entry": 1}, {"scan_chunk": 0}, {"scan_chunk": 24}, {"float16_mma_size": 4}],
+    [{"no_such_entry": 1}, {"scan_items": 0}, {"scan_items": 12}, {"float16_mma_size": 4}],
     ids=str,
 )
 def test_a_bad_entry_changes_nothing(changes):
     before = native.tuning()
-    with pytest.raises(ValueError, match=r"no entry|scan_chunk must be|no cooperative"):
-        native.set_tuning({"sort_tile": 512} | changes)
+    with pytest.raises(ValueError, match=r"no entry|scan_items must be|no cooperative"):
+        native.set_tuning({"sort_tile": 2048} | changes)
     assert native.tuning() == before

@@ -7,7 +7,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from parity import assert_matches_cpu, launches, run, sample, scattered
+from parity import assert_matches_cpu, channels_last, launches, run, sample, scattered
 
 slow = partial(pytest.param, marks=pytest.mark.slow)
 
@@ -17,10 +17,6 @@ def tune():
     """Treats every problem as a large one."""
     yield lambda **changes: torch.ops.torch_vk.set_tuning({"large_terms": 0} | changes)
     torch.ops.torch_vk.set_tuning({})
-
-
-def channels_last(tensor):
-    return tensor.contiguous(memory_format=torch.channels_last)
 
 
 def count_launches(name, function, *arguments, grad=True):

@@ -4,11 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from parity import assert_matches_cpu, launches, sample
-
-
-def transposed(tensor):
-    return tensor.mT.contiguous().mT
+from parity import assert_matches_cpu, launches, sample, transposed
 
 
 def tiling(rows, columns, depth, threads, stages, fetch, chunks=1):

@@ -9,13 +9,10 @@ from parity import (
     launches,
     sample,
     scattered,
+    transposed,
 )
 
 INNER_LOOPS = [torch.float32, torch.float16]
-
-
-def transposed(tensor):
-    return tensor.mT.contiguous().mT
 
 
 def misaligned(tensor):

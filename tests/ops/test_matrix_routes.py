@@ -9,7 +9,7 @@ import torch
 import torch.nn.functional as F
 
 import torch_vk
-from parity import assert_matches_cpu, launches, run, sample, scattered
+from parity import assert_matches_cpu, channels_last, launches, run, sample, scattered, transposed
 
 DEVICE = torch.vk.get_device_properties()
 # A GPU copies and uses bf16x3 only for 1024 times as many terms as the software driver.
@@ -29,14 +29,6 @@ def errors(function, *arguments, grad=False):
     actual = run(function, arguments, "vk", grad)
     assert all(tensor.isfinite().all() for tensor in actual)  # max() would pass over a NaN.
     return [((a - e).norm() / e.norm()).item() for a, e in zip(actual, expected, strict=True)]
-
-
-def channels_last(tensor):
-    return tensor.contiguous(memory_format=torch.channels_last)
-
-
-def transposed(tensor):
-    return tensor.mT.contiguous().mT
 
 
 @contextmanager

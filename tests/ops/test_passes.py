@@ -4,7 +4,7 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from parity import assert_matches_cpu, launches, sample
+from parity import assert_matches_cpu, channels_last, launches, sample
 
 aten = torch.ops.aten
 
@@ -20,10 +20,6 @@ def tune():
     change()
     yield change
     torch.ops.torch_vk.set_tuning({})
-
-
-def channels_last(tensor):
-    return tensor.contiguous(memory_format=torch.channels_last)
 
 
 @pytest.mark.parametrize(
