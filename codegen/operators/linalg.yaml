@@ -2,11 +2,10 @@
            _linalg_solve_ex.result, _linalg_det.result, _linalg_slogdet.sign,
            linalg_cholesky_ex.L, "cholesky?", "cholesky.out?", cholesky_inverse, cholesky_inverse.out,
            triangular_solve.X, geqrf, geqrf.a, linalg_qr.out, linalg_householder_product,
-           linalg_householder_product.out, ormqr, ormqr.out]
+           linalg_householder_product.out, ormqr, ormqr.out, linalg_ldl_factor_ex.out,
+           linalg_ldl_solve.out]
   own: [_cholesky_solve_helper, linalg_solve_triangular, linalg_solve_triangular.out,
-        linalg_matrix_exp, _linalg_svd.U, _linalg_eigh.eigenvalues, linalg_pinv.atol_rtol_tensor]
+        linalg_matrix_exp, _linalg_svd.U, _linalg_eigh.eigenvalues, linalg_lstsq.out]
   gate: [floating, complex]
 - shared: [lu_unpack.out]
   gate: [complex]
-# These compute vectors for the sake of their gradients, so they are met above autograd.
-- composite: [linalg_svdvals, linalg_eigvalsh]

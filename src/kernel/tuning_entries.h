@@ -50,10 +50,10 @@ TILE(column_sum_vectors, 4, 0, 0, 8)
 NUMBER(column_sum_slots_per_unit, 8, 8, 1)
 NUMBER(fused_cross_entropy_elements, 1 << 20, 1 << 20, 1)
 
-TILE(scan_chunk, 64, 64, 8, 1024)
-// With 64-bit keys, 1,024 slots fill 12 KiB of shared memory.
-TILE(sort_tile, 1024, 1024, 512, 1024)
-TILE(sort_merged_per_thread, 8, 8, 1, 64)
+TILE(scan_items, 16, 16, 1, 16)
+// Longer rows take the radix sort, whose threads hold so many elements.
+TILE(sort_tile, 4096, 1024, 1024, 4096)
+TILE(radix_items, 16, 8, 1, 32)
 
 // Up to this many values that may meet compare their indices with each other.
 NUMBER(scatter_few_rivals, 16, 16, 1)
@@ -165,10 +165,10 @@ NUMBER(rnn_tiled_reads, 160 << 10, 160 << 10, 0)
 NUMBER(rnn_short_sum_lines, 128, 128, 0)
 NUMBER(rnn_short_sum_terms_per_unit, 128 << 10, 128 << 10, 0)
 
-// Factorisations halve a matrix down to this order.
-TILE(linalg_leaf_order, 32, 32, 8, 32)
+// The columns that one kernel of a Cholesky factorisation takes, if they are float32.
+TILE(cholesky_panel_width, 64, 8, 4, 64)
 NUMBER(qr_reflectors_at_once, 128, 128, 1)
-NUMBER(jacobi_max_order, 256, 256, 0)
+TILE(jacobi_order, 32, 16, 4, 32)
 // With more taps, a resize takes its axes one at a time.
 NUMBER(resize_max_fused_taps, 64, 64, 1)
 
@@ -177,3 +177,52 @@ NUMBER(fft_usual_points, 2048, 256, 1)
 NUMBER(fft_max_points, 4096, 0, 0, 4096)
 // From this length on, a real signal is transformed as half as many complex points.
 NUMBER(fft_min_packed_length, 64, 64, 4)
+// From this width on, the forward pass of attention fetches keys and values in turns.
+NUMBER(attention_staggered_head, 160, 160, 0)
+
+// The lines that a scan takes side by side if they are strided.
+TILE(scan_columns, 32, 32, 1, 256)
+// A line of more tiles is split to fill the device, if that makes at least so many chunks.
+NUMBER(scan_unsplit_tiles, 2, 2, 1)
+NUMBER(scan_workgroups_per_unit, 8, 4, 1)
+NUMBER(scan_min_chunks, 4, 4, 1)
+NUMBER(radix_workgroups_per_unit, 4, 4, 1)
+// With fewer elements, a radix sort takes half the tile.
+NUMBER(radix_small_per_unit, 8192, 0, 0)
+// Shorter rows are sorted to select from them.
+NUMBER(select_min_length, 1025, 1025, 1)
+NUMBER(select_digit_bits, 11, 8, 8, 12)
+// Longer rows are split to fill the device.
+NUMBER(select_unsplit_length, 16384, 16384, 0)
+NUMBER(select_workgroups_per_unit, 6, 4, 1)
+// The counters of a histogram in shared memory, and the points that a thread loads at once.
+TILE(count_slots, 4096, 4096, 2, 8192)
+TILE(count_items, 8, 1, 1, 16)
+NUMBER(count_workgroups_per_unit, 5, 4, 1)
+// The columns that one product of a Cholesky factorisation updates.
+NUMBER(cholesky_strip_width, 1024, 64, 1)
+// The most columns in a panel of LU or QR, and the words of it that a thread holds.
+TILE(panel_width, 32, 8, 4, 32)
+TILE(panel_registers, 128, 32, 16, 128)
+// One kernel solves with a triangle of this order. Where there are more unknowns than these threads,
+// each takes so many columns of float32.
+TILE(substitution_order, 128, 32, 4, 256)
+NUMBER(substitution_threads_per_unit, 512, 512, 0)
+TILE(substitution_columns, 8, 4, 1, 16)
+// The teams that reduce a matrix for eigh or the SVD, and how far they grow if columns are strided.
+NUMBER(condense_elements_per_thread, 4, 64, 1)
+TILE(condense_strided_team, 32, 1, 1, 256)
+// Beyond this order the CPU is faster at eigh and the SVD.
+NUMBER(spectrum_max_order, 1 << 30, 256, 0)
+// From so many threads on, each of a gather takes several elements.
+NUMBER(gather_threads_per_unit, 8192, 1 << 30, 0)
+TILE(gather_items, 4, 4, 1, 8)
+// The most sorted indices among which one thread of a scatter looks for the starts of runs.
+NUMBER(scatter_max_stretch, 16, 16, 1)
+
+// A large pooling window is shared among threads, down to so many inputs each, until there are so
+// many threads.
+NUMBER(pool_inputs_per_thread, 16, 512, 1)
+NUMBER(pool_threads_per_unit, 2048, 256, 1)
+// From so many classes on, a workgroup sums the gradient by each label of a margin loss.
+NUMBER(margin_team_classes, 64, 64, 1)

@@ -126,6 +126,13 @@ def test_triangular_solve_converts_the_right_side():
     assert_matches_cpu(lambda a, b: linalg.solve_triangular(a, b, upper=True), a, b)
 
 
+@pytest.mark.parametrize("adjoint", [False, True])
+def test_many_swaps_keep_their_order(adjoint):
+    factors = torch.eye(300, dtype=torch.float64)
+    pivots, b = torch.randint(1, 301, (300,)).int(), sample(300, 5, dtype=torch.float64)
+    assert_matches_cpu(lambda *x: linalg.lu_solve(*x, adjoint=adjoint), factors, pivots, b)
+
+
 def test_dependent_rows_cancel_exactly():
     a = torch.arange(1.0, 200).view(-1, 1, 1) * torch.tensor([[1.0, 2], [2, 4]])
     assert linalg.det(a.to("vk")).cpu().eq(0).all()
@@ -133,10 +140,8 @@ def test_dependent_rows_cancel_exactly():
 
 @pytest.mark.parametrize("scale", [1e-30, 1e30])
 def test_norms_neither_overflow_nor_vanish(scale):
-    def rescaled(a):
-        return [f(a * scale) / scale for f in (lambda x: linalg.qr(x).R, linalg.svdvals)]
-
-    assert_matches_cpu(rescaled, sample(5, 3))
+    scales = torch.tensor([scale, 1 / scale, scale])
+    assert_matches_cpu(lambda a, scales: linalg.qr(a * scales).R / scales, sample(5, 3), scales)
 
 
 def test_huge_norm_is_not_scaled_to_nothing():
@@ -157,38 +162,55 @@ def test_matrix_exponential_rounds_once(dtype):
     torch.testing.assert_close(linalg.matrix_exp(a.to("vk")).cpu(), expected)
 
 
-@pytest.mark.parametrize("dtype", DOUBLES)
-@pytest.mark.parametrize("shape", [(1, 1), (50, 3, 3), slow((33, 33)), (9, 4), (4, 9), (0, 3)])
-def test_singular_values_and_eigenvalues(shape, dtype):
+@pytest.mark.parametrize(
+    ("dtype", "hermitian"),
+    [(torch.float64, False), slow(torch.complex128, False), slow(torch.complex128, True)],
+)
+@pytest.mark.parametrize("shape", [(1, 1), (40, 4, 4), (2, 30, 30), slow((300, 300))])
+def test_ldl_has_lapacks_pivots(shape, dtype, hermitian):
+    def factor_and_solve(a, b):
+        factors, pivots, info = linalg.ldl_factor_ex(a, hermitian=hermitian)
+        return factors, pivots, info, linalg.ldl_solve(factors, pivots, b, hermitian=hermitian)
+
     a = sample(*shape, dtype=dtype)
-    order = min(shape[-2:])
-    assert_matches_cpu(lambda a: (linalg.svdvals(a), linalg.pinv(a)), a)
-    assert_matches_cpu(
-        lambda a: [linalg.eigvalsh(a, side) for side in "LU"], a[..., :order, :order]
-    )
+    a = a + (a.mH if hermitian else a.mT)
+    assert shape[-1] == 1 or linalg.ldl_factor(a, hermitian=hermitian).pivots.lt(0).any()
+    assert_matches_cpu(factor_and_solve, a, sample(shape[-1], 2, dtype=dtype))
 
 
-@pytest.mark.parametrize("hermitian", [False, True])
-@pytest.mark.parametrize("rank", [0, 1, 5])
-def test_rank_deficient(rank, hermitian):
-    def rank_and_inverse(a):
-        return linalg.matrix_rank(a, hermitian=hermitian), linalg.pinv(a, hermitian=hermitian)
-
-    half = sample(8, 12, rank)
-    assert_matches_cpu(rank_and_inverse, -half @ half.mT)
+def test_ldl_names_the_first_zero_pivot():
+    a = positive_definite(6, 6, dtype=torch.float64)
+    a[[2, 4]] = a[:, [2, 4]] = 0
+    assert_matches_cpu(linalg.ldl_factor_ex, a)
 
 
-def test_second_derivatives_of_singular_values():
-    def gradient(a):
-        return torch.autograd.grad(linalg.svdvals(a).pow(3).sum(), a, create_graph=True)
+def test_ldl_solve_refuses_pivots_out_of_range():
+    a = torch.eye(3, dtype=torch.float64, device="vk")
+    with pytest.raises(RuntimeError, match=r"[Pp]ivots"):
+        linalg.ldl_solve(a, torch.tensor([1, -9, -9], device="vk").int(), a).cpu()
 
-    assert_matches_cpu(gradient, sample(4, 3, dtype=torch.float64), grad=True)
+
+NARROWEST = dict.fromkeys(["cholesky_panel_width", "panel_width", "substitution_order"], 4)
+NARROWEST |= dict.fromkeys(["cholesky_strip_width", "substitution_columns"], 1)
+WIDEST = {"substitution_order": 256, "substitution_columns": 16}
 
 
-@pytest.mark.fallback
-@pytest.mark.parametrize("function", [linalg.svd, linalg.eigh])
-def test_visible_vectors_keep_lapacks_signs(function):
-    assert_matches_cpu(function, sample(5, 5))
+@pytest.mark.parametrize(
+    ("changes", "dtype"),
+    [
+        (NARROWEST | {"panel_registers": 16, "use_subgroups": 0}, torch.float64),
+        slow({}, torch.float64),
+        slow(WIDEST, torch.complex128),
+    ],
+)
+def test_panels_of_any_size(changes, dtype, as_gpu):
+    def factor_and_solve(a, square):
+        return linalg.lu_factor(a), torch.geqrf(a), linalg.cholesky(square), linalg.inv(square)
+
+    as_gpu(**changes, unroll_matrix_loops=0)
+    order = 11 if changes.get("panel_width") else 140
+    a, square = sample(2, 300, order, dtype=dtype), positive_definite(order, order, dtype=dtype)
+    assert_matches_cpu(factor_and_solve, a, square)
 
 
 SINGULAR = torch.ones(3, 3)
@@ -209,7 +231,6 @@ SINGULAR = torch.ones(3, 3)
         (torch.lu_unpack, [SINGULAR, torch.tensor([1, 0, 3]).int()]),
         (linalg.matrix_exp, [SINGULAR[:2]]),
         (linalg.qr, [SINGULAR.bfloat16()]),
-        (linalg.svdvals, [SINGULAR * torch.nan]),
     ],
 )
 def test_bad_calls(function, arguments):

@@ -4,11 +4,14 @@
 
 Real exact_scale(T size) { return power_of_two_near(real_part(size)); }
 
-// LAPACK chooses pivots by this.
-Real pivot_size(T x) { return abs(real_part(x)) + abs(imaginary_part(x)); }
 T over_pivot(T x, T pivot) { return pivot == T(0) ? x : math_div(x, pivot); }
-T reflector_element(T x, T norm, T factor) {
-  return norm == T(0) ? x : math_mul(x / real_part(norm), factor);
+
+// Zero for a matrix that is not finite. Its scale then spoils the values at the end.
+T normalized(T x, T scale) { return math_isfinite(real_part(scale)) ? x / real_part(scale) : T(0); }
+T with_sign_of(T x, T sign) { return real_part(sign) < 0 ? -x : x; }
+T truncated_quotient(T x, T value, T largest, T tolerance) {
+  bool kept = real_part(value) > real_part(tolerance) * real_part(largest);
+  return kept ? math_div(x, value) : T(0);
 }
 
 T add_taylor_terms(T sum, T cube, T square, T x, T identity, T c0, T c1, T c2, T c3) {

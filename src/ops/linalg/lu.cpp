@@ -12,66 +12,68 @@ namespace {
 
 using at::native::TransposeType;
 
-constexpr FaultKind kBadPivot{FaultKind::Raises::RuntimeError,
-                              "pivots must be between 1 and {limit}, as lu_factor gives them, but "
-                              "got {value}"};
+/// The rows of a panel that each thread holds.
+int64_t rows_per_thread(int64_t rows) { return next_power_of_two(ceil_div(rows, kWorkgroupSize)); }
 
-/// `first_pivot` is the pivot that names the first row of `a`.
-void swap_rows(const at::Tensor& a, const at::Tensor& pivots, int64_t first_pivot,
-               bool backwards = false) {
-  Launch("ops/linalg/swap_rows.comp", a.scalar_type())
-      .define("BACKWARDS", static_cast<int64_t>(backwards))
-      .output("a", a)
-      .input("pivots", pivots)
-      .index("first_pivot", first_pivot)
-      .divisors("columns", a.size(2))
-      .may_fault(kBadPivot)
-      .run(a.size(0) * a.size(2));
+/// Below 2, a workgroup's registers do not hold a panel worth having.
+int64_t lu_panel_width(const View& a) {
+  return std::min(tuning().panel_width,
+                  values_in(tuning().panel_registers, a.dtype) / rows_per_thread(a.sizes[1]));
 }
 
-void factor_panel(const at::Tensor& a, const at::Tensor& pivots, const at::Tensor& info,
-                  int64_t offset) {
-  Launch launch("ops/linalg/lu_panel.comp", a.scalar_type());
-  launch.output("pivots", pivots, Describe::Strides)
-      .output("info", info, Describe::Strides)
-      .index("offset", offset);
-  run_on_panels(launch, a);
-}
+/// Each part `a` starts at row and column `offset` of the whole, and reaches to its last row.
+struct Elimination {
+  at::Tensor whole;
+  at::Tensor pivots;
+  View info;
 
-void factor_tall_column(const at::Tensor& a, const at::Tensor& pivots, const at::Tensor& info,
-                        int64_t offset) {
-  const at::Tensor sizes = allocate_tensor(a.sizes(), c10::toRealValueType(a.scalar_type()));
-  elementwise(iterate({sizes}, {a}), a.scalar_type(), {"pivot_size", kLinalgFormulas});
-  const at::Tensor chosen = sizes.argmax(1);
-  swap_rows(a, chosen, 0);
-  const Blocks blocks(a, 1);
-  factor_panel(blocks.top_left, pivots, info, offset);
-  pivots.add_(chosen);
-  elementwise(iterate({blocks.bottom_left}, {blocks.bottom_left, blocks.top_left}), a.scalar_type(),
-              {"over_pivot", kLinalgFormulas});
-}
-
-/// `a` starts at row and column `offset` of the matrix that pivots and info speak of.
-void factor(const at::Tensor& a, const at::Tensor& pivots, const at::Tensor& info, int64_t offset) {
-  const int64_t rows = a.size(1);
-  const int64_t columns = a.size(2);
-  const int64_t width = panel_width(rows);
-  if (columns <= std::min(rows, width)) {
-    (width > 1 ? factor_panel : factor_tall_column)(a, pivots, info, offset);
-    return;
+  void factor(const View& a, int64_t offset) const {
+    const int64_t rows = a.sizes[1];
+    const int64_t columns = a.sizes[2];
+    const int64_t width = std::max<int64_t>(1, lu_panel_width(a));
+    if (columns > std::min(rows, width)) {
+      const int64_t cut = columns > rows ? rows : halfway(columns, width);
+      const Blocks blocks(a, cut);
+      factor(columns_of(a, 0, cut), offset);
+      Triangle{.matrix = blocks.top_left, .unit_diagonal = true}.solve(blocks.top_right);
+      if (cut < rows) {
+        subtract_product(blocks.bottom_right, blocks.bottom_left, blocks.top_right);
+        factor(blocks.bottom_right, offset + cut);
+      }
+    } else if (width > 1) {
+      eliminate_panel(a, offset);
+      swap_rows(whole, View(pivots).narrow(1, offset, columns), offset);
+    } else {
+      factor_tall_column(offset);
+    }
   }
-  const int64_t cut = columns > rows ? rows : halfway(columns, width);
-  const Blocks blocks(a, cut);
-  const at::Tensor first_pivots = pivots.slice(1, 0, cut);
-  factor(a.slice(2, 0, cut), first_pivots, info, offset);
-  swap_rows(a.slice(2, cut), first_pivots, offset + 1);
-  Triangle{.matrix = blocks.top_left, .unit_diagonal = true}.solve(blocks.top_right);
-  if (cut < rows) {
-    subtract_product(blocks.bottom_right, blocks.bottom_left, blocks.top_right);
-    factor(blocks.bottom_right, pivots.slice(1, cut), info, offset + cut);
-    swap_rows(blocks.bottom_left, pivots.slice(1, cut), offset + cut + 1);
+
+  void eliminate_panel(const View& a, int64_t offset) const {
+    const int64_t width = array_side(a.sizes[2], lu_panel_width(a));
+    Launch launch("ops/linalg/lu_panel.comp", a.dtype);
+    launch.define("WIDTH", width)
+        .define("ROWS", rows_per_thread(a.sizes[1]))
+        .output("a", a)
+        .output("pivots", pivots, Describe::Strides)
+        .output("info", info, Describe::Strides)
+        .index("offset", offset);
+    run_teams(launch, teams_of(a.sizes[0], std::max(a.sizes[1], width)), a.numel() * width);
   }
-}
+
+  void factor_tall_column(int64_t offset) const {
+    const at::Tensor column = whole.slice(1, offset).narrow(2, offset, 1);
+    const at::ScalarType dtype = column.scalar_type();
+    const at::Tensor sizes = allocate_tensor(column.sizes(), c10::toRealValueType(dtype));
+    elementwise(iterate({sizes}, {column}), dtype, {"pivot_size", kLinalgFormulas});
+    const at::Tensor chosen = sizes.argmax(1);
+    swap_rows(whole, chosen, offset, -offset);
+    const at::Tensor head = column.slice(1, 0, 1);
+    const at::Tensor rest = column.slice(1, 1);
+    eliminate_panel(head, offset);
+    pivots.narrow(1, offset, 1).add_(chosen);
+    elementwise(iterate({rest}, {rest, head}), dtype, {"over_pivot", kLinalgFormulas});
+  }
+};
 
 void lu_factor(const at::Tensor& a, const at::Tensor& pivots, const at::Tensor& info, bool pivot) {
   check_has_lapack("lu", a.scalar_type());
@@ -80,7 +82,8 @@ void lu_factor(const at::Tensor& a, const at::Tensor& pivots, const at::Tensor& 
     return;
   }
   TORCH_CHECK(pivot, "linalg.lu_factor: LU without pivoting is not implemented on vk");
-  factor(as_batch(a), as_batch(pivots, 1), as_batch(info, 0), 0);
+  const Elimination elimination{as_batch(a), as_batch(pivots, 1), as_batch(info, 0)};
+  elimination.factor(elimination.whole, 0);
 }
 
 void lu_solve(const at::Tensor& lu, const at::Tensor& pivots, const at::Tensor& b,
@@ -93,13 +96,13 @@ void lu_solve(const at::Tensor& lu, const at::Tensor& pivots, const at::Tensor& 
   const Triangle lower{.matrix = factors, .unit_diagonal = true};
   const Triangle upper{.matrix = factors, .upper = true};
   if (transpose == TransposeType::NoTranspose) {
-    swap_rows(x, swaps, 1);
+    swap_rows(x, swaps);
     lower.solve(x);
     upper.solve(x);
   } else {
     upper.transposed().solve(x);
     lower.transposed().solve(x);
-    swap_rows(x, swaps, 1, /*backwards=*/true);
+    swap_rows(x, swaps, 0, 1, /*backwards=*/true);
   }
 }
 
@@ -107,7 +110,7 @@ void lu_solve(const at::Tensor& lu, const at::Tensor& pivots, const at::Tensor& 
 void unpack_pivots(at::TensorIterator& iter, int64_t count, int64_t /*rows*/) {
   const at::Tensor permutation = iter.tensor(0).unsqueeze(-1);
   const at::Tensor swaps = as_batch_like(iter.tensor(1), permutation, 1).narrow(1, 0, count);
-  swap_rows(as_batch(permutation), swaps, 1);
+  swap_rows(as_batch(permutation), swaps);
 }
 
 }  // namespace

@@ -16,23 +16,33 @@ View reversed(const View& view, int64_t dim) {
   return result;
 }
 
-void substitute(const Triangle& triangle, const at::Tensor& b) {
+void substitute(const Triangle& triangle, const View& b) {
+  const int64_t members = array_side(b.sizes[1], kWorkgroupSize);
+  // A step takes the longer the more columns a thread has, so they are few until threads abound.
+  const bool plenty = b.numel() > tuning().substitution_threads_per_unit * tuning().compute_units;
+  const int64_t columns =
+      plenty && b.sizes[2] > 1
+          ? array_side(b.sizes[2], values_in(tuning().substitution_columns, b.dtype))
+          : 1;
+  const int64_t groups = ceil_div(b.sizes[2], columns);
   // Read backwards, an upper triangle is a lower one.
-  const View a = triangle.matrix;
-  Launch("ops/linalg/substitute.comp", b.scalar_type())
-      .define("LEAF_ORDER", tuning().linalg_leaf_order)
-      .define("UNIT_DIAGONAL", static_cast<int64_t>(triangle.unit_diagonal))
+  const View& a = triangle.matrix;
+  Launch launch("ops/linalg/substitute.comp", b.dtype);
+  launch.define("COLUMNS", columns)
       .input("a", triangle.upper ? reversed(reversed(a, 1), 2) : a, Describe::Strides)
-      .output("b", triangle.upper ? reversed(b, 1) : View(b))
-      .divisors("columns", b.size(2))
-      .run(b.size(0) * b.size(2));
+      .output("b", triangle.upper ? reversed(b, 1) : b)
+      .index("unit_diagonal", static_cast<int64_t>(triangle.unit_diagonal))
+      .divisors("groups", groups);
+  run_teams(launch, teams_of(b.sizes[0] * groups, members, std::max(members, kWorkgroupSize / 2)),
+            b.numel() * b.sizes[1]);
 }
 
 void solve_in_place(const at::Tensor& a, const at::Tensor& b, bool left, bool upper,
                     TransposeType transpose, bool unit_diagonal) {
   check_has_lapack("triangular_solve", a.scalar_type());
   check_dtype(b, a.scalar_type());
-  Triangle triangle{as_batch_like(a, b), upper, unit_diagonal};
+  const at::Tensor stored = as_batch_like(a, b);
+  Triangle triangle{stored, upper, unit_diagonal};
   if (transpose == TransposeType::ConjTranspose) {
     triangle = triangle.adjoint();
   } else if (transpose == TransposeType::Transpose) {
@@ -47,20 +57,20 @@ void solve_in_place(const at::Tensor& a, const at::Tensor& b, bool left, bool up
 
 }  // namespace
 
-void Triangle::solve(const at::Tensor& b) const {
+void Triangle::solve(const View& b) const {
   if (b.numel() == 0) {
     return;
   }
-  if (b.size(1) <= tuning().linalg_leaf_order) {
+  if (b.sizes[1] <= tuning().substitution_order) {
     substitute(*this, b);
     return;
   }
-  const int64_t cut = halfway(b.size(1), tuning().linalg_leaf_order);
+  const int64_t cut = halfway(b.sizes[1], tuning().substitution_order);
   const Blocks blocks(matrix, cut);
   const Triangle first{blocks.top_left, upper, unit_diagonal};
   const Triangle second{blocks.bottom_right, upper, unit_diagonal};
-  const at::Tensor top = b.slice(1, 0, cut);
-  const at::Tensor bottom = b.slice(1, cut);
+  const View top = rows_of(b, 0, cut);
+  const View bottom = rows_of(b, cut);
   if (upper) {
     second.solve(bottom);
     subtract_product(top, blocks.top_right, bottom);
@@ -70,6 +80,13 @@ void Triangle::solve(const at::Tensor& b) const {
     subtract_product(bottom, blocks.bottom_left, top);
     second.solve(bottom);
   }
+}
+
+at::Tensor Triangle::inverse() const {
+  at::Tensor result = allocate_column_major(matrix.sizes, matrix.dtype);
+  set_identity(result);
+  solve(result);
+  return result;
 }
 
 // PyTorch's stub takes BLAS's column-major flags, so these operators do their own checks.
