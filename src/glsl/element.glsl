@@ -1,8 +1,7 @@
 // For kernels started by Launch::run_over().
 
-// This thread's coordinates; false if it has none.
-bool find_element(out Index at[ELEMENT_RANK]) {
-  Index rest = thread_index();
+// The coordinates of the element with this number; false if there is none.
+bool find_element(Index rest, out Index at[ELEMENT_RANK]) {
 #if CHANNELS_FASTEST
   at[1] = peel(rest, args.element_shape[1]);
 #endif
@@ -12,3 +11,6 @@ bool find_element(out Index at[ELEMENT_RANK]) {
   at[0] = rest;
   return rest < args.element_shape[0].value;
 }
+
+// Those of this thread's element.
+bool find_element(out Index at[ELEMENT_RANK]) { return find_element(thread_index(), at); }

@@ -112,6 +112,14 @@ def test_margin_losses(shape, reduction, dtype):
     assert_matches_cpu(partial(F.multilabel_margin_loss, reduction=reduction), x, lists, grad=True)
 
 
+def test_margin_losses_of_many_classes():
+    x, lists = sample(3, 700), torch.randint(700, (3, 700))
+    lists[0, 0] = lists[1, 9] = -1
+    lists[1, 2] = lists[1, 5]
+    assert_matches_cpu(F.multi_margin_loss, x, lists[:, 1], grad=True)
+    assert_matches_cpu(F.multilabel_margin_loss, x, lists, grad=True)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
 @pytest.mark.parametrize("zero_infinity", [False, True])
 @pytest.mark.parametrize("padded", [False, True])

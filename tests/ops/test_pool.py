@@ -84,6 +84,25 @@ def test_ties_and_non_finite_values(kind):
 
 
 @pytest.mark.parametrize(
+    ("kind", "axes", "options"),
+    [
+        ("max_pool", 2, {"kernel_size": (5, 4), "dilation": 2, "padding": 2}),
+        ("avg_pool", 3, {"kernel_size": 5, "count_include_pad": False, "ceil_mode": True}),
+        ("adaptive_max_pool", 3, {"output_size": 1}),
+        ("adaptive_avg_pool", 2, {"output_size": (2, 1)}),
+    ],
+)
+def test_teams_share_large_windows(kind, axes, options, as_gpu):
+    as_gpu(pool_inputs_per_thread=1)
+    x = sample(*SHAPES[axes]).round()
+    x[0, 0] = -torch.inf
+    x[0, 1, ..., ::3] = torch.nan
+    if axes == 2:
+        x = x.contiguous(memory_format=torch.channels_last)
+    assert_matches_cpu(pool(kind, axes, **options), x)
+
+
+@pytest.mark.parametrize(
     ("kind", "dtype"),
     [("max_pool", torch.int8), ("max_pool", torch.int64), ("avg_pool", torch.int64)],
 )

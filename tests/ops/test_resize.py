@@ -79,3 +79,29 @@ def test_extreme_ratios():
 )
 def test_bad_calls(call):
     assert_raises_like_cpu(call, sample(2, 3, 4, 4).abs())
+
+
+@pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
+def test_nearest_breaks_ties_like_the_cpu(mode):
+    def resize(x):
+        sizes = range(1, 60)
+        return torch.cat(
+            [F.interpolate(x[..., :m], n, mode=mode) for m in (2, 6, 14) for n in sizes], 2
+        )
+
+    assert_matches_cpu(resize, sample(1, 1, 14), exact=True)
+    assert_matches_cpu(resize, sample(1, 1, 14), grad=True)
+
+
+@pytest.mark.parametrize("mode", ["nearest", "linear"])
+def test_a_long_axis(mode):
+    assert_matches_cpu(
+        partial(F.interpolate, size=170_003, mode=mode), sample(1, 1, 99_991), grad=True
+    )
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 90, 128), (1, 3, 9, 20, 64)], ids=str)
+def test_a_last_axis_that_keeps_its_size(shape):
+    size = [2 * n - 3 for n in shape[2:-1]] + [shape[-1]]
+    mode = "bilinear" if len(shape) == 4 else "trilinear"
+    assert_matches_cpu(partial(F.interpolate, size=size, mode=mode), sample(*shape), grad=True)

@@ -77,6 +77,12 @@ class Alignments {
     return paths;
   }
 
+  at::Tensor link_states() const {
+    at::Tensor links = allocate_tensor({batch(), states_}, at::kLong);
+    start("ops/loss/ctc_links.comp").output("links", links, Describe::Strides).run_over(links);
+    return links;
+  }
+
  private:
   static void check_length(const char* name, int64_t length, int64_t limit) {
     TORCH_CHECK(length >= 0 && length <= limit, "Expected ", name, " to have values from 0 to ",
@@ -111,18 +117,20 @@ at::Tensor _ctc_loss_backward(const at::Tensor& grad, const at::Tensor& log_prob
   check_shape("log_alpha", log_alpha, alignments.paths_shape());
   const at::Tensor log_beta = alignments.sum_paths({});
   at::Tensor result = allocate_tensor(log_probs.sizes(), log_probs.scalar_type());
-  const auto write = [&](const View& alpha, const View& beta, const View& threads) {
+  const auto write = [&](const View& alpha, const View& beta, const View& links,
+                         const View& threads) {
     alignments.start("ops/loss/ctc_gradient.comp")
         .define("ZERO_INFINITY", static_cast<int64_t>(zero_infinity))
         .input("grad", grad, Describe::Strides)
         .input("losses", neg_log_likelihood, Describe::Strides)
         .input("alpha", alpha, Describe::Strides)
         .input("beta", beta, Describe::Strides)
+        .input("links", links, Describe::Strides)
         .output("result", result, Describe::Strides)
         .run_over(threads);
   };
-  write({}, {}, View(result).transpose(0, 1));
-  write(log_alpha, log_beta, log_beta);
+  write({}, {}, {}, View(result).transpose(0, 1));
+  write(log_alpha, log_beta, alignments.link_states(), log_beta);
   return result;
 }
 

@@ -14,12 +14,12 @@ void main() {
 
 #ifdef HAS_alpha
   if (!counts || at[2] >= states) return;
+  Index next = ~Index(load_links(item, at[2]));
+  if (next < 0) return;
   label = class_of(at[2]);
-  for (Index state = 0; state < states; ++state) {
-    if (class_of(state) != label) continue;
-    if (state < at[2]) return;
-    through =
-        log_sum(through, load_alpha(item, step, state) + load_beta(item, step, state), T_LOWEST);
+  through = load_alpha(item, step, at[2]) + load_beta(item, step, at[2]);
+  for (; next < states; next = Index(load_links(item, next))) {
+    through = log_sum(through, load_alpha(item, step, next) + load_beta(item, step, next), T_LOWEST);
   }
 #endif
 

@@ -4,6 +4,7 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
+#include "engines/reduce/team.h"
 #include "generated/loss.h"
 #include "kernel/dtypes.h"
 #include "kernel/launch.h"
@@ -19,62 +20,78 @@ constexpr FaultKind kBadMarginLabel{FaultKind::Raises::RuntimeError,
 
 View as_matrix(const View& tensor) { return tensor.with_rank(2); }
 
-/// One pass of margin.comp.
+/// A checked batch, as margin.glsl sees it.
 class Margins {
  public:
   /// With one label for each sample.
   Margins(const at::Tensor& self, const at::Tensor& target, const at::Scalar& p,
           const at::Scalar& margin, const OptionalTensor& weight)
-      : self_(self), launch_("ops/loss/margin.comp", self.scalar_type()) {
-    TORCH_CHECK(p.toInt() == 1 || p.toInt() == 2, "only p == 1 and p == 2 supported");
+      : self_(self), power_(p.toInt()), margin_(margin) {
+    TORCH_CHECK(power_ == 1 || power_ == 2, "only p == 1 and p == 2 supported");
     at::native::multi_margin_loss_shape_check(samples_, classes_, self.dim(), self, target, weight);
     check_dtype(weight, self.scalar_type());
-    bind(View(target).with_rank(1).unsqueeze(1), margin)
-        .define("LISTED", 0)
-        .define("POWER", p.toInt())
-        .input("weight", View(weight).with_rank(1), Describe::Strides);
+    labels_ = View(target).with_rank(1).unsqueeze(1);
+    weight_ = View(weight).with_rank(1);
   }
 
   /// With a list of labels for each sample.
-  Margins(const at::Tensor& self, const at::Tensor& target)
-      : self_(self), launch_("ops/loss/margin.comp", self.scalar_type()) {
+  Margins(const at::Tensor& self, const at::Tensor& target) : self_(self), listed_(true) {
     at::native::multilabel_margin_loss_shape_check(samples_, classes_, self.dim(), self, target);
-    bind(as_matrix(target), 1).define("LISTED", 1).define("POWER", 1);
+    labels_ = as_matrix(target);
   }
 
-  at::Tensor forward(int64_t reduction, bool batched, const View& is_label = {}) {
+  at::Tensor forward(int64_t reduction, bool batched, const View& is_label = {}) const {
     const at::Tensor terms = allocate_tensor({samples_, classes_}, widened(self_.scalar_type()));
-    launch_.output("is_label", as_matrix(is_label), Describe::Strides);
-    run(terms, classes_);
+    start("ops/loss/margin.comp", terms, classes_)
+        .output("is_label", as_matrix(is_label), Describe::Strides)
+        .run_over(terms);
     return reduce_losses(batched ? terms.sum(1) : terms.sum(), reduction, self_.scalar_type());
   }
 
-  at::Tensor backward(const at::Tensor& grad_output, int64_t reduction, const View& is_label = {}) {
+  at::Tensor backward(const at::Tensor& grad_output, int64_t reduction,
+                      const View& is_label = {}) const {
     check_dtype(grad_output, self_.scalar_type());
     at::Tensor grad_input = allocate_tensor(self_.sizes(), self_.scalar_type());
-    launch_.input("is_label", as_matrix(is_label), Describe::Strides)
-        .input("grad", View(grad_output).expand(samples_), Describe::Strides);
-    run(grad_input, classes_ * loss_divisor(reduction, samples_));
+    const auto start_backward = [&](Source kernel) {
+      Launch launch = start(kernel, grad_input, classes_ * loss_divisor(reduction, samples_));
+      launch.input("is_label", as_matrix(is_label), Describe::Strides)
+          .input("grad", View(grad_output).expand(samples_), Describe::Strides);
+      return launch;
+    };
+    const bool by_teams = classes_ >= tuning().margin_team_classes;
+    start_backward("ops/loss/margin.comp")
+        .index("leaves_labels", static_cast<int64_t>(by_teams))
+        .run_over(as_matrix(grad_input));
+    if (by_teams) {
+      const Teams teams(samples_, kWorkgroupSize, /*strided=*/false, /*share=*/1, kWorkgroupSize);
+      Launch launch = start_backward("ops/loss/margin_labels.comp");
+      teams.bind(launch).use_subgroups().run_workgroups(teams.workgroups());
+    }
     return grad_input;
   }
 
  private:
-  Launch& bind(const View& labels, const at::Scalar& margin) {
-    check_dtype(labels, at::kLong);
-    return launch_.input("scores", as_matrix(self_))
-        .input("labels", labels)
-        .scalar("margin", checked_cast(margin, widened(self_.scalar_type())))
-        .may_fault(kBadMarginLabel);
-  }
-
-  void run(const at::Tensor& result, int64_t divisor) {
-    launch_.output("result", as_matrix(result), Describe::Strides)
+  Launch start(Source kernel, const at::Tensor& result, int64_t divisor) const {
+    check_dtype(labels_, at::kLong);
+    Launch launch(kernel, self_.scalar_type());
+    launch.define("LISTED", static_cast<int64_t>(listed_))
+        .define("POWER", power_)
+        .input("scores", as_matrix(self_))
+        .input("labels", labels_)
+        .input("weight", weight_, Describe::Strides)
+        .output("result", as_matrix(result), Describe::Strides)
+        .scalar("margin", checked_cast(margin_, widened(self_.scalar_type())))
         .scalar("divisor", divisor)
-        .run_over(as_matrix(result));
+        .may_fault(kBadMarginLabel);
+    return launch;
   }
 
   const at::Tensor& self_;
-  Launch launch_;
+  View labels_;
+  View weight_;
+  bool listed_ = false;
+  int64_t power_ = 1;
+  at::Scalar margin_ = 1;
   int64_t samples_ = 0;
   int64_t classes_ = 0;
 };

@@ -1,6 +1,12 @@
 // Both passes add up a box of the source: the forward one inputs, the backward one outputs.
 
 #include "ops/pool/window.glsl"
+#include "ops/pool/teams.glsl"
+
+#ifdef HAS_team_shift
+T add(T a, T b) { return a + b; }
+DECLARE_TEAM_REDUCTION(team_sum, T, add)
+#endif
 
 T counted(int axis, Index o) {
   Span span = inputs_of(axis, o);
@@ -17,7 +23,7 @@ T divisor(Index d, Index h, Index w) {
 
 void main() {
   Index at[5];
-  if (!find_channels(at)) return;
+  if (!find_window(at)) return;
   T sums[CHANNELS], values[CHANNELS];
   FOR_CHANNELS(c) sums[c] = T(0);
 #if BACKWARD
@@ -25,10 +31,14 @@ void main() {
 #else
   Span box[3] = BOX(inputs_of, at);
 #endif
-  FOR_BOX(d, h, w, box) {
+  FOR_SHARE(d, h, w, box) {
     LOAD_CHANNELS(T4, values, source, offset_source(at[0], at[1], d, h, w))
     FOR_CHANNELS(c) sums[c] += BACKWARD == 1 ? values[c] / divisor(d, h, w) : values[c];
   }
+#ifdef HAS_team_shift
+  sums[0] = team_sum(sums[0]);
+#endif
+  if (!leads()) return;
   if (BACKWARD == 0) FOR_CHANNELS(c) sums[c] /= divisor(at[2], at[3], at[4]);
   STORE_CHANNELS(T4, sums, result, offset_result(at[0], at[1], at[2], at[3], at[4]))
 }

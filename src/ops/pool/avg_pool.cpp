@@ -30,8 +30,11 @@ void average(Pass pass, const PoolWindow& window, const Divisor& divisor, const 
       .define("COUNT_PADDING", static_cast<int64_t>(divisor.count_include_pad))
       .input("source", window.volume(source), Describe::Strides)
       .output("result", window.volume(result), Describe::Strides);
-  run_over_channels(launch, window.volume(result), {window.volume(source)},
-                    window.work(backward ? source : result));
+  if (backward) {
+    run_over_channels(launch, window.volume(result), {window.volume(source)}, window.work(source));
+  } else {
+    window.run_forward(launch, source, result);
+  }
 }
 
 at::MemoryFormat adaptive_format(int64_t axes, const at::Tensor& self) {

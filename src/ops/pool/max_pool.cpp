@@ -27,8 +27,7 @@ void forward(const PoolWindow& window, const at::Tensor& self, const at::Tensor&
   TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBool && !c10::isBarebonesUnsignedType(dtype),
                               "max pooling is not implemented for ", dtype);
   Launch launch("ops/pool/max_pool.comp", dtype);
-  run_over_channels(bind_maxima(launch, window, self, out, indices), window.volume(out),
-                    {window.volume(self), window.volume(indices)}, window.work(out));
+  window.run_forward(bind_maxima(launch, window, self, out, indices), self, out, indices);
 }
 
 /// The distance between windows, divided on the host: a GPU may round a quotient differently.

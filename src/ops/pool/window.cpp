@@ -6,6 +6,8 @@
 #include <limits>
 
 #include "backend/argument_checks.h"
+#include "engines/elementwise/channels.h"
+#include "engines/reduce/team.h"
 
 namespace torch_vk::ops {
 
@@ -90,6 +92,35 @@ Launch& PoolWindow::bind(Launch& launch, const at::Tensor& input, const at::Tens
       .divisors("stride", stride_)
       .indices("padding", padding_)
       .indices("dilation", dilation_);
+}
+
+void PoolWindow::run_forward(Launch& launch, const at::Tensor& input, const at::Tensor& pooled,
+                             const View& indices) const {
+  const View from = volume(input);
+  const View to = volume(pooled);
+  const int64_t windows = to.numel();
+  if (windows == 0) {
+    return;
+  }
+  int64_t length = 1;
+  for (size_t axis = 0; axis < kernel_.size(); ++axis) {
+    const int64_t size = from.sizes[2 + axis];
+    length *= adaptive_ ? ceil_div(size, to.sizes[2 + axis]) : std::min(kernel_[axis], size);
+  }
+  const int64_t threads = tuning().pool_threads_per_unit * tuning().compute_units;
+  const int64_t share =
+      std::max(tuning().pool_inputs_per_thread, length / ceil_div(threads, windows));
+  const bool channels_last = from.sizes[1] > 1 && from.strides[1] == 1;
+  const Teams teams(windows, length, channels_last, share, kWorkgroupSize);
+  if (teams.size() <= 2) {
+    run_over_channels(launch, to, {from, indices.defined() ? volume(indices) : to}, work(pooled));
+    return;
+  }
+  teams.bind(launch)
+      .define("ELEMENT_RANK", to.rank())
+      .define("CHANNELS_FASTEST", static_cast<int64_t>(channels_last))
+      .divisors("element_shape", to.sizes)
+      .run_workgroups(teams.workgroups(), kWorkgroupSize, work(pooled));
 }
 
 }  // namespace torch_vk::ops

@@ -29,6 +29,10 @@ class PoolWindow {
   }
   /// Also checks that the two tensors have the same dtype, batch and channels.
   Launch& bind(Launch& launch, const at::Tensor& input, const at::Tensor& pooled) const;
+  /// Runs a kernel that includes teams.glsl. Large windows that are too few to fill the device get
+  /// a team of threads each.
+  void run_forward(Launch& launch, const at::Tensor& input, const at::Tensor& pooled,
+                   const View& indices = {}) const;
 
  private:
   Axes spread(const char* name, at::IntArrayRef values, int64_t lowest) const;

@@ -2,47 +2,65 @@
 
 #include "engines/elementwise/channels.glsl"
 
-#define IS_MAPPED(axis) (((MAPPED_AXES >> (axis)) & 1) == 1)
 #define DIM(axis) max(ELEMENT_RANK - 3 + (axis), 0)
 
+struct Row {
+  Index first, end, weights, spacing;
+};
+
 // An axis without a map has one tap, so that its loop compiles away.
-#define FIRST_TAP(axis, row) \
-  (IS_MAPPED(axis) ? Index(load_starts_at(args.first_row[axis] + at[DIM(axis)] + row)) : Index(row))
-#define FOR_TAPS(tap, axis) for (Index tap = first[axis]; tap < end[axis]; ++tap)
+Row rows[3] = Row[3](Row(0, 1, 0, 0), Row(0, 1, 0, 0), Row(0, 1, 0, 0));
 
-Index tap_offset(int axis, Index tap) {
-  return IS_MAPPED(axis) ? Index(load_sources_at(tap)) * source_stride(DIM(axis)) : 0;
-}
+#define LOAD_ROW(axis)                                                             \
+  {                                                                                \
+    i64vec4 row = i64vec4(load4_rows##axis##_at(4 * at[DIM(axis)]));               \
+    rows[axis] = Row(Index(row.x), Index(row.y), Index(row.z), Index(row.w));      \
+    at[DIM(axis)] = rows[axis].first;                                              \
+  }
+#define FOR_TAPS(tap, axis) for (Index tap = 0; tap < rows[axis].end - rows[axis].first; ++tap)
+#define WEIGHT(axis, tap) load_weights##axis##_at(rows[axis].weights + tap * rows[axis].spacing)
 
-#ifdef HAS_weights
-T tap_weight(int axis, Index tap) { return IS_MAPPED(axis) ? load_weights_at(tap) : T(1); }
+void weigh(inout T terms[CHANNELS], Index d, Index h, Index w) {
+#if defined(HAS_weights0) || defined(HAS_weights1) || defined(HAS_weights2)
+  T weight = T(1);
+#ifdef HAS_weights0
+  weight *= WEIGHT(0, d);
 #endif
+#ifdef HAS_weights1
+  weight *= WEIGHT(1, h);
+#endif
+#ifdef HAS_weights2
+  weight *= WEIGHT(2, w);
+#endif
+  FOR_CHANNELS(c) terms[c] *= weight;
+#endif
+}
 
 void main() {
   Index at[ELEMENT_RANK];
   if (!find_channels(at)) return;
-  Index from = 0, to = 0, first[3], end[3];
-  [[unroll]] for (int d = 0; d < ELEMENT_RANK; ++d) {
-    int axis = d - (ELEMENT_RANK - 3);
-    if (axis < 0 || !IS_MAPPED(axis)) from += at[d] * source_stride(d);
-    to += at[d] * result_stride(d);
-  }
-  [[unroll]] for (int axis = 0; axis < 3; ++axis) {
-    first[axis] = FIRST_TAP(axis, 0);
-    end[axis] = FIRST_TAP(axis, 1);
-  }
+  Index to = 0;
+  [[unroll]] for (int d = 0; d < ELEMENT_RANK; ++d) to += at[d] * result_stride(d);
+#ifdef HAS_rows0
+  LOAD_ROW(0)
+#endif
+#ifdef HAS_rows1
+  LOAD_ROW(1)
+#endif
+#ifdef HAS_rows2
+  LOAD_ROW(2)
+#endif
+  Index from = 0;
+  [[unroll]] for (int d = 0; d < ELEMENT_RANK; ++d) from += at[d] * source_stride(d);
 
   // A lone term is not added to anything, so that negative zeros and subnormals survive.
   T sums[CHANNELS], terms[CHANNELS];
   FOR_CHANNELS(c) sums[c] = T(0);
   bool empty = true;
   FOR_TAPS(d, 0) FOR_TAPS(h, 1) FOR_TAPS(w, 2) {
-    Index offset = from + tap_offset(0, d) + tap_offset(1, h) + tap_offset(2, w);
-    LOAD_CHANNELS(T4, terms, source, offset)
-#ifdef HAS_weights
-    T weight = tap_weight(0, d) * tap_weight(1, h) * tap_weight(2, w);
-    FOR_CHANNELS(c) terms[c] *= weight;
-#endif
+    Index line = from + d * source_stride(DIM(0)) + h * source_stride(DIM(1));
+    LOAD_CHANNELS(T4, terms, source, line + w * source_stride(DIM(2)))
+    weigh(terms, d, h, w);
     FOR_CHANNELS(c) sums[c] = empty ? terms[c] : sums[c] + terms[c];
     empty = false;
   }
