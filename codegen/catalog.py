@@ -123,7 +123,7 @@ class Catalog:
     def _find(self, entry: str, shared: bool, gates: frozenset[str]) -> Operator:
         name = entry.removesuffix("?")
         function = self._function(name)
-        if function.structured_delegate:
+        if function.structured_delegate and "unstructured" not in gates:
             raise ValueError(f"{name} is structured: list {function.structured_delegate} instead")
         kernel = None
         if shared:

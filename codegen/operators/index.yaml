@@ -1,5 +1,7 @@
 # advanced.cpp
-- shared: [index.Tensor_out, index_fill_.int_Scalar, index_fill_.int_Tensor, index_copy.out, take,
+- own: [index.Tensor, index.Tensor_out]
+  gate: [complex, unstructured]
+- shared: [index_fill_.int_Scalar, index_fill_.int_Tensor, index_copy.out, take,
            take.out, put_, flip, roll]
   own: [_index_put_impl_]
   gate: [complex]

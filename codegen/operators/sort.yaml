@@ -1,6 +1,8 @@
 # sort.cpp
 - own: [sort.values_stable, topk.values, kthvalue.values, median, median.dim_values, nanmedian,
-        nanmedian.dim_values, mode, mode.values, randperm.generator_out]
+        nanmedian.dim_values, mode, mode.values]
+# permutation.cpp
+- own: [randperm.generator_out]
 # unique.cpp
 - own: [_unique, _unique2, unique_dim, unique_consecutive, unique_dim_consecutive]
 # search.cpp

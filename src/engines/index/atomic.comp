@@ -14,6 +14,9 @@ void main() {
 #if ADDS
   add_table_at(in_table, value);
 #else
+  // Most values change no maximum, and then need no atomic operation.
+  T known = load_table_at(in_table);
+  if (floatBitsToUint(combine(known, value)) == floatBitsToUint(known)) return;
   UPDATE_BITS(args.table, in_table, 4, floatBitsToUint(combine(uintBitsToFloat(bits), value)))
 #endif
 }

@@ -6,10 +6,10 @@
 
 T combine(T a, T b) { return COMBINE; }
 
-T value_at(Index offset) {
 #ifdef HAS_alpha
-  return math_mul(args.alpha, as_T(load_values_at(offset)));
+#define scaled_by_alpha(value) math_mul(args.alpha, value)
 #else
-  return as_T(load_values_at(offset));
+#define scaled_by_alpha(value) value
 #endif
-}
+
+T value_at(Index offset) { return scaled_by_alpha(as_T(load_values_at(offset))); }

@@ -1,7 +1,7 @@
 #include "engines/index/indexing.h"
 
 #include <algorithm>
-#include <limits>
+#include <optional>
 #include <utility>
 
 #include "backend/allocator.h"
@@ -9,6 +9,25 @@
 #include "kernel/dtypes.h"
 
 namespace torch_vk {
+namespace {
+
+constexpr int64_t kVectorBytes = 16;
+
+/// The same memory as 32-bit words, if its rows are made of aligned vectors.
+std::optional<View> as_words(View view, int64_t last) {
+  const int64_t bytes = view.element_size();
+  if (view.negative || !view.is_vectorizable(last, kVectorBytes / bytes)) {
+    return std::nullopt;
+  }
+  view.dtype = at::kUInt32;
+  view.sizes[last] = view.sizes[last] * bytes / view.element_size();
+  for (int64_t dim = 0; dim < view.rank(); ++dim) {
+    view.strides[dim] = dim == last ? 1 : view.strides[dim] * bytes / view.element_size();
+  }
+  return view;
+}
+
+}  // namespace
 
 View Indexing::whole_table() const {
   View whole = table;
@@ -30,10 +49,34 @@ Launch Indexing::start(Source source, at::ScalarType dtype) const {
 }
 
 void Indexing::gather(const View& values) const {
-  start("engines/index/gather.comp", table.dtype)
-      .input("table", whole_table(), Describe::Strides)
-      .output("values", values, Describe::Strides)
-      .run_over(values);
+  const int64_t last = values.rank() - 1;
+  const bool large = values.numel() >= tuning().min_vectorized_elements;
+  const bool takes_rows = large && index.strides[last] == 0 && values.dtype == table.dtype;
+  const std::optional<View> table_words = takes_rows ? as_words(whole_table(), last) : std::nullopt;
+  const std::optional<View> value_words = table_words ? as_words(values, last) : std::nullopt;
+  const View& target = value_words ? *value_words : values;
+
+  View threads = target;
+  threads.sizes[last] /= value_words ? kVectorWidth : 1;
+  // The first dimension that is long enough to be cut into nearly equal parts.
+  const int64_t items = tuning().gather_items;
+  const auto* const long_dim =
+      std::ranges::find_if(threads.sizes, [=](int64_t size) { return size >= 8 * items; });
+  const bool splits = long_dim != threads.sizes.end() &&
+                      threads.numel() >= tuning().compute_units * tuning().gather_threads_per_unit;
+  const int64_t split = splits ? long_dim - threads.sizes.begin() : 0;
+  threads.sizes[split] = ceil_div(threads.sizes[split], splits ? items : 1);
+  const int64_t lanes = value_words && split == last ? kVectorWidth : 1;
+
+  start("engines/index/gather.comp", value_words ? at::kUInt32 : table.dtype)
+      .define("VECTORS", static_cast<int64_t>(value_words.has_value()))
+      .define("ITEMS", splits ? items : 1)
+      .define("SPLIT", split)
+      .index("part", threads.sizes[split] * lanes)
+      .index("whole", target.sizes[split])
+      .input("table", value_words ? *table_words : whole_table(), Describe::Strides)
+      .output("values", target, Describe::Strides)
+      .run_over(threads);
 }
 
 void Indexing::scatter_value(const at::Scalar& value) const {
@@ -68,13 +111,6 @@ void add_slices(const at::Tensor& table, int64_t dim, const at::Tensor& index,
   const View values = View(source).with_rank(1);
   index_along(table, dim, spread_indices(index, dim, values), fault)
       .scatter(values, Combine::Add, alpha);
-}
-
-at::Tensor count_indices(const at::Tensor& index, int64_t size) {
-  const bool narrow = index.numel() < std::numeric_limits<int32_t>::max();
-  const at::Tensor counts = allocate_tensor({size}, narrow ? at::kInt : at::kLong).zero_();
-  add_slices(counts, 0, index, counts.new_ones({}).expand({index.numel()}), 1, kIndexError);
-  return counts;
 }
 
 void copy_in_order(const at::TensorIteratorBase& iter) {

@@ -56,9 +56,6 @@ View spread_indices(const at::Tensor& index, int64_t dim, const View& values);
 void add_slices(const at::Tensor& table, int64_t dim, const at::Tensor& index,
                 const at::Tensor& source, const at::Scalar& alpha, const FaultKind& fault);
 
-/// How often a vector of indices names each of `size` positions, as int32 if that is enough.
-at::Tensor count_indices(const at::Tensor& index, int64_t size);
-
 /// Copies an iterator's input to an output that overlaps itself. The last write wins.
 void copy_in_order(const at::TensorIteratorBase& iter);
 

@@ -11,6 +11,7 @@
 
 #include "backend/allocator.h"
 #include "backend/overlap.h"
+#include "engines/elementwise/operands.h"
 #include "engines/index/indexing.h"
 #include "engines/sort/order.h"
 #include "kernel/dtypes.h"
@@ -192,32 +193,45 @@ class Scatter {
   void sort_and_fold() const {
     const at::Tensor places =
         allocate_tensor(corners_.index.sizes, span_of(whole_) <= kInt32Max ? at::kInt : at::kLong);
-    corners_.start("engines/index/gather.comp", places.scalar_type())
+    corners_.start("engines/index/places.comp", places.scalar_type())
         .indices("table_strides", whole_.strides)
         .index("span", span_of(whole_))  // so that Index is wide enough
-        .output("values", places, Describe::Strides)
+        .result("places", places, Describe::Address)
         .run_over(places);
-    const at::Tensor order = sorted_order(places.view({-1}));
+    const Ranked sorted = sort_rows(places.view({-1}), Bounds{-1, span_of(whole_)});
 
     const at::Tensor chunks =
         allocate_tensor({places.numel() >> chunk_shift(), slice()}, widened(whole_.dtype));
+    const int64_t last = indexing_.index.rank() - 1;
+    const bool vectors = slice_shape_[last] > 1 && values_.is_vectorizable(last, kVectorWidth) &&
+                         whole_.is_vectorizable(last, kVectorWidth) &&
+                         values_.numel() >= tuning().min_vectorized_elements;
+    View::Extents slice_threads = slice_shape_;
+    slice_threads[last] /= vectors ? kVectorWidth : 1;
+    // About one run's worth, if the places are chosen evenly, so that few threads find none.
+    const int64_t stretch =
+        std::clamp<int64_t>(ceil_div(rivals_, std::max<int64_t>(indexing_.axis.size, 1)), 1,
+                            tuning().scatter_max_stretch);
     const auto fold = [&](int64_t tasks, const View& target) {
       Launch launch("engines/index/fold.comp", whole_.dtype);
       bind_values(launch)
           .define("RANK", indexing_.index.rank())
+          .define("LANES", vectors ? kVectorWidth : 1)
+          .define("IN_FLIGHT", tuning().loads_in_flight)
           .scalar("chunk_shift", chunk_shift(), at::kInt)
           .index("tasks", tasks)
+          .index("stretch", stretch)
           .index("count", places.numel())
           .divisors("places_shape", places.sizes())
-          .divisors("slice_shape", slice_shape_)
-          .input("places", places, Describe::Address)
-          .input("order", order, Describe::Address)
+          .divisors("slice_shape", slice_threads)
+          .input("places", sorted.values, Describe::Address)
+          .input("order", sorted.positions, Describe::Address)
           .output("chunks", chunks)
           .output("table", target, Describe::Strides)
-          .run(tasks * slice());
+          .run(tasks * c10::multiply_integers(slice_threads));
     };
     fold(chunks.size(0), View());
-    fold(places.numel(), whole_);
+    fold(ceil_div(places.numel(), stretch), whole_);
   }
 
   const Indexing& indexing_;

@@ -1,5 +1,5 @@
 // Each kind of scan has a type Total, total_of(value, position), value_of() and combine(), to which
-// NOTHING makes no difference at all.
+// NOTHING makes no difference at all. extend() may be a cheaper combine(), for a few in a row.
 
 #include "glsl/math.glsl"
 
@@ -55,7 +55,7 @@ struct Total {
 #define NOTHING Total(as_T(1), 0)
 #define total_of(value, position) normalized(value, 0)
 Total normalized(T value, int exponent) {
-  const int LIMIT = 1 << 29;
+  const int LIMIT = 1 << 27;
   int shift = normal_exponent(larger_part(value));
   return Total(sealed(value * power_of_two(-shift)), clamp(exponent + shift, -LIMIT, LIMIT));
 }
@@ -69,6 +69,10 @@ T value_of(Total total) {
 }
 Total combine(Total a, Total b) {
   return normalized(math_mul(a.mantissa, b.mantissa), a.exponent + b.exponent);
+}
+#define extend product_unnormalized
+Total product_unnormalized(Total a, Total b) {
+  return Total(sealed(math_mul(a.mantissa, b.mantissa)), a.exponent + b.exponent);
 }
 
 #elif defined(SCAN_MAX) || defined(SCAN_MIN)
@@ -125,4 +129,8 @@ Total combine(Total a, Total b) {
   }
   return add_finite(a, b);
 }
+#endif
+
+#ifndef extend
+#define extend combine
 #endif

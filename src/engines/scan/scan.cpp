@@ -1,72 +1,107 @@
+// Scans in one launch, or in two where lines are split: the first gives each chunk's total. No
+// workgroup waits for another.
+//
+// An element's result is ... + (far + (near + its thread's elements so far)), where each term sums
+// one after another what precedes it at that level. At a level's end the innermost sum is the very
+// number that the next one starts from. So, as in a serial loop, rounding never moves the sum
+// against the sign of an element, and a zero does not move it at all. A subgroup's own scan, whose
+// order is the driver's, could not promise that.
+
 #include "engines/scan/scan.h"
 
 #include <array>
+#include <bit>
 
 #include "backend/allocator.h"
-#include "kernel/launch.h"
+#include "engines/scan/chunks.h"
+#include "kernel/dtypes.h"
 
 namespace torch_vk {
 namespace {
 
-/// No kind's total is larger.
-constexpr int64_t kTotalWords = 4;
-
 constexpr std::array<Literal, 6> kScanMacros = {"SCAN_SUM", "SCAN_WIDE_SUM", "SCAN_PRODUCT",
                                                 "SCAN_MAX", "SCAN_MIN",      "SCAN_LOGSUMEXP"};
 
-/// Scans the middle of three dimensions, with no workgroup waiting for another.
-///
-/// The totals of the chunks make up a first level, the totals of its chunks a second, and so on.
-/// An element's result is ... + (before[1] + (before[0] + its chunk so far)), where each `before`
-/// sums what precedes it within a chunk of that level. At a chunk's end the innermost sum is the
-/// very number that the next chunk starts from. So, as in a serial loop, rounding never moves the
-/// sum against the sign of an element, and a zero does not move it at all.
+/// No more terms are summed one after another, since the error grows with their number.
+constexpr int64_t kMostTilesPerChunk = 64;
+
+int64_t rounded_up(int64_t count) {
+  return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(count)));
+}
+
+/// A workgroup's tile of [outer, length, inner] is [slices, team * items, width].
+struct ScanTile {
+  ScanTile(const View& source, int64_t bytes_per_item) {
+    items = tuning().scan_items;
+    while (items * kWorkgroupSize * bytes_per_item > kSharedBytes / 2) {
+      items /= 2;
+    }
+    const int64_t side_by_side = std::min(rounded_up(source.sizes[2]), tuning().scan_columns);
+    team = std::min(rounded_up(ceil_div(source.sizes[1], items)), kWorkgroupSize / side_by_side);
+    const int64_t lines = kWorkgroupSize / team;
+    width = std::min(source.sizes[2], lines);
+    slices = source.sizes[1] <= team * items ? lines / width : 1;
+  }
+
+  int64_t items;
+  int64_t team;
+  int64_t width;
+  int64_t slices;
+};
+
+Chunks scan_chunks(const ScanTile& tile, int64_t length, int64_t workgroups) {
+  const int64_t span = tile.team * tile.items;
+  const int64_t tiles = ceil_div(length, span);
+  const int64_t filling = tuning().compute_units * tuning().scan_workgroups_per_unit / workgroups;
+  // A second launch pays only if it adds many workgroups.
+  const bool splits = tiles > tuning().scan_unsplit_tiles && filling >= tuning().scan_min_chunks;
+  // Each workgroup reads its lines' totals, which must not outweigh its own work.
+  const int64_t wanted = splits ? std::min(filling, span) : 1;
+  return split_into(std::max(wanted, ceil_div(tiles, kMostTilesPerChunk)), length, span);
+}
+
 void scan(Scan kind, const View& source, const View& target, const View& positions) {
-  const int64_t chunk = tuning().scan_chunk;
+  const int64_t outer = source.sizes[0];
   const int64_t length = source.sizes[1];
-  const auto start = [&](int64_t count) {
+  const int64_t inner = source.sizes[2];
+  const auto value_bytes = static_cast<int64_t>(c10::elementSize(widened(target.dtype)));
+  const ScanTile tile(source, value_bytes + (positions.defined() ? positions.element_size() : 0));
+  const int64_t column_blocks = ceil_div(inner, tile.width);
+  const int64_t unsplit = ceil_div(outer, tile.slices) * column_blocks;
+  const Chunks chunks = scan_chunks(tile, length, unsplit);
+  // Room for any kind's total: two values, or one and a position.
+  const int64_t total_bytes = kind == Scan::Max || kind == Scan::Min ? 16 : 2 * value_bytes;
+
+  const auto start = [&] {
     Launch launch("engines/scan/scan.comp", target.dtype);
     launch.define(kScanMacros.at(static_cast<size_t>(kind)), 1)
-        .define("CHUNK", chunk)
-        .index("count", count)
-        .index("zero", 0);
+        .define("ITEMS", tile.items)
+        .define("TOTAL_BYTES", total_bytes)
+        .scalar("team_shift", std::countr_zero(static_cast<uint64_t>(tile.team)), at::kInt)
+        .scalar("zero", 0, at::kInt)
+        .index("workgroups", unsplit * chunks.count)
+        .index("outer", outer)
+        .index("extent", length)
+        .index("inner", inner)
+        .index("slices", tile.slices)
+        .index("chunk", chunks.length)
+        .index("step", kWorkgroupSize * inner / tile.width)
+        .divisors("width", tile.width)
+        .divisors("grid", {chunks.count, column_blocks})
+        .input("source", source, Describe::Address);
     return launch;
   };
-  const auto chunks = [&](int64_t count) { return target.narrow(1, 0, ceil_div(count, chunk)); };
-
-  // The levels lie side by side, and the total of the last one follows them.
-  at::DimVector starts{0};
-  for (int64_t count = length; count > chunk;) {
-    count = ceil_div(count, chunk);
-    starts.push_back(starts.back() + count);
-  }
-  const int64_t levels = std::ssize(starts) - 1;
   at::Tensor totals;
-  if (levels > 0) {
-    totals = allocate_tensor({source.sizes[0], starts.back() + 1, source.sizes[2], kTotalWords},
-                             at::kLong);
-    start(length)
-        .input("source", source, Describe::Strides)
-        .output("totals", totals, Describe::Strides)
-        .index("next_start", 0)
-        .run_over(chunks(length));
+  if (chunks.count > 1) {
+    totals = allocate_tensor({outer * chunks.count * inner * total_bytes}, at::kByte);
+    start().result("totals", totals, Describe::Address).run_workgroups(unsplit * chunks.count);
   }
-  for (int64_t level = 0; level < levels; ++level) {
-    const int64_t count = starts[level + 1] - starts[level];
-    start(count)
-        .output("totals", totals, Describe::Strides)
-        .index("start", starts[level])
-        .index("next_start", starts[level + 1])
-        .run_over(chunks(count));
-  }
-  start(length)
-      .define("LEVELS", levels)
-      .indices("starts", starts)
-      .input("source", source, Describe::Strides)
-      .input("totals", totals, Describe::Strides)
-      .output("target", target, Describe::Strides)
+  start()
+      .divisors("run", ceil_div(chunks.count, tile.team))
+      .input("totals", totals, Describe::Address)
+      .output("target", target, Describe::Address)
       .output("positions", positions, Describe::Address)
-      .run_over(chunks(length));
+      .run_workgroups(unsplit * chunks.count);
 }
 
 }  // namespace
@@ -74,9 +109,12 @@ void scan(Scan kind, const View& source, const View& target, const View& positio
 void scan_along(Scan kind, const at::Tensor& self, int64_t dim, const at::Tensor& values,
                 const View& indices) {
   dim = c10::maybe_wrap_dim(dim, self.dim());
+  if (self.numel() == 0) {
+    return;
+  }
   const at::Tensor source = self.contiguous();
   const DenseOutput target(values);
-  scan(kind, View(source).around(dim, dim), View(target.tensor()).around(dim, dim), indices);
+  scan(kind, View(source).around(dim, dim), target.tensor(), indices);
   target.write_back();
 }
 

@@ -1,107 +1,118 @@
-// A merge sort. Workgroups sort tiles into runs, and then each launch merges the runs in pairs.
-// Runs never grow beyond the number of elements wanted, so a small top-k costs about one pass.
+// Chooses between the bitonic network, the radix sort and the radix select.
 
 #include "engines/sort/order.h"
 
 #include <ATen/ops/ne.h>
 
 #include <bit>
-#include <limits>
 
 #include "backend/allocator.h"
-#include "kernel/launch.h"
+#include "engines/scan/chunks.h"
+#include "engines/sort/radix.h"
 
 namespace torch_vk {
 namespace {
 
-/// Rows of sorted runs. All runs of a row but the last have the same length.
-struct Runs {
-  /// Unsigned integers that compare as the values should. Undefined once a row is a single run.
-  at::Tensor keys;
-  at::Tensor positions;
-  int64_t length;
-};
+/// The longest row that the network takes, with a key and a position for each element.
+int64_t largest_tile(const Keys& keys) {
+  const auto fitting = static_cast<uint64_t>(kSharedBytes / (keys.bytes_per_key() + 4));
+  return std::min(tuning().sort_tile, static_cast<int64_t>(std::bit_floor(fitting)));
+}
 
-class Sorter {
- public:
-  Sorter(const at::Tensor& matrix, int64_t keep)
-      : matrix_(matrix),
-        keep_(keep),
-        key_dtype_(matrix.element_size() == 8 ? at::kUInt64 : at::kUInt32) {}
-
-  Runs sort_tiles(bool descending) const {
-    const int64_t count = matrix_.size(1);
-    const uint64_t rounded =
-        std::bit_ceil(static_cast<uint64_t>(std::min(count, tuning().sort_tile)));
-    const auto span = static_cast<int64_t>(rounded);
-    const int64_t runs_per_row = ceil_div(count, span);
-    Runs runs = allocate_runs(count, span);
-    Launch("engines/sort/tiles.comp", matrix_.scalar_type())
-        .define("TILE", tuning().sort_tile)
-        .scalar("span_shift", std::countr_zero(rounded), at::kInt)
-        .scalar("descending", descending, at::kInt)
-        .divisors("runs_per_row", runs_per_row)
-        .index("kept", runs.length)
-        .input("source", matrix_)
-        .output("keys", runs.keys, Describe::Strides)
-        .output("positions", runs.positions, Describe::Strides)
-        .run_workgroups(ceil_div(matrix_.size(0) * runs_per_row, tuning().sort_tile / span));
-    return runs;
+void sort_keys(const Keys& keys, const SortTarget& target) {
+  if (keys.length() > largest_tile(keys)) {
+    radix_sort(keys, target);
+    return;
   }
+  constexpr int64_t kSmallestTile = 1024;
+  constexpr int64_t kEntriesPerThread = 8;
+  const auto levels =
+      static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(keys.length() - 1)));
+  const int64_t tile = std::max(int64_t{1} << levels, kSmallestTile);
+  Launch launch = keys.start("engines/sort/bitonic.comp");
+  target.bind(launch)
+      .define("TILE", tile)
+      .scalar("levels", levels, at::kInt)
+      .run_workgroups(ceil_div(keys.rows(), tile >> levels),
+                      std::min(tile / kEntriesPerThread, kWorkgroupSize));
+}
 
-  Runs merge_pairs(const Runs& runs) const {
-    const int64_t count = runs.keys.size(1);
-    Runs merged = allocate_runs(count, 2 * runs.length);
-    const int64_t pairs = ceil_div(count, 2 * runs.length);
-    const int64_t pieces =
-        ceil_div(std::min(merged.length, count), tuning().sort_merged_per_thread);
-    Launch("engines/sort/merge.comp", key_dtype_)
-        .define("PIECE", tuning().sort_merged_per_thread)
-        .divisors("work", {pairs, pieces})
-        .index("run", runs.length)
-        .index("kept", merged.length)
-        .input("keys", runs.keys)
-        .input("positions", runs.positions, Describe::Strides)
-        .output("merged_keys", merged.keys, Describe::Strides)
-        .output("merged_positions", merged.positions, Describe::Strides)
-        .run(matrix_.size(0) * pairs * pieces);
-    return merged;
+bool selects(int64_t length) { return length >= tuning().select_min_length; }
+
+/// Room for `count` elements of each row.
+Ranked allocate_ranked(const at::Tensor& rows, int64_t count,
+                       at::ScalarType position_dtype = at::kLong) {
+  at::DimVector sizes(rows.sizes());
+  sizes.back() = count;
+  return {allocate_tensor(sizes, rows.scalar_type()), allocate_tensor(sizes, position_dtype)};
+}
+
+Ranked select_rank(const at::Tensor& rows, int64_t rank, const at::Tensor& ranks) {
+  Ranked found = allocate_ranked(rows, 1);
+  if (rows.numel() > 0) {
+    select_one(Keys(rows, /*descending=*/false), rank, ranks, {found.values, found.positions, {}});
   }
+  return found;
+}
 
- private:
-  /// Room for what is kept when each `span` of a row's `count` elements becomes a run.
-  Runs allocate_runs(int64_t count, int64_t span) const {
-    const int64_t length = std::min(span, keep_);
-    const std::array sizes{matrix_.size(0), count / span * length + std::min(count % span, length)};
-    const bool finished = count <= span;
-    const bool narrow = !finished && matrix_.size(1) <= std::numeric_limits<int32_t>::max();
-    return {finished ? at::Tensor() : allocate_tensor(sizes, key_dtype_),
-            allocate_tensor(sizes, narrow ? at::kInt : at::kLong), length};
-  }
-
-  at::Tensor matrix_;
-  int64_t keep_;
-  at::ScalarType key_dtype_;
-};
+Ranked leading(const at::Tensor& rows, int64_t count) {
+  Ranked found = allocate_ranked(rows, count);
+  sort_into(rows, /*descending=*/false, found);
+  return found;
+}
 
 }  // namespace
 
-at::Tensor sorted_order(const at::Tensor& rows, int64_t keep, bool descending) {
-  at::DimVector sizes(rows.sizes());
-  sizes.back() = keep;
-  if (rows.numel() == 0 || keep == 0) {
-    return allocate_tensor(sizes, at::kLong);
+void sort_into(const at::Tensor& rows, bool descending, const Ranked& out) {
+  if (out.positions.numel() == 0) {
+    return;
   }
-  const Sorter sorter(rows.reshape({-1, rows.size(-1)}), keep);
-  Runs runs = sorter.sort_tiles(descending);
-  while (runs.keys.defined()) {
-    runs = sorter.merge_pairs(runs);
+  const Keys keys(rows, descending);
+  const DenseOutput values(out.values);
+  const DenseOutput positions(out.positions);
+  const int64_t kept = out.positions.size(-1);
+  if (kept == 1 && selects(keys.length())) {
+    select_leading(keys, {values.tensor(), positions.tensor(), {}});
+  } else if (2 * kept <= keys.length() && selects(keys.length())) {
+    const Ranked chosen = allocate_ranked(rows, kept);
+    select_leading(keys, {chosen.values, chosen.positions, {}});
+    sort_keys(Keys(chosen.values, descending),
+              {values.tensor(), positions.tensor(), chosen.positions});
+  } else {
+    sort_keys(keys, {values.tensor(), positions.tensor(), {}});
   }
-  return runs.positions.view(sizes);
+  values.write_back();
+  positions.write_back();
+}
+
+Ranked sort_rows(const at::Tensor& rows, std::optional<Bounds> bounds) {
+  const Keys keys(rows, /*descending=*/false, bounds);
+  Ranked sorted = allocate_ranked(rows, keys.length(), keys.count_dtype());
+  if (rows.numel() > 0) {
+    sort_keys(keys, {sorted.values, sorted.positions, {}});
+  }
+  return sorted;
+}
+
+Ranked element_of_rank(const at::Tensor& rows, int64_t rank) {
+  if (selects(rows.size(-1))) {
+    return select_rank(rows, rank, at::Tensor());
+  }
+  const Ranked first = leading(rows, rank + 1);
+  return {first.values.slice(-1, rank), first.positions.slice(-1, rank)};
+}
+
+Ranked element_of_rank(const at::Tensor& rows, const at::Tensor& ranks) {
+  if (selects(rows.size(-1))) {
+    return select_rank(rows, 0, ranks.contiguous());
+  }
+  const Ranked all = leading(rows, rows.size(-1));
+  return {all.values.gather(-1, ranks), all.positions.gather(-1, ranks)};
 }
 
 at::Tensor run_starts(const at::Tensor& rows) {
-  const at::Tensor starts = allocate_tensor(rows.sizes(), at::kBool).fill_(true);
+  const at::Tensor starts = allocate_tensor(rows.sizes(), at::kBool);
+  starts.slice(-1, 0, 1).fill_(true);
   at::Tensor later = starts.slice(-1, 1);
   at::ne_out(later, rows.slice(-1, 1), rows.slice(-1, 0, -1));
   return starts;

@@ -2,16 +2,36 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <optional>
+
+// All of these take rows along the last dimension. Equal elements stay in their order, zeros are
+// equal, and NaN is the largest value. None waits for the device.
+
 namespace torch_vk {
 
-/// For each row along the last dimension, the int64 positions of its first `keep` elements in
-/// sorted order. Equal elements stay in their order, zeros are equal, and NaN is the largest value.
-at::Tensor sorted_order(const at::Tensor& rows, int64_t keep, bool descending = false);
+/// What integers are known to lie between, inclusive. Fewer bits are sorted faster.
+struct Bounds {
+  int64_t lowest;
+  int64_t highest;
+};
 
-inline at::Tensor sorted_order(const at::Tensor& rows) { return sorted_order(rows, rows.size(-1)); }
+/// Elements of rows, and where they were.
+struct Ranked {
+  at::Tensor values;
+  at::Tensor positions;
+};
 
-/// Along the last dimension, whether each element differs from the one before it, as the first
-/// does.
+/// Fills tensors whose last dimension says how many of the first elements are wanted.
+void sort_into(const at::Tensor& rows, bool descending, const Ranked& out);
+
+/// In ascending order. The positions are int32 if that is enough.
+Ranked sort_rows(const at::Tensor& rows, std::optional<Bounds> bounds = {});
+
+/// Each row's element of one rank, or of its own among int64 `ranks`, in a last dimension of 1.
+Ranked element_of_rank(const at::Tensor& rows, int64_t rank);
+Ranked element_of_rank(const at::Tensor& rows, const at::Tensor& ranks);
+
+/// Whether each element differs from the one before it, as the first does.
 at::Tensor run_starts(const at::Tensor& rows);
 
 }  // namespace torch_vk

@@ -8,6 +8,7 @@
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
+#include "engines/index/count.h"
 #include "engines/index/indexing.h"
 #include "kernel/dtypes.h"
 
@@ -105,9 +106,10 @@ at::Tensor embedding_dense_backward(const at::Tensor& grad_output, const at::Ten
   check_index_dtype(indices);
   const int64_t width = grad_output.size(-1);
   const at::Tensor rows = indices.reshape({-1});
-  // A frequent token's sum would stall in 16 bits.
-  const at::ScalarType wide = widened(grad_output.scalar_type());
-  const at::Tensor sums = allocate_tensor({num_weights, width}, wide).zero_();
+  // A scatter rounds each sum only once, but one that is yet to be divided may not fit in 16 bits.
+  const at::ScalarType dtype = grad_output.scalar_type();
+  const at::Tensor sums =
+      allocate_tensor({num_weights, width}, scale_grad_by_freq ? widened(dtype) : dtype).zero_();
   add_slices(sums, 0, rows, grad_output.reshape({rows.numel(), width}), 1, kIndexError);
   if (scale_grad_by_freq) {
     sums.div_(count_indices(rows, num_weights).clamp_min_(1).unsqueeze(1));
@@ -115,7 +117,7 @@ at::Tensor embedding_dense_backward(const at::Tensor& grad_output, const at::Ten
   if (padding_idx >= 0 && padding_idx < num_weights) {
     sums[padding_idx].zero_();
   }
-  return sums.to(grad_output.scalar_type());
+  return sums.to(dtype);
 }
 
 at::Tensor& embedding_renorm_(at::Tensor& self, const at::Tensor& indices, double max_norm,

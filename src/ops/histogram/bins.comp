@@ -1,5 +1,5 @@
 // Takes one coordinate of each point into its bin number, in row-major order. Points that lie
-// outside, or are NaN, get the number args.outside.
+// outside, or are NaN, get -1. The numbers are counted, or else stored one higher.
 
 #include "glsl/math.glsl"
 #include "engines/sort/bisect.glsl"
@@ -18,21 +18,39 @@ Index interpolate(T value, T low, T high, Index count) {
   return Index(bin);
 }
 
-void main() {
-  Index point = thread_index();
-  if (point >= values_size(0)) return;
-  Index number = args.first == 1 ? 0 : Index(load_numbers_at(point)), count = edges_size(0) - 1;
-  T value = load_values(point), low = load_edges(0), high = load_edges(count);
-  if (number == args.outside || !(value >= low && value <= high)) {
-    store_numbers_at(point, args.outside);
-    return;
-  }
-#if INTERPOLATES
-  Index bin = interpolate(value, low, high, count);
+struct Point {
+  T value;
+  Index number;  // by the earlier coordinates
+};
+
+Point point_at(Index point) {
+#ifdef HAS_earlier
+  return Point(load_values(point), Index(load_earlier_at(point)) - 1);
 #else
-  BISECT(above, count + 1, load_edges(middle) <= value)
+  return Point(load_values(point), 0);
+#endif
+}
+
+Index bins = edges_size(0) - 1;
+T low = load_edges(0), high = load_edges(bins);
+
+Index bin_of(Point point) {
+  if (point.number < 0 || !(point.value >= low && point.value <= high)) return -1;
+#if INTERPOLATES
+  Index bin = interpolate(point.value, low, high, bins);
+#else
+  BISECT(above, bins + 1, load_edges(middle) <= point.value)
   Index bin = above - 1;
 #endif
   // The last bin includes its upper edge.
-  store_numbers_at(point, number * count + clamp(bin, Index(0), count - 1));
+  return point.number * bins + clamp(bin, Index(0), bins - 1);
 }
+
+#ifdef HAS_counts
+#include "engines/index/count.glsl"
+#else
+void main() {
+  Index point = thread_index();
+  if (point < values_size(0)) store_numbers_at(point, bin_of(point_at(point)) + 1);
+}
+#endif

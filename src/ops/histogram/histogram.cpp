@@ -3,13 +3,14 @@
 #include "generated/histogram.h"
 
 #include <ATen/native/Histogram.h>
+#include <ATen/ops/aminmax.h>
 #include <ATen/ops/histc_native.h>
 
 #include <limits>
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
-#include "engines/index/indexing.h"
+#include "engines/index/count.h"
 #include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
@@ -21,21 +22,37 @@ at::Tensor sum_weights(const at::Tensor& numbers, const at::Tensor& weights, int
   return sums.index_add_(0, numbers, weights.to(dtype).reshape({-1}));
 }
 
-/// Points that lie in no bin get the number `outside`.
-at::Tensor bin_numbers(const at::Tensor& points, at::TensorList edges, int64_t outside,
-                       bool interpolate) {
-  const at::Tensor numbers = allocate_tensor({points.size(0)}, at::kLong);
+/// The least and the greatest along the first dimension, side by side on the host.
+at::Tensor fetch_extremes(const at::Tensor& points) {
+  at::DimVector sizes(points.sizes());
+  sizes.front() = 2;
+  const at::Tensor extremes = allocate_tensor(sizes, points.scalar_type());
+  at::Tensor least = extremes[0];
+  at::Tensor greatest = extremes[1];
+  at::aminmax_out(least, greatest, points, 0);
+  return extremes.cpu();
+}
+
+/// How many points each bin has, or their weight.
+at::Tensor bin_totals(const at::Tensor& points, const std::optional<at::Tensor>& weight,
+                      at::TensorList edges, int64_t bins, bool interpolate) {
+  at::Tensor numbers;
   for (int64_t dim = 0; dim < points.size(1); ++dim) {
-    Launch("ops/histogram/bins.comp", points.scalar_type())
-        .define("INTERPOLATES", static_cast<int64_t>(interpolate))
-        .scalar("first", dim == 0, at::kInt)
-        .index("outside", outside)
+    Launch launch("ops/histogram/bins.comp", points.scalar_type());
+    launch.define("INTERPOLATES", static_cast<int64_t>(interpolate))
+        .index("all_bins", bins)  // so that Index is wide enough
         .input("values", points.select(1, dim))
         .input("edges", edges[dim])
-        .output("numbers", numbers, Describe::Address)
-        .run(numbers.numel());
+        .input("earlier", numbers, Describe::Address);
+    if (!weight && dim == points.size(1) - 1) {
+      return count_bins(launch, points.size(0), bins);
+    }
+    if (!numbers.defined()) {
+      numbers = allocate_tensor({points.size(0)}, at::kLong);
+    }
+    launch.output("numbers", numbers, Describe::Address).run(numbers.numel());
   }
-  return numbers;
+  return sum_weights(numbers, weight.value(), bins + 1, widened(points.scalar_type())).slice(0, 1);
 }
 
 /// With `search`, the edges decide a point's bin. Otherwise they are taken to be evenly spaced.
@@ -45,14 +62,11 @@ void fill_bins(const at::Tensor& self, const std::optional<at::Tensor>& weight, 
     hist.zero_();
     return;
   }
-  const int64_t bins = hist.numel();
-  const at::Tensor numbers = bin_numbers(self.reshape({-1, self.size(-1)}), edges, bins, !search);
-  const at::ScalarType wide = widened(hist.scalar_type());
   at::Tensor totals =
-      weight ? sum_weights(numbers, *weight, bins + 1, wide) : count_indices(numbers, bins + 1);
-  totals = totals.slice(0, 0, bins).view(hist.sizes());
+      bin_totals(self.reshape({-1, self.size(-1)}), weight, edges, hist.numel(), !search)
+          .view(hist.sizes());
   if (density) {
-    totals = totals.to(wide).div(totals.sum());
+    totals = totals.to(widened(hist.scalar_type())).div(totals.sum());
     for (int64_t dim = 0; dim < totals.dim(); ++dim) {
       totals.movedim(dim, -1).div_(edges[dim].diff());
     }
@@ -67,12 +81,10 @@ void fill_uneven_bins(const at::Tensor& self, const std::optional<at::Tensor>& w
 
 void find_range(const at::Tensor& points, int64_t dims, std::vector<double>& lows,
                 std::vector<double>& highs) {
-  const at::Tensor matrix = points.reshape({-1, dims});
-  const at::Tensor least = matrix.amin(0).cpu();
-  const at::Tensor greatest = matrix.amax(0).cpu();
+  const at::Tensor extremes = fetch_extremes(points.reshape({-1, dims}));
   for (int64_t dim = 0; dim < dims; ++dim) {
-    lows[dim] = least[dim].item<double>();
-    highs[dim] = greatest[dim].item<double>();
+    lows[dim] = extremes[0][dim].item<double>();
+    highs[dim] = extremes[1][dim].item<double>();
   }
 }
 
@@ -84,27 +96,24 @@ at::Tensor count_integers(const at::Tensor& self, int64_t bins, int64_t low, int
   TORCH_CHECK(bins > 0 && bins <= std::numeric_limits<uint32_t>::max(),
               "histc: bins must be positive and below 2^32, but got ", bins);
   TORCH_CHECK(low <= high, "histc: max must be larger than min");
+  const at::Tensor values = self.reshape({-1});
   if (low == high && self.numel() > 0) {
-    low = self.min().item<int64_t>();
-    high = self.max().item<int64_t>();
+    const at::Tensor extremes = fetch_extremes(values);
+    low = extremes[0].item<int64_t>();
+    high = extremes[1].item<int64_t>();
   }
   // Unsigned, so that the ends of int64's range need no care.
   const uint64_t margin = low == high ? 1 : 0;
   const uint64_t start = static_cast<uint64_t>(low) - margin;
   const uint64_t width = static_cast<uint64_t>(high) + margin - start;
 
-  const at::Tensor values = self.reshape({-1});
-  const at::Tensor numbers = allocate_tensor(values.sizes(), at::kLong);
-  Launch("ops/histogram/integer_bins.comp", at::kUInt64)
-      .input("values", values)
-      .result("numbers", numbers, Describe::Address)
-      .index("bins", bins)
+  Launch launch("ops/histogram/integer_bins.comp", at::kUInt64);
+  launch.input("values", values)
       .scalar("start", start)
       .scalar("width", width)
       .scalar("quotient", width / bins)
-      .scalar("remainder", width % bins)
-      .run(numbers.numel());
-  return count_indices(numbers, bins + 1).slice(0, 0, bins).to(dtype, false, /*copy=*/true);
+      .scalar("remainder", width % bins);
+  return count_bins(launch, values.numel(), bins).to(dtype);
 }
 
 }  // namespace
@@ -133,15 +142,17 @@ at::Tensor bincount(const at::Tensor& self, const std::optional<at::Tensor>& wei
   const bool weighted = weights && weights->defined();
   TORCH_CHECK(!weighted || weights->sizes() == self.sizes(),
               "bincount: the weights must have the input's shape");
-  const at::Tensor numbers = self.to(at::kLong);
-  const auto greatest = numbers.max().item<int64_t>();
-  TORCH_CHECK(numbers.min().item<int64_t>() >= 0, "bincount: the input must not be negative");
+  const at::Tensor numbers =
+      c10::isBarebonesUnsignedType(self.scalar_type()) ? self.to(at::kLong) : self;
+  const at::Tensor extremes = fetch_extremes(numbers);
+  const auto greatest = extremes[1].item<int64_t>();
+  TORCH_CHECK(extremes[0].item<int64_t>() >= 0, "bincount: the input must not be negative");
   TORCH_CHECK(greatest < std::numeric_limits<int64_t>::max(), "bincount: too many bins");
   const int64_t size = std::max(greatest + 1, minlength);
   if (!weighted) {
     return count_indices(numbers, size).to(at::kLong);
   }
-  return sum_weights(numbers, *weights, size,
+  return sum_weights(numbers.to(at::kLong), *weights, size,
                      weights->scalar_type() == at::kFloat ? at::kFloat : at::kDouble);
 }
 

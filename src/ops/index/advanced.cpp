@@ -4,6 +4,7 @@
 #include <ATen/native/TensorAdvancedIndexing.h>
 #include <ATen/ops/_index_put_impl_native.h>
 #include <ATen/ops/index_meta.h>
+#include <ATen/ops/index_native.h>
 
 #include <algorithm>
 
@@ -13,19 +14,27 @@
 #include "engines/elementwise/elementwise.h"
 #include "engines/index/indexing.h"
 #include "generated/index.h"
+#include "ops/index/masked.h"
 
 namespace torch_vk::ops {
 namespace {
 
+using Indices = c10::List<std::optional<at::Tensor>>;
+
 /// Folds several index tensors into one of element offsets, which is -1 where any is out of range.
 at::Tensor fold_indices(const at::TensorIteratorBase& iter, at::IntArrayRef sizes,
                         at::IntArrayRef byte_strides) {
-  const at::Tensor offsets = allocate_tensor(iter.tensor(2).sizes(), at::kLong).zero_();
-  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+  const at::Tensor offsets = allocate_tensor(iter.tensor(2).sizes(), at::kLong);
+  const auto stride = [&](size_t axis) { return byte_strides[axis] / iter.element_size(0); };
+  const auto pair = iterate({offsets}, {iter.tensor(2), iter.tensor(3)});
+  Elementwise(pair, at::kLong, {"join_axes", "ops/index/checks.glsl"})
+      .may_fault(kIndexError)
+      .evaluate({sizes[0], stride(0), sizes[1], stride(1)});
+  for (size_t axis = 2; axis < sizes.size(); ++axis) {
     const auto fold = iterate({offsets}, {offsets, iter.tensor(2 + static_cast<int64_t>(axis))});
     Elementwise(fold, at::kLong, {"add_axis", "ops/index/checks.glsl"})
         .may_fault(kIndexError)
-        .evaluate({sizes[axis], byte_strides[axis] / iter.element_size(0)});
+        .evaluate({sizes[axis], stride(axis)});
   }
   return offsets;
 }
@@ -78,8 +87,8 @@ void index_put(at::TensorIterator& iter, at::IntArrayRef sizes, at::IntArrayRef 
 }
 
 /// Accumulating calls may arrive without an iterator. That of self[indices] serves, run backwards.
-void index_put_unprepared(at::Tensor& self, const c10::List<std::optional<at::Tensor>>& indices,
-                          const at::Tensor& values, bool accumulate, bool /*unsafe*/) {
+void index_put_unprepared(at::Tensor& self, const Indices& indices, const at::Tensor& values,
+                          bool accumulate, bool /*unsafe*/) {
   TORCH_CHECK(values.scalar_type() == self.scalar_type(),
               "Index put requires the source and destination dtypes match, got ",
               self.scalar_type(), " for the destination and ", values.scalar_type(),
@@ -128,7 +137,7 @@ void flip(at::TensorIterator& iter, bool /*quantized*/) {
   elementwise(iter, iter.dtype(), "op_flip");
 }
 
-bool is_one_mask(const c10::List<std::optional<at::Tensor>>& indices) {
+bool is_one_mask(const Indices& indices) {
   int64_t given = 0;
   int64_t masks = 0;
   for (size_t i = 0; i < indices.size(); ++i) {
@@ -141,10 +150,53 @@ bool is_one_mask(const c10::List<std::optional<at::Tensor>>& indices) {
   return given == 1 && masks == 1;
 }
 
+/// The only index, if it is a mask that chooses single elements. Those need no coordinates.
+at::Tensor element_mask(const at::Tensor& self, const Indices& indices) {
+  const at::Tensor mask =
+      indices.size() == 1 ? indices.get(0).value_or(at::Tensor()) : at::Tensor();
+  const bool fits = mask.defined() && mask.scalar_type() == at::kBool && self.dim() > 0 &&
+                    mask.device() == self.device() && mask.sizes() == self.sizes();
+  return fits ? mask : at::Tensor();
+}
+
+/// self[mask] = values, if there is one value for each selected element.
+bool put_by_mask(const at::Tensor& self, const at::Tensor& mask, const at::Tensor& values,
+                 bool accumulate) {
+  if (!mask.defined() || values.dim() != 1 || values.numel() < 2 ||
+      values.scalar_type() != self.scalar_type() || values.device() != self.device() ||
+      !self.is_non_overlapping_and_dense()) {
+    return false;
+  }
+  const Compaction selected(mask);
+  if (selected.count() != values.numel()) {
+    return false;
+  }
+  unpack_into(self, selected, values, accumulate);
+  return true;
+}
+
+template <typename... Out>
+at::Tensor look_up(const at::Tensor& self, const Indices& indices, Form form, const Out&... out) {
+  Structured<at::native::structured_index_out, 1> lookup(form, out...);
+  const auto indexed = lookup.meta(self, at::IOptTensorListRef(indices));
+  lookup.impl(self, indexed.sizes, indexed.strides, lookup.maybe_get_output(0));
+  return lookup.finish(0);
+}
+
 }  // namespace
 
-at::Tensor& _index_put_impl_(at::Tensor& self, const c10::List<std::optional<at::Tensor>>& indices,
-                             const at::Tensor& values, bool accumulate, bool unsafe) {
+at::Tensor index_Tensor(const at::Tensor& self, const Indices& indices) {
+  const at::Tensor mask = element_mask(self, indices);
+  return mask.defined() ? ops::masked_select(self, mask) : look_up(self, indices, Form::Functional);
+}
+
+at::Tensor& index_Tensor_out(const at::Tensor& self, const Indices& indices, at::Tensor& out) {
+  look_up(self, indices, Form::Out, out);
+  return out;
+}
+
+at::Tensor& _index_put_impl_(at::Tensor& self, const Indices& indices, const at::Tensor& values,
+                             bool accumulate, bool unsafe) {
   // The CPU turns x[mask] = x[0] and x[x] = False into masked_fill_, which allows them.
   const bool fills = !accumulate && values.numel() == 1 && is_one_mask(indices);
   const bool copies_indices =
@@ -154,8 +206,11 @@ at::Tensor& _index_put_impl_(at::Tensor& self, const c10::List<std::optional<at:
       fills && values.scalar_type() != self.scalar_type()
           ? values.cpu()
           : safe_input(values, self, fills ? OnOverlap::Copy : OnOverlap::Refuse);
-  return at::native::_index_put_impl_(self, copies_indices ? snapshot(indices) : indices, source,
-                                      accumulate, unsafe);
+  const Indices chosen = copies_indices ? snapshot(indices) : indices;
+  if (put_by_mask(self, element_mask(self, chosen), source, accumulate)) {
+    return self;
+  }
+  return at::native::_index_put_impl_(self, chosen, source, accumulate, unsafe);
 }
 
 }  // namespace torch_vk::ops

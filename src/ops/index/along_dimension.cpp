@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "backend/allocator.h"
+#include "engines/index/count.h"
 #include "engines/index/indexing.h"
 #include "generated/index.h"
 #include "kernel/dtypes.h"

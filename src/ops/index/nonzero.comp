@@ -1,12 +1,16 @@
-// `counts` is the running number of non-zero elements, so it steps up at each of them.
+// The coordinates of the selected elements, as far as there are rows for them.
+
+#include "engines/scan/compaction.glsl"
 
 void main() {
-  Index element = thread_index();
-  if (element >= counts_size(0)) return;
-  int64_t row = element > 0 ? load_counts(element - 1) : 0;
-  if (load_counts(element) == row || row >= coordinates_size(0)) return;
-  [[unroll]] for (int d = RANK - 1; d >= 0; --d) {
-    Index coordinate = peel(element, args.shape[d]);
-    store_coordinates(row, d, coordinate);
+  if (!number_tile()) return;
+  for (int item = 0; item < ITEMS; ++item) {
+    Index element, row;
+    if (!is_selected(item, element, row) || row >= coordinates_size(0)) continue;
+    [[unroll]] for (int d = RANK - 1; d > 0; --d) {
+      Index coordinate = peel(element, args.shape[d]);
+      store_coordinates(row, d, coordinate);
+    }
+    store_coordinates(row, 0, element);
   }
 }

@@ -9,7 +9,9 @@
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
 #include "engines/elementwise/elementwise.h"
+#include "engines/scan/compaction.h"
 #include "generated/index.h"
+#include "ops/index/masked.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -23,24 +25,23 @@ void check_output(const at::Tensor& out, at::ScalarType dtype) {
   at::assert_no_internal_overlap(out);
 }
 
-at::Tensor running_counts(const at::Tensor& self) {
-  return self.to(at::kBool).reshape({-1}).cumsum(0);
-}
-
 /// Fills as many rows of `out` as there are non-zero elements, or all.
-void write_coordinates(const at::Tensor& self, const at::Tensor& counts, const at::Tensor& out) {
+void write_coordinates(const at::Tensor& self, const Compaction& nonzero, const at::Tensor& out) {
   if (out.numel() > 0) {
-    Launch("ops/index/nonzero.comp", at::kLong)
-        .define("RANK", self.dim())
-        .divisors("shape", self.sizes())
-        .input("counts", counts)
-        .output("coordinates", out)
-        .run(self.numel());
+    nonzero.run(Launch("ops/index/nonzero.comp", at::kLong)
+                    .define("RANK", self.dim())
+                    .divisors("shape", self.sizes())
+                    .output("coordinates", out));
   }
 }
 
-at::Tensor flat_positions(const at::Tensor& mask) {
-  return mask.reshape({-1}).nonzero().squeeze(1);
+Launch masked_move(const at::Tensor& source, const at::Tensor& target, bool unpacks, bool adds) {
+  Launch launch("ops/index/masked.comp", source.scalar_type());
+  launch.define("UNPACKS", static_cast<int64_t>(unpacks))
+      .define("ADDS", static_cast<int64_t>(adds))
+      .input("source", source, Describe::Strides)
+      .output("target", target, Describe::Strides);
+  return launch;
 }
 
 void check_mask(const at::Tensor& mask) {
@@ -50,12 +51,24 @@ void check_mask(const at::Tensor& mask) {
 
 }  // namespace
 
+void unpack_into(const at::Tensor& self, const Compaction& selected, const at::Tensor& packed,
+                 bool accumulate) {
+  if (packed.numel() == 0) {
+    return;
+  }
+  const at::Tensor dense = self.contiguous();
+  Launch launch = masked_move(packed, dense.view({-1}), /*unpacks=*/true, accumulate);
+  selected.run(launch);
+  if (!dense.is_same(self)) {
+    self.copy_(dense);
+  }
+}
+
 at::Tensor& nonzero_out(const at::Tensor& self, at::Tensor& out) {
   check_output(out, at::kLong);
-  const at::Tensor counts = running_counts(self);
-  const int64_t found = self.numel() > 0 ? counts[-1].item<int64_t>() : 0;
-  at::native::resize_output(out, {found, self.dim()});
-  write_coordinates(self, counts, out);
+  const Compaction nonzero(self);
+  at::native::resize_output(out, {nonzero.count(), self.dim()});
+  write_coordinates(self, nonzero, out);
   return out;
 }
 
@@ -69,7 +82,7 @@ at::Tensor& nonzero_static_out(const at::Tensor& self, int64_t size, int64_t fil
   TORCH_CHECK(size >= 0, "nonzero_static: size must not be negative, but got ", size);
   check_output(out, at::kLong);
   at::native::resize_output(out, {size, self.dim()});
-  write_coordinates(self, running_counts(self), out.fill_(fill_value));
+  write_coordinates(self, Compaction(self), out.fill_(fill_value));
   return out;
 }
 
@@ -86,7 +99,14 @@ at::Tensor& masked_select_out(const at::Tensor& self, const at::Tensor& mask, at
   check_mask(mask);
   check_output(out, self.scalar_type());
   const auto [values, keep] = at::expand_outplace(self, mask);
-  return index_select_out(values->reshape({-1}), 0, flat_positions(*keep), out);
+  const Compaction selected(*keep);
+  const at::Tensor row = values->reshape({-1});
+  at::native::resize_output(out, {selected.count()});
+  if (out.numel() > 0) {
+    Launch launch = masked_move(row, out, /*unpacks=*/false, /*adds=*/false);
+    selected.run(launch);
+  }
+  return out;
 }
 
 at::Tensor masked_select(const at::Tensor& self, const at::Tensor& mask) {
@@ -98,10 +118,12 @@ at::Tensor& masked_scatter_(at::Tensor& self, const at::Tensor& mask, const at::
   at::assert_no_internal_overlap(self);
   check_dtype(source, self.scalar_type());
   check_mask(mask);
-  const at::Tensor positions = flat_positions(*at::expand_inplace(self, mask, "masked_scatter_"));
-  TORCH_CHECK(positions.numel() <= source.numel(), "masked_scatter_: the mask selects ",
-              positions.numel(), " elements, but the source has only ", source.numel());
-  return self.put_(positions, source.reshape({-1}).slice(0, 0, positions.numel()));
+  const Compaction selected(*at::expand_inplace(self, mask, "masked_scatter_"));
+  const int64_t count = selected.count();
+  TORCH_CHECK(count <= source.numel(), "masked_scatter_: the mask selects ", count,
+              " elements, but the source has only ", source.numel());
+  unpack_into(self, selected, source.reshape({-1}), /*accumulate=*/false);
+  return self;
 }
 
 at::Tensor repeat_interleave_Tensor(const at::Tensor& repeats, std::optional<int64_t> output_size) {

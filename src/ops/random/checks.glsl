@@ -6,7 +6,3 @@ bool check(bool valid, T number) {
   if (!valid) report_number(float(number));
   return valid;
 }
-
-T checked_weight(T weight) {
-  return check(weight >= 0 && weight < T_INFINITY, weight) ? weight : T(0);
-}

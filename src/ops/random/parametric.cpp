@@ -4,7 +4,6 @@
 #include <ATen/OpMathType.h>
 #include <ATen/native/UnaryOps.h>
 #include <ATen/ops/empty_like.h>
-#include <ATen/ops/searchsorted.h>
 
 #include "backend/argument_checks.h"
 #include "generated/random.h"
@@ -15,11 +14,6 @@ namespace {
 
 constexpr FaultKind kBadRate{FaultKind::Raises::RuntimeError,
                              "invalid Poisson rate {number}, expected rate to be non-negative"};
-constexpr FaultKind kBadWeight{FaultKind::Raises::RuntimeError,
-                               "invalid multinomial distribution: a probability is {number}"};
-constexpr FaultKind kBadTotal{
-    FaultKind::Raises::RuntimeError,
-    "invalid multinomial distribution: the probabilities add up to {number}"};
 
 Elementwise variates(const at::TensorIteratorBase& iter,
                      const std::optional<at::Generator>& generator, Literal function) {
@@ -36,22 +30,6 @@ Limits limits_of(at::ScalarType dtype) {
     using Type = std::numeric_limits<scalar_t>;
     return Limits{static_cast<double>(Type::min()), 1 - static_cast<double>(Type::epsilon()) / 2};
   });
-}
-
-void multinomial_with_replacement(at::Tensor& result, const at::Tensor& self, int64_t /*count*/,
-                                  std::optional<at::Generator> generator) {
-  const at::ScalarType dtype = at::toOpMathType(self.scalar_type());
-  at::Tensor bounds = self.new_empty(self.sizes(), dtype);
-  const auto weights = iterate({bounds}, {self});
-  Elementwise(weights, dtype, {"checked_weight", "ops/random/checks.glsl"})
-      .may_fault(kBadWeight)
-      .evaluate();
-  bounds.cumsum_(-1);
-
-  const at::Tensor targets = result.new_empty(result.sizes(), dtype);
-  const auto iter = iterate({targets}, {bounds.narrow(-1, -1, 1)});
-  sampler(iter, generator, dtype, "share_of_total").may_fault(kBadTotal).evaluate();
-  result.copy_(at::searchsorted(bounds, targets, /*out_int32=*/false, /*right=*/true));
 }
 
 }  // namespace
@@ -87,8 +65,3 @@ at::Tensor _sample_dirichlet(const at::Tensor& self, std::optional<at::Generator
 }
 
 }  // namespace torch_vk::ops
-
-namespace at::native {
-REGISTER_PRIVATEUSE1_DISPATCH(multinomial_with_replacement_stub,
-                              torch_vk::ops::multinomial_with_replacement)
-}

@@ -112,7 +112,7 @@ void isin_Tensor_Tensor_out(const at::Tensor& elements, const at::Tensor& test_e
                             bool /*assume_unique*/, bool invert, const at::Tensor& out) {
   const at::ScalarType dtype = at::result_type(elements, test_elements);
   const at::Tensor members = test_elements.to(dtype).reshape({-1});
-  const at::Tensor sorted = members.gather(0, sorted_order(members));
+  const at::Tensor sorted = sort_rows(members).values;
   Launch launch("ops/sort/search.comp", dtype);
   launch.define_text("PRECEDES", "entry < value").scalar("invert", invert, at::kInt);
   search(launch, sorted, at::Tensor(), elements.to(dtype), out);

@@ -4,9 +4,7 @@
 
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/ReduceOpsUtils.h>
-#include <ATen/native/TensorFactories.h>
 #include <ATen/ops/arange.h>
-#include <ATen/ops/gather.h>
 
 #include <limits>
 
@@ -31,13 +29,10 @@ at::Tensor rows_along(const at::Tensor& tensor, int64_t dim) {
 void take_leading(const at::Tensor& self, int64_t dim, bool descending, const at::Tensor& values,
                   const at::Tensor& indices) {
   const at::Tensor rows = rows_along(values.is_alias_of(self) ? self.clone() : self, dim);
-  at::Tensor value_rows = rows_along(values, dim);
-  const at::Tensor order = sorted_order(rows, value_rows.size(-1), descending);
-  at::gather_out(value_rows, rows, -1, order);
-  rows_along(indices, dim).copy_(order);
+  sort_into(rows, descending, {rows_along(values, dim), rows_along(indices, dim)});
 }
 
-/// Reduces a dimension to the one position a row that `choose` returns, and the value there.
+/// Reduces a dimension to the one element a row that `choose` returns.
 template <typename Choose>
 Outputs pick(const char* name, const at::Tensor& self, int64_t dim, bool keepdim,
              at::Tensor& values, at::Tensor& indices, const Choose& choose) {
@@ -45,36 +40,32 @@ Outputs pick(const char* name, const at::Tensor& self, int64_t dim, bool keepdim
   at::native::zero_numel_check_dims(self, dim, name);
   check_dtype(values, self.scalar_type());
   check_dtype(indices, at::kLong);
-  const at::Tensor rows = rows_along(self, dim);
-  const at::Tensor positions = choose(rows).contiguous();
+  const Ranked chosen = choose(rows_along(self, dim));
   const auto shaped = [&](const at::Tensor& column) {
-    return keepdim && self.dim() > 0 ? column.squeeze(-1).unsqueeze(dim) : column.squeeze(-1);
+    const at::Tensor flat = column.squeeze(-1).contiguous();
+    return keepdim && self.dim() > 0 ? flat.unsqueeze(dim) : flat;
   };
-  return {copy_result(shaped(rows.gather(-1, positions)), values),
-          copy_result(shaped(positions), indices)};
-}
-
-at::Tensor position_of_rank(const at::Tensor& rows, int64_t rank) {
-  return sorted_order(rows, rank + 1).slice(-1, rank);
+  return {copy_result(shaped(chosen.values), values),
+          copy_result(shaped(chosen.positions), indices)};
 }
 
 /// The lower median. Unless NaN is skipped, the first NaN stands for a row that has one.
-at::Tensor median_position(const at::Tensor& rows, bool skip_nan) {
+Ranked median_of(const at::Tensor& rows, bool skip_nan) {
   refuse_bool("median", rows);
   const int64_t middle = (rows.size(-1) - 1) / 2;
   if (!rows.is_floating_point()) {
-    return position_of_rank(rows, middle);
+    return element_of_rank(rows, middle);
   }
   const at::Tensor numbers = rows.eq(rows).sum(-1, /*keepdim=*/true);
   const at::Tensor rank = skip_nan ? numbers.sub(1).div(2, "trunc")
                                    : numbers.masked_fill(numbers.eq(rows.size(-1)), middle);
-  return sorted_order(rows).gather(-1, rank);
+  return element_of_rank(rows, rank);
 }
 
 Outputs median_along(const at::Tensor& self, int64_t dim, bool keepdim, at::Tensor& values,
                      at::Tensor& indices, bool skip_nan) {
   return pick("median()", self, dim, keepdim, values, indices,
-              [=](const at::Tensor& rows) { return median_position(rows, skip_nan); });
+              [=](const at::Tensor& rows) { return median_of(rows, skip_nan); });
 }
 
 at::Tensor median_of_all(const at::Tensor& self, bool skip_nan) {
@@ -82,16 +73,16 @@ at::Tensor median_of_all(const at::Tensor& self, bool skip_nan) {
     const at::Tensor nan = at::scalar_tensor(std::numeric_limits<float>::quiet_NaN(), at::kFloat);
     return nan.to(self.scalar_type()).to(self.device());
   }
-  const at::Tensor row = self.reshape({-1});
-  return row.take(median_position(row, skip_nan).squeeze(0));
+  return median_of(self.reshape({-1}), skip_nan).values.squeeze(0).contiguous();
 }
 
 /// The last occurrence of the smallest of the most frequent values.
-at::Tensor mode_position(const at::Tensor& rows) {
-  const at::Tensor order = sorted_order(rows);
-  const at::Tensor latest_start = std::get<1>(run_starts(rows.gather(-1, order)).cummax(-1));
-  const at::Tensor repeats = at::arange(rows.size(-1), order.options()).sub(latest_start);
-  return order.gather(-1, repeats.argmax(-1, /*keepdim=*/true));
+Ranked mode_of(const at::Tensor& rows) {
+  const Ranked sorted = sort_rows(rows);
+  const at::Tensor latest_start = std::get<1>(run_starts(sorted.values).cummax(-1));
+  const at::Tensor repeats = at::arange(rows.size(-1), latest_start.options()).sub(latest_start);
+  const at::Tensor place = repeats.argmax(-1, /*keepdim=*/true);
+  return {sorted.values.gather(-1, place), sorted.positions.gather(-1, place).to(at::kLong)};
 }
 
 }  // namespace
@@ -116,7 +107,7 @@ Outputs kthvalue_values(const at::Tensor& self, int64_t k, int64_t dim, bool kee
     if (self.dim() > 0) {
       refuse_bool("kthvalue", self);
     }
-    return position_of_rank(rows, k - 1);
+    return element_of_rank(rows, k - 1);
   });
 }
 
@@ -136,23 +127,13 @@ at::Tensor nanmedian(const at::Tensor& self) { return median_of_all(self, /*skip
 
 Outputs mode_values(const at::Tensor& self, int64_t dim, bool keepdim, at::Tensor& values,
                     at::Tensor& indices) {
-  return pick("mode()", self, dim, keepdim, values, indices, mode_position);
+  return pick("mode()", self, dim, keepdim, values, indices, mode_of);
 }
 
 std::tuple<at::Tensor, at::Tensor> mode(const at::Tensor& self, int64_t dim, bool keepdim) {
   at::Tensor values = allocate_tensor({0}, self.scalar_type());
   at::Tensor indices = allocate_tensor({0}, at::kLong);
   return mode_values(self, dim, keepdim, values, indices);
-}
-
-at::Tensor& randperm_generator_out(int64_t n, std::optional<at::Generator> generator,
-                                   at::Tensor& out) {
-  TORCH_CHECK(n >= 0, "n must be non-negative, got ", n);
-  refuse_bool("randperm", out);
-  at::native::check_supported_max_int_with_precision(n, out);
-  // Among 63-bit keys, ties are too rare to favour any order.
-  const at::Tensor keys = allocate_tensor({n}, at::kLong).random_(std::move(generator));
-  return out.resize_({n}).copy_(sorted_order(keys));
 }
 
 }  // namespace torch_vk::ops

@@ -1,10 +1,9 @@
 // Distinct elements and slices. Their number must come back to the host, so these wait.
 
-#include <ATen/ops/cat.h>
-
 #include <algorithm>
 
 #include "backend/allocator.h"
+#include "engines/scan/compaction.h"
 #include "engines/sort/order.h"
 #include "generated/sort.h"
 
@@ -21,39 +20,43 @@ struct Wanted {
 
 at::Tensor nothing() { return allocate_tensor({0}, at::kLong); }
 
-/// Numbers the runs from 0, and gives each input its run's number. `order` may be undefined.
-at::Tensor run_numbers(const at::Tensor& starts, const at::Tensor& order) {
-  const at::Tensor numbers = starts.cumsum(-1).sub_(1);
-  return order.defined() ? numbers.new_empty(numbers.sizes()).scatter_(-1, order, numbers)
-                         : numbers;
-}
-
-/// Keeps the first slice of each run, where the slices are taken in `order` if that is defined.
-Distinct collapse(const at::Tensor& self, int64_t dim, const at::Tensor& starts,
-                  const at::Tensor& order, Wanted wanted) {
-  const at::Tensor firsts = starts.nonzero().squeeze(1);
-  at::Tensor counts = nothing();
-  if (wanted.counts && starts.numel() > 0) {
-    counts = at::cat({firsts.slice(0, 1), firsts.new_full({1}, starts.numel())}).sub_(firsts);
+/// Where each run starts, and the rest of what is wanted. `order` is that in which the inputs were
+/// taken, if it is defined.
+Distinct find_runs(const at::Tensor& starts, const at::Tensor& order, Wanted wanted) {
+  if (starts.numel() == 0) {
+    return {nothing(), nothing(), nothing()};
   }
-  return {self.index_select(dim, order.defined() ? order.index_select(0, firsts) : firsts),
-          wanted.inverse ? run_numbers(starts, order) : nothing(), counts};
+  const Compaction compaction(starts);
+  const int64_t runs = compaction.count();
+  // The last entry is the end.
+  const at::Tensor firsts = allocate_tensor({runs + 1}, at::kLong);
+  const at::Tensor inverse = allocate_tensor({wanted.inverse ? starts.numel() : 0}, at::kLong);
+  Launch launch("ops/sort/runs.comp", at::kInt);
+  launch.result("firsts", firsts, Describe::Address);
+  if (wanted.inverse) {
+    launch.input("order", order, Describe::Address).result("inverse", inverse, Describe::Address);
+  }
+  compaction.run(launch);
+  return {firsts.slice(0, 0, runs), inverse, wanted.counts ? firsts.diff() : nothing()};
 }
 
 Distinct distinct_elements(const at::Tensor& self, bool sort, Wanted wanted) {
   const at::Tensor row = self.reshape({-1});
-  const at::Tensor order = sort ? sorted_order(row) : at::Tensor();
-  auto [values, inverse, counts] =
-      collapse(row, 0, run_starts(sort ? row.gather(0, order) : row), order, wanted);
-  return {values, wanted.inverse ? inverse.view(self.sizes()) : inverse, counts};
+  const Ranked taken = sort ? sort_rows(row) : Ranked{row, at::Tensor()};
+  const auto [firsts, inverse, counts] =
+      find_runs(run_starts(taken.values), taken.positions, wanted);
+  return {taken.values.index_select(0, firsts),
+          wanted.inverse ? inverse.view(self.sizes()) : inverse, counts};
 }
 
 /// A key for each column, which compares as the column does from the top down. Each round ranks the
 /// elements of every row and joins the ranks of neighbouring rows, which halves their number.
 at::Tensor column_keys(at::Tensor matrix) {
   while (matrix.size(0) > 1) {
-    const at::Tensor order = sorted_order(matrix);
-    const at::Tensor ranks = run_numbers(run_starts(matrix.gather(1, order)), order);
+    const Ranked sorted = sort_rows(matrix);
+    const at::Tensor runs = run_starts(sorted.values).cumsum(1).sub_(1);
+    const at::Tensor ranks =
+        runs.new_empty(runs.sizes()).scatter_(1, sorted.positions.to(at::kLong), runs);
     matrix = ranks.slice(0, 0, std::nullopt, 2).mul(ranks.size(1));
     matrix.slice(0, 0, ranks.size(0) / 2).add_(ranks.slice(0, 1, std::nullopt, 2));
   }
@@ -69,13 +72,12 @@ Distinct distinct_slices(const at::Tensor& self, int64_t dim, bool sort) {
     return {self.new_empty(self.sizes()), nothing(), nothing()};
   }
   const at::Tensor columns = self.movedim(dim, -1).reshape({-1, count});
-  const Wanted all{.inverse = true, .counts = true};
-  if (!sort) {
-    return collapse(self, dim, run_starts(columns).any(0), at::Tensor(), all);
-  }
-  const at::Tensor keys = column_keys(columns);
-  const at::Tensor order = sorted_order(keys);
-  return collapse(self, dim, run_starts(keys.gather(0, order)), order, all);
+  const Ranked taken = sort ? sort_rows(column_keys(columns)) : Ranked();
+  const at::Tensor starts = sort ? run_starts(taken.values) : run_starts(columns).any(0);
+  const auto [firsts, inverse, counts] =
+      find_runs(starts, taken.positions, {.inverse = true, .counts = true});
+  return {self.index_select(dim, sort ? taken.positions.index_select(0, firsts) : firsts), inverse,
+          counts};
 }
 
 }  // namespace
