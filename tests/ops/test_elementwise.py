@@ -220,3 +220,13 @@ def test_mixed_devices_raise(function):
 def test_operands_are_rounded_to_the_common_dtype(dtype):
     wholes = torch.arange(-70_000, 70_000)
     assert_matches_cpu(torch.eq, wholes, wholes.to(dtype), exact=True)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
+def test_operands_that_are_dense_along_different_dimensions(dtype):
+    def compute(x, y, bias):
+        return torch.where(y > 0, x, y), torch.addcmul(x, y, bias), x[..., :36] - y[..., :36]
+
+    x, y = sample(3, 12, 11, 44, dtype=dtype), sample(3, 11, 44, 12, dtype=dtype)
+    assert_matches_cpu(compute, x, y.permute(0, 3, 1, 2), sample(12, 1, 1, dtype=dtype))
+    assert_matches_cpu(torch.sub, sample(132, 140, dtype=dtype), sample(140, 132, dtype=dtype).T)

@@ -1,13 +1,21 @@
 // Calls FUNCTION for VECTORS vectors a thread, each of WIDTH neighbouring elements.
 // They lie a slab apart: some whole steps of the last dimension, so that they share the other
 // coordinates, and the inputs that are broadcast along it.
+// If some inputs are dense along BLOCK_DIM instead, the vectors are four neighbours there, and the
+// thread transposes its block of those inputs.
 
 #include "engines/elementwise/operands.glsl"
 #include "engines/elementwise/sweep.glsl"
 
+#ifdef BLOCK_DIM
+#define SLAB_DIM BLOCK_DIM
+#else
+#define SLAB_DIM (RANK - 1)
+#endif
+
 #ifdef VECTORS
 #define SLAB args.slab[0].value
-#define OFFSET(x, v) (x##_offset + steps[v] * x##_stride(RANK - 1))
+#define OFFSET(x, v) (x##_offset + steps[v] * x##_stride(SLAB_DIM))
 #else
 #define VECTORS 1
 #define SLAB 0
@@ -29,10 +37,26 @@
 #endif
 
 #define FOR_VECTORS(v) [[unroll]] for (int v = 0; v < VECTORS; ++v)
+#define FETCH_VECTORS(x) \
+  FOR_VECTORS(v)         \
+  x##_vectors[v] = v > 0 && HAS_BIT(SHARED_INPUTS, x) ? x##_vectors[0] : LOAD(x, OFFSET(x, v));
+#ifdef BLOCK_DIM
+#define FETCH(x)                                                         \
+  Vector x##_vectors[VECTORS];                                           \
+  if (HAS_BIT(TRANSPOSED_INPUTS, x)) {                                   \
+    FOR_VECTORS(lane) {                                                  \
+      Index offset = x##_offset + lane * x##_stride(0);                  \
+      T4 across = as_T4(load4_##x##_at(offset));                         \
+      FOR_VECTORS(v) x##_vectors[v][lane] = across[v];                   \
+    }                                                                    \
+  } else {                                                               \
+    FETCH_VECTORS(x)                                                     \
+  }
+#else
 #define FETCH(x)               \
   Vector x##_vectors[VECTORS]; \
-  FOR_VECTORS(v)               \
-  x##_vectors[v] = v > 0 && HAS_BIT(SHARED_INPUTS, x) ? x##_vectors[0] : LOAD(x, OFFSET(x, v));
+  FETCH_VECTORS(x)
+#endif
 #define UNPACK(x)             \
   T x = LANE(x##_vectors[v]); \
   if (HAS_BIT(ROUNDED_INPUTS, x)) x = narrow(x);
@@ -42,7 +66,15 @@
 void main() {
   Index thread = swept_workgroup() * WORKGROUP_SIZE + Index(gl_LocalInvocationID.x);
   Index first = thread * WIDTH, steps[VECTORS];
-#if VECTORS > 1
+#ifdef BLOCK_DIM
+  if (thread >= args.threads) return;
+  // Neighbouring threads spread over both dimensions, so that all operands are coalesced.
+  Index lane = peel(thread, args.blocks[0]), column = peel(thread, args.blocks[1]);
+  Index row = (peel(thread, args.blocks[2]) * args.blocks[0].value + lane) * WIDTH;
+  if (row >= SLAB) return;
+  first = (thread * args.blocks[1].value + column) * VECTORS * SLAB + row;
+  FOR_VECTORS(v) steps[v] = v;
+#elif VECTORS > 1
   if (thread >= args.threads) return;
   Index block = first;
   first = peel(block, args.slab[0]);

@@ -1,5 +1,7 @@
 #include "engines/elementwise/elementwise.h"
 
+#include <c10/util/accumulate.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -11,12 +13,48 @@
 namespace torch_vk {
 namespace {
 
-bool is_vectorizable(const at::TensorIteratorBase& iter, at::ScalarType dtype) {
-  bool wide = has_wide_inputs(iter, dtype, 0);
+bool has_wide_outputs(const at::TensorIteratorBase& iter) {
+  bool wide = true;
   for (int output = 0; wide && output < iter.noutputs(); ++output) {
     wide = operand_view(iter, output).is_vectorizable(0, kVectorWidth);
   }
   return wide;
+}
+
+/// The inputs that are dense along another dimension than the outputs.
+struct Transposed {
+  int64_t dim = 0;
+  int64_t inputs = 0;  // a bit for each
+};
+
+/// Finds none unless all other operands can be moved by vectors.
+Transposed find_transposed(const at::TensorIteratorBase& iter) {
+  if (iter.ndim() < 2 || iter.numel() < tuning().min_vectorized_elements ||
+      !has_wide_outputs(iter)) {
+    return {};
+  }
+  Transposed found;
+  for (int input = 0; input < iter.ninputs(); ++input) {
+    if (iter.strides(iter.noutputs() + input)[0] == 0) {
+      continue;
+    }
+    const View view = operand_view(iter, iter.noutputs() + input);
+    const int64_t dim = std::ranges::find(view.strides, 1) - view.strides.begin();
+    if (dim == view.rank() || !view.is_vectorizable(dim, kVectorWidth) ||
+        (dim > 0 && found.dim > 0 && dim != found.dim)) {
+      return {};
+    }
+    if (dim > 0) {
+      found = {dim, found.inputs | int64_t{1} << input};
+    }
+  }
+  return found;
+}
+
+bool is_vectorizable(const at::TensorIteratorBase& iter, at::ScalarType dtype) {
+  return has_wide_inputs(iter, dtype, 0)
+             ? has_wide_outputs(iter)
+             : !at::isComplexType(dtype) && find_transposed(iter).inputs != 0;
 }
 
 /// Whether the operand may hold values that T has and `dtype` lacks.
@@ -32,6 +70,22 @@ int64_t rounded_inputs(const at::TensorIteratorBase& iter, at::ScalarType dtype)
     bits |= static_cast<int64_t>(needs_rounding(iter, iter.noutputs() + input, dtype)) << input;
   }
   return bits;
+}
+
+/// Gives each thread a square block. Returns how many threads that takes.
+int64_t bind_blocks(Launch& launch, const at::TensorIteratorBase& iter, Transposed transposed) {
+  const int64_t slab = c10::multiply_integers(iter.shape().slice(0, transposed.dim));
+  const int64_t bands = ceil_div(slab / kVectorWidth, tuning().transpose_lanes);
+  const int64_t lanes = ceil_div(slab / kVectorWidth, bands);
+  const int64_t threads = lanes * bands * (iter.numel() / slab / kVectorWidth);
+  launch.define("VECTORS", kVectorWidth)
+      .define("BLOCK_DIM", transposed.dim)
+      .define("TRANSPOSED_INPUTS", transposed.inputs)
+      .define("SHARED_INPUTS", broadcast_inputs(iter, transposed.dim, transposed.dim + 1))
+      .divisors("slab", slab)
+      .divisors("blocks", {lanes, iter.shape()[transposed.dim] / kVectorWidth, bands})
+      .index("threads", threads);
+  return threads;
 }
 
 /// Gives each thread several vectors if there are threads to spare, as memory is only kept busy by
@@ -108,6 +162,7 @@ void Elementwise::evaluate(Scalars scalars) {
   if (count == 0) {
     return;
   }
+  const Transposed transposed = wide_ ? find_transposed(iter_) : Transposed{};
   const int64_t width = wide_ ? kVectorWidth : 1;
   bind_operands(*this, iter_, scalars);
   define("ROUNDED_INPUTS", rounded_inputs_);
@@ -118,7 +173,8 @@ void Elementwise::evaluate(Scalars scalars) {
     define("BROADCAST_INPUTS", broadcast_inputs(iter_, 0, 1));
   }
   index("count", count);
-  run(bind_slabs(*this, iter_, width));
+  run(transposed.inputs != 0 ? bind_blocks(*this, iter_, transposed)
+                             : bind_slabs(*this, iter_, width));
 }
 
 void elementwise(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Function& function,
