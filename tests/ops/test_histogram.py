@@ -86,6 +86,13 @@ def test_bincount(dtype):
     assert_matches_cpu(compute, scattered(torch.randint(128, (3000,), dtype=dtype)), sample(3000))
 
 
+@pytest.mark.parametrize("bins", [64, 65, 100_000])
+def test_more_bins_than_shared_counters(bins, as_gpu):
+    as_gpu(count_slots=64)
+    skewed = (bins * torch.rand(20_001) ** 6).long().index_fill(0, torch.tensor(7), bins - 1)
+    assert_matches_cpu(lambda x: x.bincount(), skewed, exact=True)
+
+
 @pytest.mark.parametrize(
     "call",
     [

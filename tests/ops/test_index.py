@@ -63,6 +63,38 @@ def test_masks(shape):
     assert_matches_cpu(lambda x: [x.nonzero(), x.masked_select(x > 1)], values, exact=True)
 
 
+@pytest.mark.parametrize("use_subgroups", [{}, {"use_subgroups": 0}], ids=str)
+def test_masks_of_any_alignment_and_density(use_subgroups, as_gpu):
+    def compute(x, canvas):
+        mask = canvas[start : start + len(x)]
+        chosen = x[mask]
+        written = [x.index_put((mask,), chosen + 1, accumulate) for accumulate in (False, True)]
+        return mask.nonzero(), chosen, written
+
+    as_gpu(**use_subgroups, scan_items=4)
+    for start, count, share in [(0, 4096, 1), (1, 4096, 0.5), (15, 2, 1), (7, 20_001, 0.01)]:
+        canvas = torch.ones(count + 32, dtype=torch.bool)
+        canvas[start : start + count] = torch.rand(count) < share
+        assert_matches_cpu(compute, sample(count), canvas, exact=True)
+
+
+def test_a_mask_needs_a_value_for_each_element():
+    assert_raises_like_cpu(lambda x: x.index_put((x > -9,), x[0]), sample(3, 4))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_large_gathers(dtype, as_gpu):
+    def compute(table, i):
+        columns = i[: 3 * 35].view(3, 35) % table.size(1)
+        return table[i], table[i[:3]], table[:, 1:].index_select(0, i), table.gather(1, columns)
+
+    as_gpu(gather_threads_per_unit=0, min_vectorized_elements=0)
+    table, index = sample(50, 328, dtype=dtype), torch.randint(50, (133,))
+    assert_matches_cpu(compute, table, index, exact=True)
+    index[-1] = 50
+    assert_raises_like_cpu(lambda x, i: x[i], table, index)
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bool, torch.complex64])
 def test_selecting_by_masks_and_counts(dtype):
     def compute(x, mask, counts):

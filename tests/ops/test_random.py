@@ -97,6 +97,21 @@ def test_multinomial_refuses_bad_weights(weights, replacement):
     assert_raises_like_cpu(lambda w: w.multinomial(2, replacement), torch.tensor(weights))
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda w: w.multinomial(0),
+        lambda w: w.multinomial(4),
+        lambda w: w[None].multinomial(1),
+        lambda w: w[:, :0].multinomial(2, True),
+        lambda w: w.long().multinomial(1),
+        lambda w: torch.multinomial(w, 1, out=w.new_empty(0)),
+    ],
+)
+def test_multinomial_refuses_bad_calls(call):
+    assert_raises_like_cpu(call, torch.ones(2, 3))
+
+
 def test_complex_normal_splits_its_variance():
     draws = torch.randn(COUNT, dtype=torch.complex64, device="vk").cpu()
     for part in (draws.real, draws.imag):

@@ -69,7 +69,24 @@ def test_bad_calls():
     assert_raises_like_cpu(lambda x: torch.cummax(x, 0, out=(x.double(), x.long())), sample(3))
 
 
-# Up to three levels of chunks, and rows that are strided.
+@pytest.mark.parametrize("columns", [1, 32])
+def test_every_shape_of_tile(columns, as_gpu):
+    """Several lines a tile, several tiles a line, and lines in so many chunks as threads or more."""
+    as_gpu(scan_items=2, scan_columns=columns, compute_units=64)
+    shapes = [(700, 1, 1), (300, 3, 1), (9, 130, 1), (50, 5, 3), (2, 3, 700), (3, 1000, 1)]
+    shapes += [(5, 1100, 1), (1, 140_001, 1), (2, 5001, 3), (1, 301, 33), (1, 1100, 130)]
+    for shape in shapes:
+        values = torch.randint(-9, 10, shape).float()
+        assert_matches_cpu(lambda x: [x.cumsum(1), x.cummax(1)], values, exact=True)
+
+
+def test_a_long_sum_is_accurate():
+    values = torch.rand(2_000_000)
+    sums = values.vk().cumsum(0).cpu().double()
+    torch.testing.assert_close(sums, values.double().cumsum(0), rtol=6e-7, atol=0)
+
+
+# Within a tile, across tiles and across chunks, and rows that are strided.
 LONG_SHAPES = [(60, 3), (4000, 2), (100_000, 1), (300_000, 1)]
 
 

@@ -42,6 +42,68 @@ def test_sort_of_extreme_integers(dtype):
     assert_matches_cpu(sort_both_ways, values, exact=True)
 
 
+@pytest.mark.parametrize("length", [2, 4, 7, 9, 33, 200, 2048, 2049, 4096])
+def test_every_level_of_the_network(length, as_gpu):
+    values = with_ties(3, length)
+    assert_matches_cpu(lambda x: x.sort(stable=True), values, exact=True)
+
+
+ROUTES = {
+    "chunks": {"compute_units": 16, "radix_items": 2},
+    "tiles": {"compute_units": 1, "radix_workgroups_per_unit": 1, "radix_small_per_unit": 0},
+    "without subgroups": {"use_subgroups": 0, "radix_items": 4, "compute_units": 4},
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_radix_sort(route, as_gpu):
+    as_gpu(**ROUTES[route])
+    values = sample(2, 9001)
+    values[:, ::5] = SPECIAL[torch.randint(8, (1801,))]
+    expected, got = values.sort(stable=True), values.vk().sort(stable=True)
+    assert torch.equal(got.indices.cpu(), expected.indices)
+    # Each zero keeps its sign, and each NaN its bits.
+    assert torch.equal(got.values.cpu().view(torch.int32), expected.values.view(torch.int32))
+
+
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64])
+def test_integers_take_only_the_passes_that_their_range_needs(dtype):
+    limits = torch.iinfo(dtype)
+    for bits in [0, 8, 9, 24, 32, 33, 50, 64][: 5 if dtype is torch.int32 else 8]:
+        for lowest in (limits.min, -(2**bits // 2), limits.max - 2**bits + 1):
+            choices = [lowest + (2**bits - 1) * i // 97 for i in range(98)]
+            values = torch.tensor(choices, dtype=dtype)[torch.randint(98, (1500,))]
+            assert_matches_cpu(sort_both_ways, values, exact=True)
+
+
+SELECTIONS = {
+    "whole rows": {"select_min_length": 1, "radix_items": 2},
+    "chunks": {"select_unsplit_length": 0, "radix_items": 2, "compute_units": 8},
+}
+
+
+@pytest.mark.parametrize(
+    ("route", "dtype"),
+    [("whole rows", torch.bfloat16), ("chunks", torch.float32), ("chunks", torch.int64)],
+)
+def test_selection_agrees_with_the_stable_sort(route, dtype, as_gpu):
+    as_gpu(**SELECTIONS[route])
+    rows = [with_ties(5001), torch.zeros(5001), 1e6 * sample(5001), torch.arange(5001.0)]
+    if dtype.is_floating_point:
+        rows.append(SPECIAL[torch.randint(6, (5001,))])
+    values = torch.stack(rows).to(dtype)
+    for largest in (True, False):
+        order = values.argsort(stable=True, descending=largest)
+        for k in (1, 50, 2500):
+            top = values.vk().topk(k, largest=largest)
+            assert torch.equal(top.indices.cpu(), order[:, :k])
+            expected = values.gather(1, order[:, :k])
+            torch.testing.assert_close(top.values.cpu(), expected, rtol=0, atol=0, equal_nan=True)
+    for k in (1, 777, 5001):
+        assert torch.equal(values.vk().kthvalue(k).indices.cpu(), order[:, k - 1])
+    assert_matches_cpu(lambda x: [x.median(1), x.nanmedian(1)], values, exact=True)
+
+
 def test_sort_into_its_input_and_into_a_view():
     def compute(x, canvas):
         torch.sort(x, dim=0, stable=True, out=(x, canvas[:, ::2]))
@@ -147,6 +209,14 @@ def test_randperm_follows_its_generator():
 
     assert draw(1) == draw(1) != draw(2)
     assert sorted(draw(1)) == list(range(3000))
+
+
+@pytest.mark.parametrize("count", [0, 255, 60_000])
+def test_randperm_orders_keys_by_all_their_bits(count):
+    generator = torch.Generator("vk")
+    order = torch.randperm(count, device="vk", generator=generator.manual_seed(5))
+    keys = torch.empty_like(order).random_(generator=generator.manual_seed(5))
+    assert torch.equal(order.cpu(), keys.cpu().argsort(stable=True))
 
 
 def test_randperm_favours_no_order():
