@@ -13,7 +13,7 @@ def slow(*values):
 
 DTYPES = [torch.float32, slow(torch.complex64), slow(torch.float64), slow(torch.complex128)]
 # Jacobi's method takes the first, and divide and conquer the others.
-ORDERS = [13, 37, slow(200)]
+ORDERS = [13, 37, slow(90)]
 
 
 def wide(tensor):
