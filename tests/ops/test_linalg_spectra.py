@@ -21,10 +21,14 @@ def wide(tensor):
 
 
 def assert_within_rounding(actual, expected, like):
-    """In the norm of each matrix. LAPACK's errors reach about half of this bound."""
+    """In the norm of each matrix."""
     bound = (8 + min(like.shape[-2:]) ** 0.5) * torch.finfo(like.dtype).eps
     errors = linalg.matrix_norm(actual - expected)
     assert (errors <= bound * linalg.matrix_norm(expected)).all()
+
+
+def assert_same_values(actual, expected, like):
+    assert_within_rounding(wide(actual)[..., None], wide(expected)[..., None], like)
 
 
 def assert_orthonormal(columns):
@@ -37,7 +41,7 @@ def check_eigh(a, triangle="L"):
     given = place(scattered(a + (unread.triu(1) if triangle == "L" else unread.tril(-1))), "vk")
     values, vectors = linalg.eigh(given, triangle)
     assert values.cpu().diff().ge(0).all()
-    assert torch.equal(values, linalg.eigvalsh(given, triangle))
+    assert_same_values(linalg.eigvalsh(given, triangle), linalg.eigvalsh(wide(a)), a)
     assert_orthonormal(vectors)
     assert_within_rounding(
         wide(vectors) * wide(values)[..., None, :] @ wide(vectors).mH, wide(a), a
@@ -48,7 +52,7 @@ def check_svd(a, full_matrices=False):
     given = place(scattered(a), "vk")
     u, values, vh = linalg.svd(given, full_matrices)
     assert values.cpu().diff().le(0).all() and values.cpu().ge(0).all()
-    assert torch.equal(values, linalg.svdvals(given))
+    assert_same_values(linalg.svdvals(given), linalg.svdvals(wide(a)), a)
     assert_orthonormal(u)
     assert_orthonormal(vh.mH)
     order = values.shape[-1]
@@ -105,8 +109,7 @@ def test_teams_and_leaves_of_any_size(changes, as_gpu):
     as_gpu(**changes, unroll_matrix_loops=0)
     a = hard_matrices(9 if changes else 70, torch.float32)
     check_eigh(a)
-    values = linalg.svdvals(a.to("vk")).cpu()
-    assert_within_rounding(wide(values[:, None]), wide(linalg.svdvals(wide(a))[:, None]), a)
+    assert_same_values(linalg.svdvals(a.to("vk")), linalg.svdvals(wide(a)), a)
 
 
 @pytest.mark.parametrize("function", [linalg.eigh, linalg.svd])

@@ -4,7 +4,7 @@
 
 void main() {
   int kept, column = find_pole(thread_index(), kept);
-  if (kept < 0) return;
+  if (kept < 0 || column >= mixture_size(1)) return;
   for (int k = INTEGER(COUNT, ROTATIONS) - 1; k >= 0; --k) {
     Index first = mixture_offset(INTEGER(DEFLATED_ROW, k), column);
     Index second = mixture_offset(INTEGER(KEPT_ROW, k), column);

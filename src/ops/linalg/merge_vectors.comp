@@ -13,12 +13,12 @@ Real element(int i, int j, int kept) {
 
 void main() {
   int kept, j = find_pole(team_row(workgroup_index()), kept);
-  int rows = kept >= 0 ? width() : 0;
+  int column = kept >= 0 ? INTEGER(RANK, j) - int(args.first) : -1;
+  int rows = column >= 0 && column < mixture_size(1) ? width() : 0;
   Real squares = 0;
   for (int i = team_lane(); i < rows; i += team_size()) squares += squared_abs(element(i, j, kept));
   Real norm = accurate_sqrt(team_sum(squares));
   for (int i = team_lane(); i < rows; i += team_size()) {
-    store_mixture_at(mixture_offset(INTEGER(ROW, i), INTEGER(RANK, j)),
-                     quotient(element(i, j, kept), norm));
+    store_mixture_at(mixture_offset(INTEGER(ROW, i), column), quotient(element(i, j, kept), norm));
   }
 }

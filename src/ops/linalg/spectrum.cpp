@@ -20,21 +20,21 @@ void eigh(const at::Tensor& lower, const at::Tensor& values, const at::Tensor& v
     return;
   }
   const Condensed tridiagonal = tridiagonalize(lower);
-  const Eigenpairs found = divide_and_conquer(tridiagonal);
-  values.copy_(found.values);
-  if (vectors.defined()) {
-    tridiagonal.reflectors.apply(vectors.copy_(found.vectors));
+  if (!vectors.defined()) {
+    values.copy_(bisect(tridiagonal, lower.size(1)));
+    return;
   }
+  const Eigenpairs found = divide_and_conquer(tridiagonal, lower.size(1));
+  values.copy_(found.values);
+  tridiagonal.reflectors.apply(vectors.copy_(found.vectors));
 }
 
-/// The orthonormal columns that are nearest in the sense of Gram and Schmidt.
-at::Tensor orthonormalized(const at::Tensor& columns) {
+/// As Gram and Schmidt would, but a column that depends on the earlier ones gets a direction too.
+void orthonormalize(const at::Tensor& columns) {
   const Reflectors q = qr_of(columns);
-  at::Tensor result = allocate_column_major(columns.sizes(), columns.scalar_type());
-  q.form(result);
-  elementwise(iterate({result}, {result, q.factors.diagonal(0, 1, 2).unsqueeze(1)}),
-              result.scalar_type(), {"with_sign_of", kLinalgFormulas});
-  return result;
+  q.form(columns);
+  elementwise(iterate({columns}, {columns, q.factors.diagonal(0, 1, 2).unsqueeze(1)}),
+              columns.scalar_type(), {"with_sign_of", kLinalgFormulas});
 }
 
 void square_svd(const at::Tensor& a, const at::Tensor& u, const at::Tensor& values,
@@ -45,17 +45,18 @@ void square_svd(const at::Tensor& a, const at::Tensor& u, const at::Tensor& valu
     return;
   }
   const Condensed tridiagonal = bidiagonalize(a);
-  Eigenpairs found = divide_and_conquer(tridiagonal);
+  Eigenpairs found = u.defined() ? divide_and_conquer(tridiagonal, order)
+                                 : Eigenpairs{.values = bisect(tridiagonal, order)};
   // A value that is zero but for rounding may have either sign.
-  values.copy_(found.values.slice(1, order).flip(1).clamp_min_(0));
+  values.copy_(found.values.flip(1).clamp_min_(0));
   if (!u.defined()) {
     return;
   }
   // The vectors of a small value mix with those of its negative, and their halves are then not
   // orthogonal. Correcting the smaller by the larger changes the product only by rounding errors.
-  found.vectors =
-      found.vectors.slice(2, order).flip(2).unflatten(1, {order, 2}).movedim(2, 0).flatten(0, 1);
-  const at::Tensor both = orthonormalized(found.vectors).to(a.scalar_type());
+  found.vectors = found.vectors.flip(2).unflatten(1, {order, 2}).movedim(2, 0).flatten(0, 1);
+  orthonormalize(found.vectors);
+  const at::Tensor both = found.vectors.to(a.scalar_type());
   tridiagonal.reflectors.apply(both);
   v.copy_(both.slice(0, 0, a.size(0)));
   u.copy_(both.slice(0, a.size(0)));

@@ -1,8 +1,8 @@
 #pragma once
 
 // The parts of eigh and the SVD. A small matrix takes Jacobi's method, in one launch. A larger one
-// is reflected into a real tridiagonal matrix, whose eigenproblem is solved by divide and conquer.
-// A matrix that is not finite gets values that are not.
+// is reflected into a real tridiagonal matrix, whose eigenproblem is solved by divide and conquer,
+// or by bisection if only values are wanted. A matrix that is not finite gets values that are not.
 
 #include "ops/linalg/qr.h"
 
@@ -29,12 +29,15 @@ Condensed tridiagonalize(const at::Tensor& lower);
 /// right and left singular vectors. The reflectors are a batch for P and then one for Q.
 Condensed bidiagonalize(const at::Tensor& matrices);
 
+/// The `count` highest eigenvalues, [batch, count], rising and multiplied by the scale again.
+at::Tensor bisect(const Condensed& tridiagonal, int64_t count);
+
 struct Eigenpairs {
-  at::Tensor values;   ///< [batch, order], rising
-  at::Tensor vectors;  ///< [batch, row, order]
+  at::Tensor values;
+  at::Tensor vectors;  ///< [batch, row, count]
 };
 
-/// The values are multiplied by the scale again.
-Eigenpairs divide_and_conquer(const Condensed& tridiagonal);
+/// The same with their vectors.
+Eigenpairs divide_and_conquer(const Condensed& tridiagonal, int64_t count);
 
 }  // namespace torch_vk::ops

@@ -1,5 +1,6 @@
-// Cuppen's method for real tridiagonal matrices. They are torn into leaves, which Jacobi's method
-// solves. Then pairs of neighbours are merged, all nodes of a level in the same launches.
+// The eigenproblem of real tridiagonal matrices. For Cuppen's divide and conquer they are torn into
+// leaves, which Jacobi's method solves. Then pairs of neighbours are merged, all nodes of a level
+// in the same launches.
 
 #include "backend/allocator.h"
 #include "ops/linalg/spectrum.h"
@@ -14,14 +15,15 @@ class Merge {
       : reals_(allocate_tensor({nodes, kRealLines, width}, dtype)),
         integers_(allocate_tensor({nodes, kIntegerLines, width}, at::kInt)) {}
 
-  /// Replaces the eigenvalues of each pair of children by their parent's, and returns its vectors.
-  at::Tensor run(const at::Tensor& values, const at::Tensor& vectors,
-                 const at::Tensor& couplings) const {
+  /// Replaces the eigenvalues of each pair of children by their parent's, and returns `count` of
+  /// its vectors from the `first` on.
+  at::Tensor run(const at::Tensor& values, const at::Tensor& vectors, const at::Tensor& couplings,
+                 int64_t first, int64_t count) const {
     const int64_t nodes = reals_.size(0);
     const int64_t width = reals_.size(2);
     const int64_t terms = nodes * width * width;
     const Teams teams(nodes * width, width, /*strided=*/false);
-    const at::Tensor mixture = allocate_tensor({2 * nodes, width, width / 2}, values.scalar_type());
+    const at::Tensor mixture = allocate_tensor({2 * nodes, count, width / 2}, values.scalar_type());
     launch("ops/linalg/merge_deflate.comp")
         .input("values", values, Describe::Strides)
         .input("vectors", vectors, Describe::Strides)
@@ -31,12 +33,11 @@ class Merge {
     run_teams(roots, teams, 8 * values.element_size() * terms);
     run_teams(launch("ops/linalg/merge_weights.comp").output("values", values, Describe::Strides),
               teams, terms);
-    run_teams(launch("ops/linalg/merge_vectors.comp").result("mixture", mixture, Describe::Strides),
-              teams, terms);
-    launch("ops/linalg/merge_rotate.comp")
-        .output("mixture", mixture, Describe::Strides)
-        .run(nodes * width);
-    return product_of(vectors, mixture.mT()).view({nodes, width, width});
+    run_teams(
+        launch("ops/linalg/merge_vectors.comp").result("mixture", mixture).index("first", first),
+        teams, terms);
+    launch("ops/linalg/merge_rotate.comp").output("mixture", mixture).run(nodes * width);
+    return product_of(vectors, mixture.mT()).view({nodes, width, count});
   }
 
  private:
@@ -57,7 +58,16 @@ class Merge {
 
 }  // namespace
 
-Eigenpairs divide_and_conquer(const Condensed& tridiagonal) {
+at::Tensor bisect(const Condensed& tridiagonal, int64_t count) {
+  const at::Tensor& bands = tridiagonal.bands;
+  at::Tensor values = allocate_tensor({bands.size(1), count}, bands.scalar_type());
+  Launch launch("ops/linalg/bisect.comp", bands.scalar_type());
+  launch.input("bands", bands).result("values", values, Describe::Strides).divisors("count", count);
+  run_teams(launch, teams_of(values.numel(), 4), 8 * bands.element_size() * bands.numel() * count);
+  return values.mul_(tridiagonal.scale);
+}
+
+Eigenpairs divide_and_conquer(const Condensed& tridiagonal, int64_t count) {
   const at::ScalarType dtype = tridiagonal.bands.scalar_type();
   const int64_t batches = tridiagonal.bands.size(1);
   const int64_t order = tridiagonal.bands.size(2);
@@ -82,11 +92,13 @@ Eigenpairs divide_and_conquer(const Condensed& tridiagonal) {
 
   for (int64_t width = 2 * leaf; width <= padded; width *= 2) {
     const at::Tensor couplings = bands[1].view({-1, width}).select(1, width / 2 - 1);
-    vectors =
-        Merge(couplings.size(0), width, dtype).run(values.view({-1, width}), vectors, couplings);
+    const bool root = width == padded;
+    vectors = Merge(couplings.size(0), width, dtype)
+                  .run(values.view({-1, width}), vectors, couplings, root ? order - count : 0,
+                       root ? count : width);
   }
-  return {values.slice(1, 0, order).mul_(scale[0]).mul(tridiagonal.scale),
-          vectors.slice(1, 0, order).slice(2, 0, order)};
+  return {values.slice(1, order - count, order).mul_(scale[0]).mul(tridiagonal.scale),
+          vectors.slice(1, 0, order)};
 }
 
 }  // namespace torch_vk::ops
