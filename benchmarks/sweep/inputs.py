@@ -69,7 +69,7 @@ class Inputs:
     @cached_property
     def regular(self) -> Tensor:
         """Matrices near the identity."""
-        return self.x / (4 * self.n**0.5) + torch.eye(self.n, device=self.device)
+        return torch.eye(self.n, device=self.device).add(self.x, alpha=0.25 / self.n**0.5)
 
     @cached_property
     def definite(self) -> Tensor:

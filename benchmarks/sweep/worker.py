@@ -73,7 +73,8 @@ def serve(device: str, pipe: Connection) -> None:
     warnings.simplefilter("ignore")
     torch.autograd.set_multithreading_enabled(False)
     module, threads = torch.get_device_module(device), torch.get_num_threads()
-    fallbacks, seen = getattr(module, "fallbacks", dict), set()
+    fallbacks: Callable[[], dict[str, int]] = getattr(module, "fallbacks", dict)
+    seen = set[Case]()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the run
     torch.zeros(1, device=device)
     pipe.send(None)
