@@ -74,7 +74,12 @@ void fetch(int slot, Index i) {
     totals[lane] = combine(totals[lane], found[lane]);                                        \
   }
 
-void finish(Index row, Total total) {
+void finish(Index row, Total whole) {
+#if defined(finished) && !WRITES_PARTIALS
+  Real total = finished(whole);
+#else
+  Total total = whole;
+#endif
   FOR_OUTPUTS(DECLARE_OFFSET)
   LOCATE(FOR_OUTPUTS, row, REDUCED_RANK, RANK)
 #if WRITES_PARTIALS

@@ -19,17 +19,35 @@ Total combine(Total x, Total y) { return math_mul(x, y); }
 #define total_of(value, position) T(value)
 Total combine(Total x, Total y) { return x ^ y; }
 
-#elif defined(REDUCE_MAX)
-#define Total Real
+#elif (defined(REDUCE_MAX) || defined(REDUCE_MIN)) && T_IS_INTEGER
+#define Total T
+#define total_of(value, position) T(value)
+#ifdef REDUCE_MAX
 #define NOTHING T_LOWEST
-#define total_of(value, position) Real(value)
-Total combine(Total x, Total y) { return exact_max(x, y); }
-
-#elif defined(REDUCE_MIN)
-#define Total Real
+#define combine max
+#else
 #define NOTHING T_HIGHEST
-#define total_of(value, position) Real(value)
-Total combine(Total x, Total y) { return exact_min(x, y); }
+#define combine min
+#endif
+
+#elif defined(REDUCE_MAX) || defined(REDUCE_MIN)
+// Integers that grow towards the extreme, and then NaN. Comparing them keeps subnormals.
+#define Total Bits
+#define NOTHING key_of(SENSE * T_LOWEST)
+#define total_of(value, position) key_of(Real(value))
+#define combine max
+#ifdef REDUCE_MAX
+#define SENSE 1
+#else
+#define SENSE -1
+#endif
+const Bits SIGN = ~(~Bits(0) >> 1), REVERSAL = SENSE > 0 ? Bits(0) : SIGN;
+
+Total key_of(Real x) {
+  Bits bits = bits_of(x) ^ REVERSAL;
+  return math_isnan(x) ? ~Bits(0) : bits ^ (bits >= SIGN ? ~Bits(0) : SIGN);
+}
+#define finished(key) from_bits(key ^ (key >= SIGN ? SIGN : ~Bits(0)) ^ REVERSAL)
 
 #elif defined(REDUCE_ARGMAX) || defined(REDUCE_ARGMIN)
 #define WRITES_POSITION
