@@ -19,22 +19,28 @@ void fetch_values(Corner corner) {
 void fetch_tiles(Corner corner) {
   Index head = task.head / args.heads_per_key;
   fetch(SCORES, ROWS_OF(key, head, corner.column, span.end, args.key_width));
-  if (STAGGERED == 0) fetch_values(corner);
+#if !STAGGERED
+  fetch_values(corner);
+#endif
 }
 
 void publish_tiles() {
   publish(SCORES);
-  if (STAGGERED == 0) publish(VALUES);
+#if !STAGGERED
+  publish(VALUES);
+#endif
 }
 
 void add_tile(Corner corner, const bool edge) {
   float to_exponent = LATE_SCALE * LOG2_E;
-  if (STAGGERED != 0) fetch_values(corner);
+#if STAGGERED
+  fetch_values(corner);
   Scores scores = score_tile(corner, EARLY_SCALE, edge);
-  if (STAGGERED != 0) {
-    publish(VALUES);
-    fetch_tiles(walk.next);
-  }
+  publish(VALUES);
+  fetch_tiles(walk.next);
+#else
+  Scores scores = score_tile(corner, EARLY_SCALE, edge);
+#endif
   PerRow grown = maxima;
   EACH_FOUR(i, f) {
     vec2 pair = max(scores[i][f].xy, scores[i][f].zw);
@@ -57,7 +63,9 @@ void add_tile(Corner corner, const bool edge) {
     totals[i] += (weights.x + weights.y) + (weights.z + weights.w);
     scores[i][f] = kept_of(weights, corner, i, f);
   }
-  if (STAGGERED != 0) barrier();
+#if STAGGERED
+  barrier();
+#endif
   accumulate(VALUES, scores);
 }
 

@@ -43,7 +43,9 @@ void take_step(bool is_last, const bool edge) {
   Index column = corner.column + (moves ? TILE : 0);
   column = column < span.end ? column : span.first;
   walk.next = Corner(moves ? walk.first_head : corner.head + 1, is_last ? span.end : column);
-  if (STAGGERED == 0) fetch_tiles(walk.next);
+#if !STAGGERED
+  fetch_tiles(walk.next);
+#endif
   add_tile(corner, edge);
   change_tiles();
 }
