@@ -62,8 +62,8 @@ def test_the_sweep_outlives_a_case(harm):
         return cases.Case("neg", "", arguments, "typical", (2, 2), torch.float32, True)
 
     process = worker.Worker("cpu", patience=5)
-    assert process.run(negation(harm), timing=True)["fatal"]
-    assert process.run(negation("x"), timing=True).keys() == {"forward", "backward"}
+    assert process.run(negation(harm), budget=0.001)["fatal"]
+    assert process.run(negation("x"), budget=0.001).keys() == {"forward", "backward"}
 
 
 def test_the_docs_get_each_slow_operator_once():

@@ -18,6 +18,9 @@ from benchmarks.sweep import results
 from benchmarks.sweep.cases import Case, all_cases
 from benchmarks.sweep.worker import Outcome, Worker
 
+# Seconds for each pass: a glance, and a closer look at what then seems slow.
+BUDGETS = 0.0012, 0.005
+
 
 def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.sweep", description=__doc__)
@@ -43,7 +46,7 @@ def compile_all(
         for case in itertools.chain.from_iterable(entries):
             if time.monotonic() > deadline:
                 return
-            outcome = worker.run(case, timing=False)
+            outcome = worker.run(case, budget=0)
             found[worker.device, case] = outcome if "fatal" in outcome else worker
 
     # An entry's cases share kernels, so one worker takes them all. The costly entries come last.
@@ -53,6 +56,15 @@ def compile_all(
         for task in [pool.submit(work, worker, share) for team, share in shares for worker in team]:
             task.result()
     return found
+
+
+def compare(case: Case, runners: list[Worker | Outcome]) -> results.Row:
+    for budget in BUDGETS:
+        outcomes = [r.run(case, budget) if isinstance(r, Worker) else r for r in runners]
+        row = {"entry": case.entry, "case": str(case), "outcomes": outcomes}
+        if results.failures([row]) or results.settled([row]):
+            break
+    return row
 
 
 def main() -> int:
@@ -75,11 +87,8 @@ def main() -> int:
     try:
         with options.json.open("w", buffering=1) as file:
             for case in cases:
-                runners = (compiled.get((team[0].device, case), team[0]) for team in teams)
-                outcomes = [
-                    r.run(case, timing=True) if isinstance(r, Worker) else r for r in runners
-                ]
-                rows.append({"entry": case.entry, "case": str(case), "outcomes": outcomes})
+                runners = [compiled.get((team[0].device, case), team[0]) for team in teams]
+                rows.append(compare(case, runners))
                 print(json.dumps(rows[-1]), file=file)
     except KeyboardInterrupt:
         print(f"interrupted after {len(rows)} of {len(cases)} cases")

@@ -15,9 +15,8 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 from benchmarks.sweep.cases import Case
 from benchmarks.sweep.inputs import arguments_of, function_of
 
-ROUND_SECONDS = 0.0006
 SLOW_SECONDS = 0.02
-KEPT_BYTES = 2**30
+KEPT_SHARE = 1 / 24  # of the device's memory, for a worker's cache
 START_SECONDS = 60
 
 Outcome = dict[str, Any]
@@ -49,7 +48,7 @@ def passes(case: Case, device: str) -> Iterator[tuple[str, Callable[[], object]]
         )
 
 
-def seconds_of(call: Callable[[], object], module: Any, warm: bool) -> float:
+def seconds_of(call: Callable[[], object], module: Any, warm: bool, budget: float) -> float:
     def timed(repeats: int) -> float:
         start = time.perf_counter()
         for _ in range(repeats):
@@ -61,10 +60,12 @@ def seconds_of(call: Callable[[], object], module: Any, warm: bool) -> float:
     first = timed(1)
     if warm and first > SLOW_SECONDS:
         return first
-    second = timed(1)
-    if second > 4 * ROUND_SECONDS:
-        return min(first, second)
-    return min(timed(1 + int(ROUND_SECONDS / second)) for _ in range(2))
+    # A wait has a cost of its own, so the calls that share one grow in number.
+    repeats, seconds = 1, first if warm else timed(1)
+    while repeats == 1 or repeats * seconds < budget / 2:
+        repeats = max(2, min(8 * repeats, int(budget / seconds)))
+        seconds = min(seconds, timed(repeats))
+    return seconds
 
 
 def serve(device: str, pipe: Connection) -> None:
@@ -77,19 +78,21 @@ def serve(device: str, pipe: Connection) -> None:
     seen = set[Case]()
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent ends the run
     torch.zeros(1, device=device)
+    kept = device != "cpu" and KEPT_SHARE * module.get_device_properties(0).total_memory
     pipe.send(None)
     while True:
         try:
-            case, timing = pipe.recv()
-        except EOFError:
+            case, budget = pipe.recv()
+        except (EOFError, ConnectionError):
             return
-        torch.set_num_threads(threads if timing else 1)
+        if torch.get_num_threads() != (wanted := threads if budget else 1):
+            torch.set_num_threads(wanted)
         outcome: Outcome = {}
         try:
             for name, call in passes(case, device):
-                if timing:
+                if budget:
                     before = fallbacks()
-                    seconds = seconds_of(call, module, case in seen)
+                    seconds = seconds_of(call, module, case in seen, budget)
                     outcome[name] = {"seconds": seconds, "on_cpu": fallbacks() != before}
                 else:
                     call()
@@ -97,7 +100,7 @@ def serve(device: str, pipe: Connection) -> None:
         except Exception as error:
             outcome["error"] = f"{type(error).__name__}: {' '.join(str(error).split())[:120]}"
         seen.add(case)
-        if device != "cpu" and module.memory_reserved() > KEPT_BYTES:
+        if kept and module.memory_reserved() > kept:
             module.empty_cache()
         pipe.send(outcome)
 
@@ -121,12 +124,13 @@ class Worker:
             raise TimeoutError(f"no answer in {seconds} s")
         return self.pipe.recv()
 
-    def run(self, case: Case, timing: bool) -> Outcome:
+    def run(self, case: Case, budget: float) -> Outcome:
+        """Times each pass for about `budget` seconds or, with 0, only calls it."""
         if not self.ready:
             self.receive(START_SECONDS)
             self.ready = True
         try:
-            self.pipe.send((case, timing))
+            self.pipe.send((case, budget))
             return dict(self.receive(self.patience))
         except (EOFError, OSError) as error:
             self.process.kill()

@@ -135,12 +135,13 @@ Real expm1_series(Real x) {
 
 Real math_exp(Real x) {
 #if T_BITS == 64
-  if (!(x <= 709.782712893384lf)) return x * T_INFINITY;
-  if (x < -746) return 0;
   // ln 2 in two parts, the first short enough for its product to be exact.
-  Real k = roundEven(x * (1 / T_LN2));
-  Real rest = fma(-k, 1.9082149292705877e-10lf, fma(-k, 0.6931471803691238lf, x));
-  return math_ldexp(1 + expm1_series(rest), int(k));
+  Real limited = clamp(x, -746.0lf, 710.0lf), k = roundEven(limited * (1 / T_LN2));
+  Real rest = fma(-k, 1.9082149292705877e-10lf, fma(-k, 0.6931471803691238lf, limited));
+  // 2^k may be out of range, so half of k goes straight into the exponent.
+  int first = int(k) >> 1;
+  Real scaled = from_bits(bits_of(1 + expm1_series(rest)) + (Bits(first) << FRACTION_BITS));
+  return mix(scaled * power_of_two(int(k) - first), x, isnan(x));
 #else
   // mix() needs no branch. NaN must survive either arm, since a driver that knows x to be negative
   // may drop the upper test.
@@ -180,7 +181,8 @@ Real scaled_log(Real x, Real of_two, Real of_e) {
   int bias = mix(EXPONENT_BIAS, 2 * EXPONENT_BIAS + FRACTION_BITS - 1, subnormal);
   int exponent = int(bits >> FRACTION_BITS) - bias;
   Real result = fma(Real(exponent), of_two, log1p_series(mantissa - 1) * of_e);
-  return mix(mix(mix(x, T_NAN, x < 0), -T_INFINITY, x == 0), result, x > 0 && x < T_INFINITY);
+  bool is_ordinary = bits_of(x) - 1 < bits_of(T_INFINITY) - 1;
+  return mix(mix(mix(x, T_NAN, x < 0), -T_INFINITY, x == 0), result, is_ordinary);
 }
 
 Real math_log(Real x) { return scaled_log(x, T_LN2, 1); }

@@ -112,7 +112,7 @@ def test_margin_losses(shape, reduction, dtype):
     assert_matches_cpu(partial(F.multilabel_margin_loss, reduction=reduction), x, lists, grad=True)
 
 
-def test_margin_losses_of_many_classes():
+def test_margin_losses_of_many_classes(as_gpu):
     x, lists = sample(3, 700), torch.randint(700, (3, 700))
     lists[0, 0] = lists[1, 9] = -1
     lists[1, 2] = lists[1, 5]

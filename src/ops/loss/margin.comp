@@ -18,7 +18,7 @@ void main() {
   if (is_listed) sum = 0;
 
 #ifdef HAS_grad
-  if (is_listed && args.leaves_labels == 0) sum = slope_by_label(at[1], 0, 1);
+  if (is_listed && args.leaves_labels == 0) sum = -sum_for_label(at[1], 0, 1);
   sum *= load_grad(row);
 #elif LISTED
   store_is_label(row, at[1], is_listed);

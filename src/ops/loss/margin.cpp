@@ -41,10 +41,16 @@ class Margins {
   }
 
   at::Tensor forward(int64_t reduction, bool batched, const View& is_label = {}) const {
-    const at::Tensor terms = allocate_tensor({samples_, classes_}, widened(self_.scalar_type()));
-    start("ops/loss/margin.comp", terms, classes_)
-        .output("is_label", as_matrix(is_label), Describe::Strides)
-        .run_over(terms);
+    const bool by_teams = !listed_ && has_many_classes() && samples_ >= tuning().compute_units;
+    const at::Tensor terms =
+        allocate_tensor({samples_, by_teams ? 1 : classes_}, widened(self_.scalar_type()));
+    if (by_teams) {
+      run_teams(start("ops/loss/margin_labels.comp", terms, classes_));
+    } else {
+      start("ops/loss/margin.comp", terms, classes_)
+          .output("is_label", as_matrix(is_label), Describe::Strides)
+          .run_over(terms);
+    }
     return reduce_losses(batched ? terms.sum(1) : terms.sum(), reduction, self_.scalar_type());
   }
 
@@ -58,19 +64,23 @@ class Margins {
           .input("grad", View(grad_output).expand(samples_), Describe::Strides);
       return launch;
     };
-    const bool by_teams = classes_ >= tuning().margin_team_classes;
     start_backward("ops/loss/margin.comp")
-        .index("leaves_labels", static_cast<int64_t>(by_teams))
+        .index("leaves_labels", static_cast<int64_t>(has_many_classes()))
         .run_over(as_matrix(grad_input));
-    if (by_teams) {
-      const Teams teams(samples_, kWorkgroupSize, /*strided=*/false, /*share=*/1, kWorkgroupSize);
-      Launch launch = start_backward("ops/loss/margin_labels.comp");
-      teams.bind(launch).use_subgroups().run_workgroups(teams.workgroups());
+    if (has_many_classes()) {
+      run_teams(start_backward("ops/loss/margin_labels.comp"));
     }
     return grad_input;
   }
 
  private:
+  bool has_many_classes() const { return classes_ >= tuning().margin_team_classes; }
+
+  void run_teams(Launch launch) const {
+    const Teams teams(samples_, kWorkgroupSize, /*strided=*/false, /*share=*/1, kWorkgroupSize);
+    teams.bind(launch).use_subgroups().run_workgroups(teams.workgroups());
+  }
+
   Launch start(Source kernel, const at::Tensor& result, int64_t divisor) const {
     check_dtype(labels_, at::kLong);
     Launch launch(kernel, self_.scalar_type());

@@ -31,9 +31,8 @@ T hinge(Index label, Index other) {
   return value;
 }
 
-#ifdef HAS_grad
-// The derivative by a label's score of its pairs with every `step`th class from `first` on.
-T slope_by_label(Index label, Index first, Index step) {
+// The sum of hinge() over a label's pairs with every `step`th class from `first` on.
+T sum_for_label(Index label, Index first, Index step) {
   int times_listed = 0;
   FOR_LABELS(listed) times_listed += int(listed == label);
   T sum = 0;
@@ -43,9 +42,8 @@ T slope_by_label(Index label, Index first, Index step) {
 #else
     bool is_label = other == label;
 #endif
-    T slope = hinge(label, other);
-    sum -= is_label ? T(0) : slope;
+    T term = hinge(label, other);
+    sum += is_label ? T(0) : term;
   }
   return times_listed * sum;
 }
-#endif

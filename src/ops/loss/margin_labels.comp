@@ -1,5 +1,5 @@
-// The gradients by a sample's labels, each of which is a sum over all classes. A workgroup takes
-// one sample.
+// The sums over all classes: the gradients by a sample's labels, or the loss of its only label.
+// A workgroup takes one sample.
 
 #include "engines/reduce/team.glsl"
 #include "ops/loss/margin.glsl"
@@ -11,7 +11,12 @@ void main() {
   row = workgroup_index();
   if (row >= scores_size(0)) return;
   FOR_LABELS(label) {
-    T sum = team_sum(slope_by_label(label, team_lane(), team_size()));
-    if (team_lane() == 0) store_result(row, label, sum * load_grad(row) / args.divisor);
+    T sum = team_sum(sum_for_label(label, team_lane(), team_size()));
+    if (team_lane() != 0) continue;
+#ifdef HAS_grad
+    store_result(row, label, -sum * load_grad(row) / args.divisor);
+#else
+    store_result(row, 0, sum / args.divisor);
+#endif
   }
 }

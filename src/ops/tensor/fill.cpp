@@ -71,13 +71,21 @@ at::Tensor triangle_indices(int64_t rows, int64_t columns, int64_t diagonal,
   const int64_t lower_size = at::native::get_tril_size(rows, columns, last_lower);
   const int64_t count = upper ? rows * columns - lower_size : lower_size;
   const at::Tensor indices = allocate_tensor({2, count}, dtype.value_or(at::kLong));
+  if (count == 0) {
+    return indices;
+  }
+  const int64_t top = upper ? 0 : std::max<int64_t>(-last_lower, 0);
+  const int64_t left = upper ? std::max<int64_t>(last_lower + 1, 0) : 0;
+  const int64_t bottom = upper ? std::min(rows, columns - last_lower - 1) : rows;
+  const int64_t right = upper ? columns : std::min(columns, rows + last_lower);
   Launch("ops/tensor/triangle_indices.comp", at::kLong)
       .define("UPPER", static_cast<int64_t>(upper))
-      .scalar("rows", rows)
+      .scalar("top", top)
+      .scalar("left", left)
       .scalar("columns", columns)
       .scalar("last_lower", last_lower)
-      .output("indices", indices)
-      .run(count);
+      .output("indices", indices, Describe::Strides)
+      .run_over(View(indices).restride({bottom - top, right - left}, {0, 0}));
   return indices;
 }
 

@@ -1,4 +1,7 @@
-// The row and column of each element of a triangle, in row-major order.
+// The row and column of each element of a triangle, in row-major order. There is a thread for each
+// element of the rectangle around it.
+
+#include "glsl/element.glsl"
 
 // The sum of the widths 1, 2, ... n, each cut off at the last column.
 T staircase(T n) {
@@ -12,18 +15,12 @@ T elements_above(T row) {
 }
 
 void main() {
-  Index element = thread_index();
-  if (element >= indices_size(1)) return;
-  T row = 0;
-  for (T end = args.rows; end - row > 1;) {
-    T middle = row + (end - row) / 2;
-    if (elements_above(middle) <= element) {
-      row = middle;
-    } else {
-      end = middle;
-    }
-  }
+  Index at[2];
+  if (!find_element(at)) return;
+  T row = args.top + at[0], column = args.left + at[1];
+  if ((column - row > args.last_lower) != (UPPER == 1)) return;
   T first_column = UPPER == 1 ? max(row + args.last_lower + 1, T(0)) : T(0);
+  Index element = Index(elements_above(row) + column - first_column);
   store_indices(0, element, row);
-  store_indices(1, element, first_column + element - elements_above(row));
+  store_indices(1, element, column);
 }
