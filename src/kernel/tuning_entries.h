@@ -50,10 +50,10 @@ TILE(column_sum_vectors, 4, 0, 0, 8)
 NUMBER(column_sum_slots_per_unit, 8, 8, 1)
 NUMBER(fused_cross_entropy_elements, 1 << 20, 1 << 20, 1)
 
-TILE(scan_items, 16, 16, 1, 16)
+TILE(scan_items, 8, 8, 1, 16)
 // Longer rows take the radix sort, whose threads hold so many elements.
 TILE(sort_tile, 4096, 1024, 1024, 4096)
-TILE(radix_items, 16, 8, 1, 32)
+NUMBER(radix_items, 12, 8, 1, 16)
 
 // Up to this many values that may meet compare their indices with each other.
 NUMBER(scatter_few_rivals, 16, 16, 1)
@@ -185,8 +185,8 @@ TILE(scan_columns, 32, 32, 1, 256)
 // A line of more tiles is split to fill the device, if that makes at least so many chunks.
 NUMBER(scan_unsplit_tiles, 2, 2, 1)
 NUMBER(scan_workgroups_per_unit, 8, 4, 1)
-NUMBER(scan_min_chunks, 4, 4, 1)
-NUMBER(radix_workgroups_per_unit, 4, 4, 1)
+NUMBER(split_min_chunks, 4, 4, 1)
+NUMBER(radix_workgroups_per_unit, 9, 4, 1)
 // With fewer elements, a radix sort takes half the tile.
 NUMBER(radix_small_per_unit, 8192, 0, 0)
 // Shorter rows are sorted to select from them.
@@ -194,13 +194,13 @@ NUMBER(select_min_length, 1025, 1025, 1)
 NUMBER(select_digit_bits, 11, 8, 8, 12)
 // Longer rows are split to fill the device.
 NUMBER(select_unsplit_length, 16384, 16384, 0)
-NUMBER(select_workgroups_per_unit, 6, 4, 1)
+NUMBER(select_workgroups_per_unit, 4, 4, 1)
 // The counters of a histogram in shared memory, and the points that a thread loads at once.
 TILE(count_slots, 4096, 4096, 2, 8192)
 TILE(count_items, 8, 1, 1, 16)
 NUMBER(count_workgroups_per_unit, 5, 4, 1)
 // The columns that one product of a Cholesky factorisation updates.
-NUMBER(cholesky_strip_width, 1024, 64, 1)
+NUMBER(cholesky_strip_width, 512, 64, 1)
 // The most columns in a panel of LU or QR, and the words of it that a thread holds.
 TILE(panel_width, 32, 8, 4, 32)
 TILE(panel_registers, 128, 32, 16, 128)
@@ -226,3 +226,9 @@ NUMBER(pool_inputs_per_thread, 16, 512, 1)
 NUMBER(pool_threads_per_unit, 2048, 256, 1)
 // From so many classes on, a workgroup sums the gradient by each label of a margin loss.
 NUMBER(margin_team_classes, 64, 64, 1)
+TILE(select_items, 8, 4, 1, 16)
+// A gather from a larger table takes so many columns at a time.
+NUMBER(gather_cached_bytes, 8 << 20, 8 << 20, 0)
+NUMBER(gather_band, 128, 128, 1)
+TILE(scatter_loads_in_flight, 4, 1, 1, 16)
+NUMBER(scatter_max_copies, 64, 4, 1)

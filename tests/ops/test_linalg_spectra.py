@@ -168,6 +168,12 @@ def test_least_squares(shape, sides, driver, dtype):
     assert_matches_cpu(lambda a, b: linalg.lstsq(a, b, driver=driver), a, b)
 
 
+@pytest.mark.filterwarnings("ignore:An output with one or more elements was resized")
+def test_least_squares_empties_the_outputs_that_a_driver_lacks():
+    out = sample(3), sample(2), torch.tensor(7), sample(3)
+    assert_matches_cpu(lambda a, out: linalg.lstsq(a, a[:, 0], out=out), sample(40, 3), out)
+
+
 @pytest.mark.parametrize("driver", ["gelsy", "gelsd"])
 @pytest.mark.parametrize("transposed", [False, True])
 def test_least_squares_of_dependent_columns_is_shortest(transposed, driver):

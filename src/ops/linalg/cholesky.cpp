@@ -16,7 +16,8 @@ class Cholesky {
       : matrices_(std::move(matrices)),
         info_(info),
         width_(array_side(matrices_.size(1),
-                          values_in(tuning().cholesky_panel_width, matrices_.scalar_type()))),
+                          std::max<int64_t>(4, values_in(tuning().cholesky_panel_width,
+                                                         matrices_.scalar_type())))),
         heads_(allocate_column_major(
             {matrices_.size(0), width_, (matrices_.size(1) - 1) / width_ * width_},
             matrices_.scalar_type())) {}

@@ -1,11 +1,36 @@
 // Cholesky's method on up to WIDTH columns, which start at args.offset. A thread keeps one row in
 // registers. Every team factors the diagonal block, the head, and has its own chunk of the rest.
+// A step finishes four columns.
 
 #include "engines/reduce/team.glsl"
 #include "ops/linalg/arithmetic.glsl"
 
-// The head's column from the diagonal down. With two, a step needs only one barrier.
-shared T columns[2][WORKGROUP_SIZE];
+#define FOR_FOUR(k, first) [[unroll]] for (int k = first; k < 4; ++k)
+
+// The head's rows in those columns, from the diagonal down: before the step, and after it.
+shared T4 corner[WORKGROUP_SIZE], finished[WORKGROUP_SIZE];
+
+int failed_at;
+
+// Every thread factors the corner at column j, and solves with it for its own row i.
+T4 finish(T4 own, Index i, int j, int slot) {
+  T4 block[4];
+  FOR_FOUR(k, 0) block[k] = corner[slot + k];
+  FOR_FOUR(k, 0) {
+    Real pivot = real_part(block[k][k]);
+    bool fails = !(pivot > 0) && j + k < a_size(2);
+    if (fails && failed_at == 0) failed_at = int(args.offset) + j + k + 1;
+    T root = as_T(pivot > 0 ? accurate_sqrt(pivot) : 1);
+    Reciprocal divisor = reciprocal_of(root);
+    own[k] = i == j + k && !fails ? root : quotient(own[k], divisor);
+    FOR_FOUR(m, k + 1) block[m][k] = quotient(block[m][k], divisor);
+    FOR_FOUR(n, k + 1) {
+      own[n] -= math_mul(own[k], math_conj(block[n][k]));
+      FOR_FOUR(m, n) block[m][n] -= math_mul(block[m][k], math_conj(block[n][k]));
+    }
+  }
+  return own;
+}
 
 void main() {
   Index matrix = team_row(workgroup_index());
@@ -15,26 +40,31 @@ void main() {
   Index i = in_head ? lane : lane + chunk * (team_size() - WIDTH);
   bool present = matrix < a_size(0) && i < a_size(1);
   bool reports = present && lane == 0 && chunk == 0;
-  int failed_at = reports && args.offset > 0 ? load_info(matrix) : 0;
+  failed_at = reports && args.offset > 0 ? load_info(matrix) : 0;
 
-  // Each step drops the first element, so that one short loop serves all columns.
+  // Each step drops the first elements, so that one short loop serves all columns.
   T row[WIDTH];
-  [[unroll]] for (int c = 0; c < WIDTH; ++c) row[c] = present && c <= i ? load_a(matrix, i, c) : T(0);
+  [[unroll]] for (int c = 0; c < WIDTH; ++c) {
+    row[c] = present && c <= i ? load_a(matrix, i, c) : T(0);
+  }
 
-  for (int j = 0; j < a_size(2); ++j) {
-    if (in_head && lane >= j) columns[j & 1][slot + lane - j] = row[0];
+  for (int j = 0; j < a_size(2); j += 4) {
+    if (lane >= j && lane < j + 4) corner[slot + lane - j] = FOUR_OF(row, 0);
     barrier();
-    Real pivot = real_part(columns[j & 1][slot]);
-    if (failed_at == 0 && !(pivot > 0)) failed_at = int(args.offset) + j + 1;
-    T first = row[0], factor = pivot > 0 ? quotient(first, as_T(pivot)) : T(0);
-    [[unroll]] for (int c = 1; c < WIDTH; ++c) {
-      row[c - 1] = row[c] - math_mul(factor, math_conj(columns[j & 1][slot + c]));
+    T4 own = finish(FOUR_OF(row, 0), i, j, slot);
+    if (in_head && lane >= j) finished[slot + lane - j] = own;
+    barrier();
+    FOR_FOUR(k, 0) {
+      if (present && !in_head) store_a(matrix, i, j + k, own[k]);
+      if (present && in_head && chunk == 0 && j + k < a_size(2)) {
+        store_head(matrix, i, j + k, i >= j + k ? own[k] : T(0));
+      }
     }
-
-    T root = as_T(accurate_sqrt(pivot));
-    T value = pivot > 0 ? (i == j ? root : quotient(first, root)) : first;
-    if (present && !in_head) store_a(matrix, i, j, value);
-    if (present && in_head && chunk == 0) store_head(matrix, i, j, i >= j ? value : T(0));
+    [[unroll]] for (int c = 4; c < WIDTH; ++c) {
+      T4 other = finished[slot + c];
+      row[c - 4] = row[c];
+      FOR_FOUR(k, 0) row[c - 4] -= math_mul(own[k], math_conj(other[k]));
+    }
   }
   if (reports) store_info(matrix, failed_at);
 }

@@ -1,6 +1,6 @@
 // The eigenvalues of a HERMITIAN matrix by two-sided Jacobi rotations, or else the singular values
-// of one that is not wide by one-sided ones, all in shared memory. A team rotates a pair of columns,
-// and the rounds of a sweep pair them as a round-robin tournament does.
+// of one that is not wide by one-sided ones, all in shared memory. A team rotates a pair of
+// columns, and the rounds of a sweep pair them as a round-robin tournament does.
 
 #include "engines/reduce/team.glsl"
 #include "ops/linalg/arithmetic.glsl"
@@ -39,7 +39,8 @@ Rotation rotation_for(Real first, Real second, T off) {
   Real size = math_abs(off), cotangent = (second - first) / (2 * size);  // of twice the angle
   Real tangent = math_copysign(1 / (abs(cotangent) + math_hypot(1, cotangent)), cotangent);
   Real secant = sqrt(1 + tangent * tangent);
-  return Rotation(quotient(off, as_T(size)), tangent / secant, tangent / (1 + secant), tangent * size);
+  return Rotation(quotient(off, as_T(size)), tangent / secant, tangent / (1 + secant),
+                  tangent * size);
 }
 
 // Written as corrections, since a cosine that rounds to 1 would lengthen the columns.

@@ -174,18 +174,18 @@ std::tuple<at::Tensor&, at::Tensor&, at::Tensor&, at::Tensor&> linalg_lstsq_out(
   const at::Tensor x = unbatched(found->solution, batch);
   give(sides.dim() > b.dim() ? x.squeeze(-1) : x, solution, "solution");
   const int64_t columns = self.size(-1);
-  if (self.size(-2) > columns &&
-      (kind == Driver::FullRank ||
-       (kind == Driver::SingularValues && found->rank.eq(columns).all().item().toBool()))) {
-    give(unbatched(found->leftover.abs().square_().sum(1), batch), residuals, "residuals");
-  }
-  if (kind != Driver::FullRank) {
-    give(once_for_each(self, unbatched(found->rank, batch)), rank, "rank");
-  }
-  if (kind == Driver::SingularValues) {
-    give(once_for_each(self, unbatched(found->singular_values, batch)), singular_values,
-         "singular_values");
-  }
+  const bool has_values = kind == Driver::SingularValues;
+  const bool has_residuals =
+      self.size(-2) > columns &&
+      (kind == Driver::FullRank || (has_values && found->rank.eq(columns).all().item().toBool()));
+  const at::Tensor no_values = found->singular_values.new_empty(0);
+  give(has_residuals ? unbatched(found->leftover.abs().square_().sum(1), batch) : no_values,
+       residuals, "residuals");
+  give(kind != Driver::FullRank ? once_for_each(self, unbatched(found->rank, batch))
+                                : found->rank.new_empty(0),
+       rank, "rank");
+  give(has_values ? once_for_each(self, unbatched(found->singular_values, batch)) : no_values,
+       singular_values, "singular_values");
   return {solution, residuals, rank, singular_values};
 }
 

@@ -57,7 +57,8 @@ struct Elimination {
         .output("pivots", pivots, Describe::Strides)
         .output("info", info, Describe::Strides)
         .index("offset", offset);
-    run_teams(launch, teams_of(a.sizes[0], std::max(a.sizes[1], width)), a.numel() * width);
+    run_teams(launch, teams_of(a.sizes[0], std::max<int64_t>({a.sizes[1], width, 4})),
+              a.numel() * width);
   }
 
   void factor_tall_column(int64_t offset) const {

@@ -1,6 +1,7 @@
 // Sorts the eigenvalues of a node's two children into poles, and sets aside those that are
-// eigenvalues already: a pole whose weight is negligible, or one of two close poles after a rotation
-// has given their weight to the other. A workgroup fetches for the one thread that decides.
+// eigenvalues already: a pole whose weight is negligible, or one of two close poles after a
+// rotation has given their weight to the other. A workgroup fetches for the one thread that
+// decides.
 
 #include "ops/linalg/merge.glsl"
 
@@ -17,7 +18,8 @@ int row_of_rank(int k) {
   int half_width = width() / 2, low = max(0, k - half_width), high = min(k, half_width);
   while (low < high) {
     int middle = (low + high) / 2;
-    if (load_values(node, middle) <= load_values(node, half_width + k - 1 - middle)) low = middle + 1;
+    Real rival = load_values(node, half_width + k - 1 - middle);
+    if (load_values(node, middle) <= rival) low = middle + 1;
     else high = middle;
   }
   int right = half_width + k - low;
@@ -28,10 +30,9 @@ int row_of_rank(int k) {
 // The weights are the first child's last row, and the second's first.
 Pole fetch(int k, Real coupling) {
   int half_width = width() / 2, row = row_of_rank(k);
-  Real root = math_sqrt(abs(coupling));
-  Real weight = row < half_width
-                    ? root * load_vectors(2 * node, half_width - 1, row)
-                    : math_copysign(root, coupling) * load_vectors(2 * node + 1, 0, row - half_width);
+  Real weight = math_sqrt(abs(coupling));
+  if (row < half_width) weight *= load_vectors(2 * node, half_width - 1, row);
+  else weight *= sign(coupling) * load_vectors(2 * node + 1, 0, row - half_width);
   return Pole(load_values(node, row), weight, row);
 }
 

@@ -1,5 +1,6 @@
 // A team finds the weight of its pole for which the computed roots are exact. Eigenvectors made
-// from those are orthogonal however close the roots are (Gu and Eisenstat). It also sorts the roots.
+// from those are orthogonal however close the roots are (Gu and Eisenstat). It also sorts the
+// roots.
 
 #include "engines/reduce/team.glsl"
 #include "ops/linalg/merge.glsl"

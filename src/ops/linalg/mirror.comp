@@ -7,5 +7,6 @@ void main() {
   if (!find_element(at)) return;
   Index matrix = at[0], column = at[1], row = at[2];
   T x = load_lower(matrix, max(row, column), min(row, column));
-  store_whole(matrix, row, column, row > column ? x : row < column ? math_conj(x) : as_T(real_part(x)));
+  if (row <= column) x = row < column ? math_conj(x) : as_T(real_part(x));
+  store_whole(matrix, row, column, x);
 }

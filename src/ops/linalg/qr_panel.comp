@@ -10,8 +10,8 @@
 DECLARE_TEAM_REDUCTION(team_sum, T, PLUS)
 
 // The column that is being reflected. The padding spreads the members over the banks.
-#define PITCH (ROWS + 4)
-shared T reflected[WORKGROUP_SIZE / WIDTH * PITCH];
+#define PITCH (ROWS / 4 + 1)
+shared T4 reflected[WORKGROUP_SIZE / WIDTH * PITCH];
 shared T heads[WORKGROUP_SIZE], overlaps[WORKGROUP_SIZE];
 
 T held[ROWS];
@@ -27,7 +27,7 @@ bool is_below(int r, int j) { return r >= WIDTH || row_of(r) > j; }
 void share_column(int j) {
   barrier();
   if (column == j) {
-    FOR_OWN_ROWS(r) reflected[slot + r] = held[r];
+    [[unroll]] for (int r = 0; r < ROWS; r += 4) reflected[slot + r / 4] = FOUR_OF(held, r);
   }
   FOR_OWN_ROWS(r) {
     if (r < WIDTH && row_of(r) == j) heads[team] = held[r];
@@ -38,8 +38,10 @@ void share_column(int j) {
 T find_overlap(int j) {
   T sums[4] = T[](T(0), T(0), T(0), T(0));
   if (column >= j) {
+    T4 x;
     FOR_OWN_ROWS(r) {
-      if (is_below(r, j)) sums[r % 4] += math_mul(math_conj(reflected[slot + r]), held[r]);
+      if (r % 4 == 0) x = reflected[slot + r / 4];
+      if (is_below(r, j)) sums[r % 4] += math_mul(math_conj(x[r % 4]), held[r]);
     }
   }
   return team_sum((sums[0] + sums[1]) + (sums[2] + sums[3]));
@@ -53,8 +55,10 @@ void reflect_by(int j, T overlap) {
   if (column == j) own = h;
   if (column <= j || h.tau == T(0)) return;
   T amount = amount_for(h, heads[team], overlap), scaled = math_mul(amount, h.scale);
+  T4 x;
   FOR_OWN_ROWS(r) {
-    if (is_below(r, j)) held[r] -= math_mul(reflected[slot + r], scaled);
+    if (r % 4 == 0) x = reflected[slot + r / 4];
+    if (is_below(r, j)) held[r] -= math_mul(x[r % 4], scaled);
     else if (row_of(r) == j) held[r] -= amount;
   }
 }

@@ -1,6 +1,6 @@
-// One step towards a tridiagonal matrix if `a` is HERMITIAN, and otherwise towards a bidiagonal one.
-// It applies the update that the last step left, finds the reflector v of the first column, and
-// leaves q = tau a^H v for the next update. So a step reads and writes the matrix once.
+// One step towards a tridiagonal matrix if `a` is HERMITIAN, and otherwise towards a bidiagonal
+// one. It applies the update that the last step left, finds the reflector v of the first column,
+// and leaves q = tau a^H v for the next update. So a step reads and writes the matrix once.
 //
 // A team takes each column, and works out the first for itself.
 
@@ -94,7 +94,9 @@ void main() {
   if (!leads) return;
 
   Reflector h = reflector_for(pivot, sums.squares);
-  if (j >= HEAD && j < rows) store_next_v(matrix, j - HEAD, j == HEAD ? as_T(1) : math_mul(element, h.scale));
+  if (j >= HEAD && j < rows) {
+    store_next_v(matrix, j - HEAD, j == HEAD ? as_T(1) : math_mul(element, h.scale));
+  }
   if (j > 0) {
     store_a(matrix, HEAD, j, head);
     store_next_q(matrix, j - 1, math_conj(amount_for(h, head, sums.overlap)));

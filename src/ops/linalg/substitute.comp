@@ -4,47 +4,50 @@
 #include "engines/reduce/team.glsl"
 #include "ops/linalg/arithmetic.glsl"
 
-// The steps by which loads run ahead.
-#define AHEAD 4
+// The steps that wait for one batch of loads.
+#define STEPS 16
+#define QUADS ((COLUMNS + 3) / 4)
+#define FOR_COLUMNS(c) [[unroll]] for (int c = 0; c < COLUMNS; ++c)
 
 // With two, a step needs only one barrier.
-shared T solved[2][WORKGROUP_SIZE / 4 * COLUMNS];
+shared T4 solved[2][WORKGROUP_SIZE / 4 * QUADS];
 
 void main() {
   Index matrix = team_row(workgroup_index());
   Index first_column = peel(matrix, args.groups[0]) * COLUMNS;
-  int i = team_lane(), slot = int(team_row(0)) * COLUMNS;
-  bool present = matrix < b_size(0) && i < b_size(1);
+  int i = team_lane(), slot = int(team_row(0)) * QUADS, order = int(b_size(1));
+  bool present = matrix < b_size(0) && i < order, divides = present && args.unit_diagonal == 0;
   Index columns = present ? b_size(2) - first_column : 0;
-  int length = present ? i : 0;
 
-  T x[COLUMNS], next[AHEAD];
-  [[unroll]] for (int c = 0; c < COLUMNS; ++c) {
-    x[c] = c < columns ? load_b(matrix, i, first_column + c) : T(0);
+  T x[4 * QUADS];
+  [[unroll]] for (int c = 0; c < 4 * QUADS; ++c) {
+    x[c] = c < COLUMNS && c < columns ? load_b(matrix, i, first_column + c) : T(0);
   }
-  [[unroll]] for (int k = 0; k < AHEAD; ++k) next[k] = k < length ? load_a(matrix, i, k) : T(0);
-  bool divides = present && args.unit_diagonal == 0;
-  T diagonal = divides ? load_a(matrix, i, i) : as_T(1);
+  Reciprocal diagonal = reciprocal_of(divides ? load_a(matrix, i, i) : as_T(1));
 
-  for (int first = 0; first < b_size(1); first += AHEAD) {
-    T row[AHEAD] = next;
-    [[unroll]] for (int k = 0; k < AHEAD; ++k) {
-      if (first + AHEAD + k < length) next[k] = load_a(matrix, i, first + AHEAD + k);
+  for (int first = 0; first < order; first += STEPS) {
+    // Each step drops the first element, so that one short loop serves them all.
+    T row[STEPS];
+    [[unroll]] for (int k = 0; k < STEPS; ++k) {
+      row[k] = present && first + k < i ? load_a(matrix, i, first + k) : T(0);
     }
-    [[unroll]] for (int k = 0; k < AHEAD; ++k) {
-      if (i == first + k) {
-        [[unroll]] for (int c = 0; c < COLUMNS; ++c) {
-          if (divides) x[c] = quotient(x[c], diagonal);
-          solved[k & 1][slot + c] = x[c];
-        }
+    for (int j = first; j < min(first + STEPS, order); ++j) {
+      if (i == j) {
+        if (divides) FOR_COLUMNS(c) x[c] = quotient(x[c], diagonal);
+        [[unroll]] for (int c = 0; c < COLUMNS; c += 4) solved[j & 1][slot + c / 4] = FOUR_OF(x, c);
       }
       barrier();
-      if (i > first + k) {
-        [[unroll]] for (int c = 0; c < COLUMNS; ++c) x[c] -= math_mul(row[k], solved[k & 1][slot + c]);
+      if (i > j) {
+        T4 known;
+        FOR_COLUMNS(c) {
+          if (c % 4 == 0) known = solved[j & 1][slot + c / 4];
+          x[c] -= math_mul(row[0], known[c % 4]);
+        }
       }
+      [[unroll]] for (int k = 1; k < STEPS; ++k) row[k - 1] = row[k];
     }
   }
-  [[unroll]] for (int c = 0; c < COLUMNS; ++c) {
+  FOR_COLUMNS(c) {
     if (c < columns) store_b(matrix, i, first_column + c, x[c]);
   }
 }
