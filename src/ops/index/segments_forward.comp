@@ -5,13 +5,19 @@ DECLARE_TEAM_REDUCTION(team_total, Total, combine)
 
 void main() {
   Segment segment = find_segment();
-  T total = NOTHING;
-  FOR_SHARE(i, segment) total = combine(total, load_data(segment.outer, i, segment.inner));
-  total = team_total(total);
+  Total own = NOTHING;
+  FOR_SHARE(i, segment) own = combine(own, total_of(load_data(segment.outer, i, segment.inner), i));
+  own = team_total(own);
   if (!segment.exists || team_lane() != 0) return;
 #ifdef HAS_initial
-  total = combine(args.initial, total);
-#elif MEAN
+  own = combine(total_of(args.initial, 0), own);
+#endif
+#ifdef finished
+  T total = finished(own);
+#else
+  T total = own;
+#endif
+#if MEAN && !defined(HAS_initial)
   if (segment.start == segment.end) total = T_NAN;
 #endif
   if (MEAN == 1 && segment.start < segment.end) total /= T(segment.end - segment.start);
