@@ -53,7 +53,7 @@ NUMBER(fused_cross_entropy_elements, 1 << 20, 1 << 20, 1)
 TILE(scan_items, 8, 8, 1, 16)
 // Longer rows take the radix sort, whose threads hold so many elements.
 TILE(sort_tile, 4096, 1024, 1024, 4096)
-NUMBER(radix_items, 12, 8, 1, 16)
+NUMBER(radix_items, 12, 8, 1, 15)
 
 // Up to this many values that may meet compare their indices with each other.
 NUMBER(scatter_few_rivals, 16, 16, 1)
@@ -177,14 +177,14 @@ NUMBER(fft_usual_points, 2048, 256, 1)
 NUMBER(fft_max_points, 4096, 0, 0, 4096)
 // From this length on, a real signal is transformed as half as many complex points.
 NUMBER(fft_min_packed_length, 64, 64, 4)
-// From this width on, the forward pass of attention fetches keys and values in turns.
-NUMBER(attention_staggered_head, 160, 160, 0)
+// How many steps apart along k the workgroups of a skinny product start.
+NUMBER(gemm_rotation, 0, 0, 0)
 
 // The lines that a scan takes side by side if they are strided.
 TILE(scan_columns, 32, 32, 1, 256)
 // A line of more tiles is split to fill the device, if that makes at least so many chunks.
 NUMBER(scan_unsplit_tiles, 2, 2, 1)
-NUMBER(scan_workgroups_per_unit, 8, 4, 1)
+NUMBER(scan_workgroups_per_unit, 16, 4, 1)
 NUMBER(split_min_chunks, 4, 4, 1)
 NUMBER(radix_workgroups_per_unit, 9, 4, 1)
 // With fewer elements, a radix sort takes half the tile.
@@ -204,8 +204,8 @@ NUMBER(cholesky_strip_width, 512, 64, 1)
 // The most columns in a panel of LU or QR, and the words of it that a thread holds.
 TILE(panel_width, 32, 8, 4, 32)
 TILE(panel_registers, 128, 32, 16, 128)
-// One kernel solves with a triangle of this order. Where there are more unknowns than these threads,
-// each takes so many columns of float32.
+// One kernel solves with a triangle of this order, or twice it for no more unknowns than these
+// threads. For more, a thread takes so many columns of float32.
 TILE(substitution_order, 128, 32, 4, 256)
 NUMBER(substitution_threads_per_unit, 512, 512, 0)
 TILE(substitution_columns, 8, 4, 1, 16)
@@ -232,3 +232,10 @@ NUMBER(gather_cached_bytes, 8 << 20, 8 << 20, 0)
 NUMBER(gather_band, 128, 128, 1)
 TILE(scatter_loads_in_flight, 4, 1, 1, 16)
 NUMBER(scatter_max_copies, 64, 4, 1)
+// The first steps of a long binary search read shared memory.
+NUMBER(search_tree_levels, 11, 0, 0, 12)
+NUMBER(search_workgroups_per_unit, 4, 4, 1)
+// The widest vector that a pointwise kernel stores. Wider ones go in halves, which do not coalesce.
+TILE(elementwise_store_bytes, 16, 32, 16, 32)
+// With so many, a convolution with few channels takes tiles of 16 x 4 matrices.
+NUMBER(gemm_tall_tiles_per_unit, 4, 4, 1)

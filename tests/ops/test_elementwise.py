@@ -230,3 +230,9 @@ def test_operands_that_are_dense_along_different_dimensions(dtype):
     x, y = sample(3, 12, 11, 44, dtype=dtype), sample(3, 11, 44, 12, dtype=dtype)
     assert_matches_cpu(compute, x, y.permute(0, 3, 1, 2), sample(12, 1, 1, dtype=dtype))
     assert_matches_cpu(torch.sub, sample(132, 140, dtype=dtype), sample(140, 132, dtype=dtype).T)
+
+
+def test_large_results_of_eight_bytes(as_gpu):
+    as_gpu(elementwise_threads_per_unit=0)
+    numbers = torch.randint(-99, 99, (130, 132))
+    assert_matches_cpu(lambda n: (n >> n[0], n.float().long()), numbers, exact=True)

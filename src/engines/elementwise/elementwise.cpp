@@ -16,7 +16,8 @@ namespace {
 bool has_wide_outputs(const at::TensorIteratorBase& iter) {
   bool wide = true;
   for (int output = 0; wide && output < iter.noutputs(); ++output) {
-    wide = operand_view(iter, output).is_vectorizable(0, kVectorWidth);
+    wide = kVectorWidth * iter.element_size(output) <= tuning().elementwise_store_bytes &&
+           operand_view(iter, output).is_vectorizable(0, kVectorWidth);
   }
   return wide;
 }
