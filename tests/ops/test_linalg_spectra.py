@@ -161,7 +161,7 @@ def test_rank_deficient(rank, hermitian):
 @pytest.mark.parametrize("dtype", [torch.float32, slow(torch.complex128)])
 @pytest.mark.parametrize("driver", [None, "gels", "gelsd"])
 @pytest.mark.parametrize(
-    ("shape", "sides"), [((40, 3), (40,)), ((2, 3, 40), (2, 3)), ((2, 1, 40, 3), (1, 3, 40, 2))]
+    ("shape", "sides"), [((40, 13), (40,)), ((2, 13, 40), (2, 13)), ((2, 1, 40, 3), (1, 3, 40, 2))]
 )
 def test_least_squares(shape, sides, driver, dtype):
     a, b = sample(*shape, dtype=dtype), sample(*sides, dtype=dtype)
@@ -177,7 +177,7 @@ def test_least_squares_empties_the_outputs_that_a_driver_lacks():
 @pytest.mark.parametrize("driver", ["gelsy", "gelsd"])
 @pytest.mark.parametrize("transposed", [False, True])
 def test_least_squares_of_dependent_columns_is_shortest(transposed, driver):
-    a = sample(40, 2) @ sample(2, 3)
+    a = sample(40, 2) @ sample(2, 13)
     a = a.T if transposed else a
     b = sample(len(a), 2)
     expected = linalg.lstsq(a, b, driver="gelsd")

@@ -43,6 +43,10 @@ at::Tensor norm_bound(const at::Tensor& matrices) {
 }
 
 bool surely_has_full_rank(const at::Tensor& r, double tolerance) {
+  // The singular values themselves cost less than these launches.
+  if (2 * r.size(1) <= tuning().jacobi_order) {
+    return false;
+  }
   const at::Tensor scaled = r.div(scale_of(r, {1, 2}));
   const at::Tensor inverse = Triangle{.matrix = scaled, .upper = true}.inverse();
   return norm_bound(scaled).mul_(norm_bound(inverse)).max().item().toDouble() * tolerance < 1;

@@ -4,8 +4,9 @@
 #include "engines/reduce/team.glsl"
 #include "ops/linalg/arithmetic.glsl"
 
-// The steps that wait for one batch of loads.
-#define STEPS 16
+// The steps by which loads run ahead.
+#define AHEAD 4
+#define FOR_STEPS(k) [[unroll]] for (int k = 0; k < AHEAD; ++k)
 #define QUADS ((COLUMNS + 3) / 4)
 #define FOR_COLUMNS(c) [[unroll]] for (int c = 0; c < COLUMNS; ++c)
 
@@ -25,26 +26,27 @@ void main() {
   }
   Reciprocal diagonal = reciprocal_of(divides ? load_a(matrix, i, i) : as_T(1));
 
-  for (int first = 0; first < order; first += STEPS) {
-    // Each step drops the first element, so that one short loop serves them all.
-    T row[STEPS];
-    [[unroll]] for (int k = 0; k < STEPS; ++k) {
-      row[k] = present && first + k < i ? load_a(matrix, i, first + k) : T(0);
+  int loads = present ? i : 0;
+  T next[AHEAD];
+  FOR_STEPS(k) next[k] = k < loads ? load_a(matrix, i, k) : T(0);
+  for (int first = 0; first < order; first += AHEAD) {
+    T row[AHEAD] = next;
+    FOR_STEPS(k) {
+      if (first + AHEAD + k < loads) next[k] = load_a(matrix, i, first + AHEAD + k);
     }
-    for (int j = first; j < min(first + STEPS, order); ++j) {
-      if (i == j) {
+    FOR_STEPS(k) {
+      if (i == first + k) {
         if (divides) FOR_COLUMNS(c) x[c] = quotient(x[c], diagonal);
-        [[unroll]] for (int c = 0; c < COLUMNS; c += 4) solved[j & 1][slot + c / 4] = FOUR_OF(x, c);
+        [[unroll]] for (int c = 0; c < COLUMNS; c += 4) solved[k & 1][slot + c / 4] = FOUR_OF(x, c);
       }
       barrier();
-      if (i > j) {
+      if (i > first + k) {
         T4 known;
         FOR_COLUMNS(c) {
-          if (c % 4 == 0) known = solved[j & 1][slot + c / 4];
-          x[c] -= math_mul(row[0], known[c % 4]);
+          if (c % 4 == 0) known = solved[k & 1][slot + c / 4];
+          x[c] -= math_mul(row[k], known[c % 4]);
         }
       }
-      [[unroll]] for (int k = 1; k < STEPS; ++k) row[k - 1] = row[k];
     }
   }
   FOR_COLUMNS(c) {

@@ -16,12 +16,16 @@ View reversed(const View& view, int64_t dim) {
   return result;
 }
 
+/// Whether a thread for each unknown would leave the device idle. Then only latency counts.
+bool has_few_unknowns(const View& b) {
+  return b.numel() <= tuning().substitution_threads_per_unit * tuning().compute_units;
+}
+
 void substitute(const Triangle& triangle, const View& b) {
   const int64_t members = array_side(b.sizes[1], kWorkgroupSize);
-  // A step takes the longer the more columns a thread has, so they are few until threads abound.
-  const bool plenty = b.numel() > tuning().substitution_threads_per_unit * tuning().compute_units;
+
   const int64_t columns =
-      plenty && b.sizes[2] > 1
+      !has_few_unknowns(b) && b.sizes[2] > 1
           ? array_side(b.sizes[2], values_in(tuning().substitution_columns, b.dtype))
           : 1;
   const int64_t groups = ceil_div(b.sizes[2], columns);
@@ -61,11 +65,13 @@ void Triangle::solve(const View& b) const {
   if (b.numel() == 0) {
     return;
   }
-  if (b.sizes[1] <= tuning().substitution_order) {
+  const int64_t leaf =
+      std::min(kWorkgroupSize, tuning().substitution_order * (has_few_unknowns(b) ? 2 : 1));
+  if (b.sizes[1] <= leaf) {
     substitute(*this, b);
     return;
   }
-  const int64_t cut = halfway(b.sizes[1], tuning().substitution_order);
+  const int64_t cut = halfway(b.sizes[1], leaf);
   const Blocks blocks(matrix, cut);
   const Triangle first{blocks.top_left, upper, unit_diagonal};
   const Triangle second{blocks.bottom_right, upper, unit_diagonal};
