@@ -83,12 +83,11 @@ def test_a_mask_needs_a_value_for_each_element():
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-def test_large_gathers(dtype, as_gpu):
+def test_rows_are_gathered_as_vectors(dtype, as_gpu):
     def compute(table, i):
-        columns = i[: 3 * 35].view(3, 35) % table.size(1)
-        return table[i], table[i[:3]], table[:, 1:].index_select(0, i), table.gather(1, columns)
+        return table[i], table[:, 8:].index_select(0, i), table[:, 1:].index_select(0, i)
 
-    as_gpu(gather_threads_per_unit=0, min_vectorized_elements=0)
+    as_gpu(min_vectorized_elements=0)
     table, index = sample(50, 328, dtype=dtype), torch.randint(50, (133,))
     assert_matches_cpu(compute, table, index, exact=True)
     index[-1] = 50
@@ -151,6 +150,15 @@ def test_index_reduce(dtype, reduce):
 def test_scattered_extremes_keep_nan(dtype, reduce):
     values = torch.tensor([1, 2, math.nan, -math.inf, 3], dtype=dtype)
     assert_matches_cpu(lambda i, v: v.scatter_reduce(0, i, v, reduce), REPEATED, values)
+
+
+@pytest.mark.parametrize("reduce", ["amax", "amin"])
+def test_scattered_extremes_of_every_pair(reduce):
+    choices = torch.tensor([0, 1e-42, 1, 2.5, torch.inf, torch.nan])
+    table, *values = torch.cartesian_prod(*[torch.cat([choices, -choices])] * 3).T
+    index = torch.arange(len(table)).repeat(2)
+    arguments = table.contiguous(), index, torch.cat(values)
+    assert_matches_cpu(lambda t, i, v: t.scatter_reduce(0, i, v, reduce), *arguments, exact=True)
 
 
 @pytest.mark.parametrize("reduce", ["add", "multiply"])

@@ -69,11 +69,19 @@ def test_bad_calls():
     assert_raises_like_cpu(lambda x: torch.cummax(x, 0, out=(x.double(), x.long())), sample(3))
 
 
-@pytest.mark.parametrize("columns", [1, 32])
-def test_every_shape_of_tile(columns, as_gpu):
+@pytest.mark.parametrize(("items", "columns"), [(2, 1), (8, 32)])
+def test_every_shape_of_tile(items, columns, as_gpu):
     """Several lines a tile, several tiles a line, and lines in so many chunks as threads or more."""
-    as_gpu(scan_items=2, scan_columns=columns, compute_units=64)
-    shapes = [(700, 1, 1), (300, 3, 1), (9, 130, 1), (50, 5, 3), (2, 3, 700), (3, 1000, 1)]
+    as_gpu(scan_items=items, scan_columns=columns, compute_units=128, min_vectorized_elements=0)
+    shapes = [
+        (700, 1, 1),
+        (300, 3, 1),
+        (9, 130, 1),
+        (9, 132, 1),
+        (50, 5, 3),
+        (2, 3, 700),
+        (3, 9000, 1),
+    ]
     shapes += [(5, 1100, 1), (1, 140_001, 1), (2, 5001, 3), (1, 301, 33), (1, 1100, 130)]
     for shape in shapes:
         values = torch.randint(-9, 10, shape).float()

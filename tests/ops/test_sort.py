@@ -48,16 +48,11 @@ def test_every_level_of_the_network(length, as_gpu):
     assert_matches_cpu(lambda x: x.sort(stable=True), values, exact=True)
 
 
-ROUTES = {
-    "chunks": {"compute_units": 16, "radix_items": 2},
-    "tiles": {"compute_units": 1, "radix_workgroups_per_unit": 1, "radix_small_per_unit": 0},
-    "without subgroups": {"use_subgroups": 0, "radix_items": 4, "compute_units": 4},
-}
-
-
-@pytest.mark.parametrize("route", ROUTES)
-def test_radix_sort(route, as_gpu):
-    as_gpu(**ROUTES[route])
+@pytest.mark.parametrize(
+    "changes", [{}, {"radix_items": 1, "use_subgroups": 0}, {"radix_items": 3}], ids=str
+)
+def test_radix_sort(changes, as_gpu):
+    as_gpu(**changes)
     values = sample(2, 9001)
     values[:, ::5] = SPECIAL[torch.randint(8, (1801,))]
     expected, got = values.sort(stable=True), values.vk().sort(stable=True)
@@ -77,8 +72,8 @@ def test_integers_take_only_the_passes_that_their_range_needs(dtype):
 
 
 SELECTIONS = {
-    "whole rows": {"select_min_length": 1, "radix_items": 2},
-    "chunks": {"select_unsplit_length": 0, "radix_items": 2, "compute_units": 8},
+    "whole rows": {"select_min_length": 1, "select_items": 2},
+    "chunks": {"select_unsplit_length": 0, "select_items": 2, "compute_units": 16},
 }
 
 
@@ -188,6 +183,15 @@ def test_searching(dtype, right):
 
     values = torch.cat([with_ties(3, 400) / 2, SPECIAL[:6].expand(3, 6)], 1)
     assert_matches_cpu(compute, with_ties(3, 50, dtype=dtype), scattered(values))
+
+
+@pytest.mark.parametrize("length", [7, 8, 9, 1000])
+def test_a_search_through_shared_memory_takes_the_steps_of_the_cpu(length, as_gpu):
+    """Among NaNs, the answer depends on them."""
+    as_gpu(search_tree_levels=3)
+    sequence = with_ties(length).sort().values
+    sequence[-length // 3 :] = math.nan
+    assert_matches_cpu(torch.searchsorted, sequence, with_ties(3, 1000), exact=True)
 
 
 @pytest.mark.parametrize("count", [0, 3, 2000])

@@ -8,10 +8,10 @@
 
 namespace torch_vk {
 
-at::Tensor count_bins(Launch& launch, int64_t points, int64_t bins) {
+at::Tensor count_bins(Launch& launch, int64_t points, int64_t bins, bool wide) {
   constexpr int64_t kMostInt32 = std::numeric_limits<int32_t>::max();
   const at::Tensor counts =
-      allocate_tensor({bins}, points <= kMostInt32 ? at::kInt : at::kLong).zero_();
+      allocate_tensor({bins}, wide || points > kMostInt32 ? at::kLong : at::kInt).zero_();
   if (points == 0) {
     return counts;
   }
@@ -28,10 +28,10 @@ at::Tensor count_bins(Launch& launch, int64_t points, int64_t bins) {
   return counts;
 }
 
-at::Tensor count_indices(const at::Tensor& index, int64_t size) {
+at::Tensor count_indices(const at::Tensor& index, int64_t size, bool wide) {
   Launch launch("engines/index/count.comp", at::kInt);
   launch.may_fault(kIndexError).input("chosen", View(index).with_rank(1), Describe::Strides);
-  return count_bins(launch, index.numel(), size);
+  return count_bins(launch, index.numel(), size, wide);
 }
 
 }  // namespace torch_vk

@@ -23,7 +23,8 @@ void main() {
     uint64_t significand = field == 0 ? fraction : fraction | 1u << 23;
     uint64_t halves = significand << (args.extra_bits + 1) >> min(largest - exponent, 63u);
     uint64_t units = (halves + 1) >> 1;
-    if (units != 0) atomic_add_u64(sum_address(place), 0, negative ? ~units + 1 : units);
+    Index turn = workgroup_index(), copy = place + peel(turn, args.copies[0]) * args.places;
+    if (units != 0) atomic_add_u64(sum_address(copy), 0, negative ? ~units + 1 : units);
   }
 #else
   // A stale word only costs an atomic operation.

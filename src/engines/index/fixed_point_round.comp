@@ -24,9 +24,14 @@ float sum_of(uint exponent, uvec2 words) {
 
 void main() {
   Index place = thread_index();
-  if (place >= args.places) return;
+  if (place >= table_size(0)) return;
   uint exponent = SUM_EXPONENT(place);
   if (exponent == 0) return;
-  float sum = sum_of(exponent, uvec2(SUM_WORD(place, 0), SUM_WORD(place, 1)));
+  uint64_t units = 0;
+  for (Index copy = 0; copy < args.copies; ++copy) {
+    Index own = place + copy * args.places;
+    units += packUint2x32(uvec2(SUM_WORD(own, 0), SUM_WORD(own, 1)));
+  }
+  float sum = sum_of(exponent, unpackUint2x32(units));
   store_table_at(place, load_table_at(place) + sum);
 }

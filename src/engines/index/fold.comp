@@ -95,10 +95,10 @@ void main() {
   while (place_at(first) == earlier) ++first;
   while (first < stop) {
     Index place = place_at(first);
-    Value total = LOAD(table, in_table + place);
+    Value total = LOAD(table, in_table + place * args.unit);
     Index end = end_of_run(first, place);
     total = fold_run(total, first, end);
-    STORE(table, in_table + place, total);
+    STORE(table, in_table + place * args.unit, total);
     first = end;
   }
 #else

@@ -50,31 +50,17 @@ Launch Indexing::start(Source source, at::ScalarType dtype) const {
 
 void Indexing::gather(const View& values) const {
   const int64_t last = values.rank() - 1;
-  const bool large = values.numel() >= tuning().min_vectorized_elements;
-  const bool takes_rows = large && index.strides[last] == 0 && values.dtype == table.dtype;
+  const bool takes_rows = values.numel() >= tuning().min_vectorized_elements &&
+                          index.strides[last] == 0 && values.dtype == table.dtype;
   const std::optional<View> table_words = takes_rows ? as_words(whole_table(), last) : std::nullopt;
-  const std::optional<View> value_words = table_words ? as_words(values, last) : std::nullopt;
-  const View& target = value_words ? *value_words : values;
-
+  const std::optional<View> value_words = takes_rows ? as_words(values, last) : std::nullopt;
+  const bool vectors = table_words && value_words;
+  const View& target = vectors ? *value_words : values;
   View threads = target;
-  threads.sizes[last] /= value_words ? kVectorWidth : 1;
-  // The first dimension that is long enough to be cut into nearly equal parts.
-  const int64_t items = tuning().gather_items;
-  const auto* const long_dim =
-      std::ranges::find_if(threads.sizes, [=](int64_t size) { return size >= 8 * items; });
-  const bool splits = long_dim != threads.sizes.end() &&
-                      threads.numel() >= tuning().compute_units * tuning().gather_threads_per_unit;
-  const int64_t split = splits ? long_dim - threads.sizes.begin() : 0;
-  threads.sizes[split] = ceil_div(threads.sizes[split], splits ? items : 1);
-  const int64_t lanes = value_words && split == last ? kVectorWidth : 1;
-
-  start("engines/index/gather.comp", value_words ? at::kUInt32 : table.dtype)
-      .define("VECTORS", static_cast<int64_t>(value_words.has_value()))
-      .define("ITEMS", splits ? items : 1)
-      .define("SPLIT", split)
-      .index("part", threads.sizes[split] * lanes)
-      .index("whole", target.sizes[split])
-      .input("table", value_words ? *table_words : whole_table(), Describe::Strides)
+  threads.sizes[last] /= vectors ? kVectorWidth : 1;
+  start("engines/index/gather.comp", vectors ? at::kUInt32 : table.dtype)
+      .define("VECTORS", static_cast<int64_t>(vectors))
+      .input("table", vectors ? *table_words : whole_table(), Describe::Strides)
       .output("values", target, Describe::Strides)
       .run_over(threads);
 }

@@ -73,11 +73,10 @@ class Scatter {
       run_atomically();  // the order makes no difference
     } else if (rivals_in_line_ && rivals_ <= tuning().scatter_few_rivals) {
       compare_with_rivals();
-    } else if (combine_ == Combine::Replace && may_track(span_of(claimed_places()))) {
+    } else if (combine_ == Combine::Replace && may_track(span_of(packed_places()))) {
       store_last_claimants();
     } else if (combine_ == Combine::Add && widened(whole_.dtype) == at::kFloat &&
-               slice() < tuning().scatter_wide_slice && may_track(span_of(whole_)) &&
-               !keeps_cpu_order()) {
+               slice() < tuning().scatter_wide_slice && is_crowded() && !keeps_cpu_order()) {
       add_in_fixed_point();
     } else {
       sort_and_fold();
@@ -88,6 +87,8 @@ class Scatter {
     Launch launch = indexing_.start("engines/index/atomic.comp", whole_.dtype);
     bind_values(launch)
         .define("ADDS", static_cast<int64_t>(combine_ == Combine::Add))
+        .define("EXTREME",
+                combine_ == Combine::Max ? 1 : -static_cast<int64_t>(combine_ == Combine::Min))
         .output("table", whole_, Describe::Strides)
         .run_over(indexing_.index);
   }
@@ -101,6 +102,12 @@ class Scatter {
   bool may_track(int64_t places) const {
     return rivals_ < kInt32Max && places > 0 &&
            places <= tuning().scatter_few_places + 8 * indexing_.index.numel();
+  }
+
+  /// Whether the places are few, or get several values each.
+  bool is_crowded() const {
+    const int64_t places = span_of(whole_);
+    return may_track(places) && places <= tuning().scatter_few_places + indexing_.index.numel() / 4;
   }
 
   /// Supplies what combine.glsl needs.
@@ -131,25 +138,32 @@ class Scatter {
         .run_over(indexing_.index);
   }
 
-  /// The layout of the slices' first elements, without the gaps between them.
-  View claimed_places() const {
-    View places = corners_.whole_table();
+  /// What the offsets of all the slices' first elements are multiples of.
+  int64_t place_unit() const {
+    const View places = corners_.whole_table();
     int64_t unit = 0;
     for (int64_t dim = 0; dim < places.rank(); ++dim) {
-      places.strides[dim] = places.sizes[dim] > 1 ? places.strides[dim] : 0;
-      unit = std::gcd(unit, places.strides[dim]);
+      unit = std::gcd(unit, places.sizes[dim] > 1 ? places.strides[dim] : 0);
     }
-    for (int64_t& stride : places.strides) {
-      stride /= std::max<int64_t>(unit, 1);
+    return std::max<int64_t>(unit, 1);
+  }
+
+  /// The layout of those elements, in such units.
+  View packed_places() const {
+    View places = corners_.whole_table();
+    const int64_t unit = place_unit();
+    for (int64_t dim = 0; dim < places.rank(); ++dim) {
+      places.strides[dim] = places.sizes[dim] > 1 ? places.strides[dim] / unit : 0;
     }
     return places;
   }
 
   void store_last_claimants() const {
-    const View places = claimed_places();
+    const View places = packed_places();
     const at::Tensor words = allocate_tensor({span_of(places)}, at::kInt).zero_();
     const View claims = View(words).restride(places.sizes, places.strides);
     corners_.start("engines/index/claim.comp", at::kInt)
+        .scalar("crowded", rivals_ > 4 * indexing_.axis.size, at::kInt)
         .indices("rank_strides", rank_strides_)
         .output("claims", claims, Describe::Strides)
         .run_over(corners_.index);
@@ -161,8 +175,13 @@ class Scatter {
 
   void add_in_fixed_point() const {
     constexpr int64_t kWordsPerSum = 3;
-    const int64_t places = span_of(whole_);
-    const at::Tensor sums = allocate_tensor({places, kWordsPerSum}, at::kInt).zero_();
+    // Workgroups take turns at several copies, or their atomic operations would queue up. So they
+    // would if those shared a cache line.
+    constexpr int64_t kLeastPlaces = 64;
+    const int64_t places = std::max(span_of(whole_), kLeastPlaces);
+    const int64_t copies = std::clamp<int64_t>(indexing_.index.numel() / (16 * places), 1,
+                                               tuning().scatter_max_copies);
+    const at::Tensor sums = allocate_tensor({copies, places, kWordsPerSum}, at::kInt).zero_();
     // What 63 bits leave after the significand, and the carries of all rivals.
     const int64_t extra_bits = 63 - std::numeric_limits<float>::digits -
                                static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(rivals_)));
@@ -171,6 +190,8 @@ class Scatter {
       bind_values(launch)
           .define("ADDS", adds)
           .scalar("extra_bits", extra_bits, at::kInt)
+          .index("places", places)
+          .divisors("copies", copies)
           .indices("table_strides", whole_.strides)
           .output("sums", sums, Describe::Address)
           .run_over(indexing_.index);
@@ -178,9 +199,10 @@ class Scatter {
     Launch("engines/index/fixed_point_round.comp", at::kFloat)
         .scalar("extra_bits", extra_bits, at::kInt)
         .index("places", places)
+        .index("copies", copies)
         .input("sums", sums, Describe::Address)
-        .output("table", whole_.restride({places}, {1}), Describe::Address)
-        .run(places);
+        .output("table", whole_.restride({span_of(whole_)}, {1}))
+        .run(span_of(whole_));
   }
 
   /// Values of one place are combined in chunks, and then the chunks. About the square root of
@@ -191,14 +213,16 @@ class Scatter {
   }
 
   void sort_and_fold() const {
+    const View packed = packed_places();
+    const int64_t span = span_of(packed);
     const at::Tensor places =
-        allocate_tensor(corners_.index.sizes, span_of(whole_) <= kInt32Max ? at::kInt : at::kLong);
+        allocate_tensor(corners_.index.sizes, span <= kInt32Max ? at::kInt : at::kLong);
     corners_.start("engines/index/places.comp", places.scalar_type())
-        .indices("table_strides", whole_.strides)
-        .index("span", span_of(whole_))  // so that Index is wide enough
+        .indices("table_strides", packed.strides)
+        .index("span", span)  // so that Index is wide enough
         .result("places", places, Describe::Address)
         .run_over(places);
-    const Ranked sorted = sort_rows(places.view({-1}), Bounds{-1, span_of(whole_)});
+    const Ranked sorted = sort_rows(places.view({-1}), Bounds{-1, std::max<int64_t>(span - 1, 0)});
 
     const at::Tensor chunks =
         allocate_tensor({places.numel() >> chunk_shift(), slice()}, widened(whole_.dtype));
@@ -217,10 +241,11 @@ class Scatter {
       bind_values(launch)
           .define("RANK", indexing_.index.rank())
           .define("LANES", vectors ? kVectorWidth : 1)
-          .define("IN_FLIGHT", tuning().loads_in_flight)
+          .define("IN_FLIGHT", tuning().scatter_loads_in_flight)
           .scalar("chunk_shift", chunk_shift(), at::kInt)
           .index("tasks", tasks)
           .index("stretch", stretch)
+          .index("unit", place_unit())
           .index("count", places.numel())
           .divisors("places_shape", places.sizes())
           .divisors("slice_shape", slice_threads)

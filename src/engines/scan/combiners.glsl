@@ -1,19 +1,27 @@
 // Each kind of scan has a type Total, total_of(value, position), value_of() and combine(), to which
 // NOTHING makes no difference at all. extend() may be a cheaper combine(), for a few in a row.
+// IS_EXACT says that the grouping makes no difference.
 
 #include "glsl/math.glsl"
 
 #if T_IS_INTEGER
-#define sealed(x) (x)
+#define sealed_sum(x) (x)
 #else
 #include "glsl/complex_math.glsl"
 
-// Returns its argument in a way that compilers cannot see through, so that none reassociates
-// the sums or products around it.
+// These return their argument in a way that compilers cannot see through, so that none
+// reassociates what is around it. A factor joins the next addition, and so costs nothing.
+T sealed_sum(T x) { return x * args.one; }
 Real sealed(Real x) { return from_bits(bits_of(x) ^ Bits(args.zero)); }
 #if T_IS_COMPLEX
 T sealed(T z) { return T(sealed(z.x), sealed(z.y)); }
 #endif
+#endif
+
+#if T_IS_INTEGER || defined(SCAN_MAX) || defined(SCAN_MIN)
+#define IS_EXACT true
+#else
+#define IS_EXACT false
 #endif
 
 #if defined(SCAN_SUM)
@@ -21,7 +29,7 @@ T sealed(T z) { return T(sealed(z.x), sealed(z.y)); }
 #define NOTHING T(0)
 #define total_of(value, position) value
 #define value_of(total) total
-Total combine(Total a, Total b) { return sealed(a + b); }
+Total combine(Total a, Total b) { return sealed_sum(a + b); }
 
 #elif defined(SCAN_WIDE_SUM)
 // The same sum twice, so that one which overflows on the way can come back.
@@ -36,7 +44,7 @@ T value_of(Total total) {
   return math_isfinite(total.value) ? total.value : total.shrunk * power_of_two(SHRINKAGE);
 }
 Total combine(Total a, Total b) {
-  return Total(sealed(a.value + b.value), sealed(a.shrunk + b.shrunk));
+  return Total(sealed_sum(a.value + b.value), sealed_sum(a.shrunk + b.shrunk));
 }
 
 #elif defined(SCAN_PRODUCT) && T_IS_INTEGER
@@ -60,12 +68,9 @@ Total normalized(T value, int exponent) {
   return Total(sealed(value * power_of_two(-shift)), clamp(exponent + shift, -LIMIT, LIMIT));
 }
 T value_of(Total total) {
-#if T_IS_COMPLEX
-  return T(math_ldexp(total.mantissa.x, total.exponent),
-           math_ldexp(total.mantissa.y, total.exponent));
-#else
-  return math_ldexp(total.mantissa, total.exponent);
-#endif
+  const int LIMIT = 2 * (EXPONENT_BIAS - 1);
+  int exponent = clamp(total.exponent, -LIMIT, LIMIT), first = exponent >> 1;
+  return sealed(total.mantissa * power_of_two(first)) * power_of_two(exponent - first);
 }
 Total combine(Total a, Total b) {
   return normalized(math_mul(a.mantissa, b.mantissa), a.exponent + b.exponent);

@@ -1,34 +1,34 @@
-// Scans the middle of three dimensions; see scan.cpp. A workgroup moves a tile through shared
-// memory, where a team of threads takes each line, and each thread ITEMS neighbours in it.
-// Without a target it gives only its chunk's totals.
+// Scans the middle of three dimensions; see scan.cpp. A team of threads takes each line of a tile,
+// and each thread ITEMS neighbours in it. Without a target it gives only its chunk's totals.
 
 #include "engines/scan/combiners.glsl"
 
 DECLARE_REFERENCE(Totals, Total, 8)
 #define TOTAL(i) ELEMENT(Totals, args.totals, i, TOTAL_BYTES)
 
-#define TILE (WORKGROUP_SIZE * ITEMS)
-#define SLOT(i) ((i) + ((i) >> 5))
-shared T tile[SLOT(TILE)];
-#ifdef HAS_positions
-shared Index tile_positions[SLOT(TILE)];
-#endif
-
 // The threads' totals, and after them those of each group of FAN threads.
 #define FAN 16
+// The totals that are loaded at once.
+#define BATCH (ITEMS < 4 ? ITEMS : 4)
 #define PREFIX(i) prefixes[(i) + ((i) >> 4)]
 shared Total prefixes[(WORKGROUP_SIZE / FAN + 1) * (FAN + 1)];
 
 int thread = int(gl_LocalInvocationID.x), team = 1 << args.team_shift;
 int member = thread & (team - 1);
 
+#include "engines/scan/tile.glsl"
+
 // Scans FAN entries, and starts anew at each multiple of `period`.
 Total scan_group(int group, int period) {
-  Total running = NOTHING;
-  for (int i = 0; i < FAN; ++i) {
-    if ((i & (period - 1)) == 0) running = NOTHING;
-    running = combine(running, prefixes[group * (FAN + 1) + i]);
-    prefixes[group * (FAN + 1) + i] = running;
+  Total running = NOTHING, terms[BATCH];
+  for (int i = 0; i < FAN; i += BATCH) {
+    int first = group * (FAN + 1) + i;
+    [[unroll]] for (int k = 0; k < BATCH; ++k) terms[k] = prefixes[first + k];
+    [[unroll]] for (int k = 0; k < BATCH; ++k) {
+      if (((i + k) & (period - 1)) == 0) running = NOTHING;
+      running = combine(running, terms[k]);
+      prefixes[first + k] = running;
+    }
   }
   return running;
 }
@@ -36,8 +36,10 @@ Total scan_group(int group, int period) {
 // Gives what precedes a member of the team, within its group and before that.
 void scan_team(Total own, int asker, out Total near, out Total far) {
   const int GROUPS = WORKGROUP_SIZE / FAN;
+  near = far = NOTHING;
   PREFIX(thread) = own;
   barrier();
+  if (team == 1) return;
   if (thread < GROUPS) PREFIX(WORKGROUP_SIZE + thread) = scan_group(thread, team);
   barrier();
   if (team > FAN) {
@@ -45,7 +47,6 @@ void scan_team(Total own, int asker, out Total near, out Total far) {
     barrier();
   }
   int place = thread - member + asker;
-  near = far = NOTHING;
   if (asker % FAN > 0) near = PREFIX(place - 1);
   if (asker >= FAN) far = PREFIX(WORKGROUP_SIZE + place / FAN - 1);
 }
@@ -59,8 +60,15 @@ Total team_total() {
 Total earlier_chunks[3];
 
 Total sum_totals(Index line, Index first, Index end) {
-  Total running = NOTHING;
-  for (Index i = first; i < end; ++i) running = combine(running, TOTAL(line + i * args.inner));
+  Total running = NOTHING, terms[BATCH];
+  for (; first < end; first += BATCH) {
+    [[unroll]] for (int k = 0; k < BATCH; ++k) {
+      terms[k] = TOTAL(line + min(first + k, end - 1) * args.inner);
+    }
+    [[unroll]] for (int k = 0; k < BATCH; ++k) {
+      if (first + k < end) running = combine(running, terms[k]);
+    }
+  }
   return running;
 }
 
@@ -85,65 +93,36 @@ void main() {
 #ifndef HAS_target
   outer = args.workgroups - 1 - outer;  // so that the next launch starts with what is in the cache
 #endif
-  Index width = args.width[0].value;
-  Index first_column = peel(outer, args.grid[1]) * width, chunk = peel(outer, args.grid[0]);
+  Index first_column = peel(outer, args.grid[1]) * args.width[0].value;
+  Index chunk = peel(outer, args.grid[0]);
   outer *= args.slices;
-  Index slices = min(args.slices, args.outer - outer);
-  Index columns = min(width, args.inner - first_column);
-
-  Index slice = thread >> args.team_shift, column = peel(slice, args.width[0]);
-  bool has_line = slice < slices && column < columns;
-  Index line = outer * args.grid[0].value * args.inner + first_column + min(column, columns - 1);
+  find_line(min(args.slices, args.outer - outer), args.inner - first_column);
+  Index line = outer * args.grid[0].value * args.inner + first_column + (has_line ? column : 0);
 #if defined(HAS_totals) && defined(HAS_target)
   find_earlier_chunks(line, chunk);
 #endif
 
-  // A tile as wide as the tensor is one stretch of memory. Any other width divides the workgroup.
-  Index moved_row = thread, moved_column = peel(moved_row, args.width[0]);
-  Index moved = moved_row * args.inner + moved_column;
-
   Total carry = NOTHING;
   Index end = min((chunk + 1) * args.chunk, args.extent);
   for (Index start = chunk * args.chunk; start < end; start += team * ITEMS) {
-    int rows = int(min(end - start, Index(team * ITEMS)));
-    int filled = moved_column < columns ? int(slices * width) * rows : 0;
-    Index corner = (outer * args.extent + start) * args.inner + first_column;
-    T loaded[ITEMS];
+    T values[ITEMS];
+    load_tile((outer * args.extent + start) * args.inner + first_column,
+              int(min(end - start, Index(team * ITEMS))), values);
+    // What lies beyond a line's end comes after all that counts.
+    Total own[ITEMS], running = NOTHING, near, far;
     [[unroll]] for (int k = 0; k < ITEMS; ++k) {
-      bool inside = thread + k * WORKGROUP_SIZE < filled;
-      loaded[k] = as_T(load_source_at(corner + (inside ? moved + k * args.step : 0)));
-    }
-    [[unroll]] for (int k = 0; k < ITEMS; ++k) tile[SLOT(thread + k * WORKGROUP_SIZE)] = loaded[k];
-    barrier();
-
-    int first = member * ITEMS, count = has_line ? min(rows - first, ITEMS) : 0;
-    int first_slot = int((slice * rows + first) * width + column);
-    Total running = NOTHING, near, far;
-    for (int k = 0, i = first_slot; k < count; ++k, i += int(width)) {
-      running = combine(running, total_of(tile[SLOT(i)], start + first + k));
+      own[k] = running = extend(running, total_of(values[k], start + member * ITEMS + k));
     }
     scan_team(running, member, near, far);
     Total next_carry = combine(carry, team_total());
 
 #ifdef HAS_target
-    running = NOTHING;
-    for (int k = 0, i = first_slot; k < count; ++k, i += int(width)) {
-      running = combine(running, total_of(tile[SLOT(i)], start + first + k));
-      Total whole = after_earlier_chunks(extend(carry, extend(far, extend(near, running))));
-      tile[SLOT(i)] = value_of(whole);
-#ifdef HAS_positions
-      tile_positions[SLOT(i)] = Index(whole.position);
-#endif
-    }
-    barrier();
+    if (IS_EXACT) near = after_earlier_chunks(extend(carry, extend(far, near)));
     [[unroll]] for (int k = 0; k < ITEMS; ++k) {
-      int i = thread + k * WORKGROUP_SIZE;
-      if (i >= filled) continue;
-      store_target_at(corner + moved + k * args.step, tile[SLOT(i)]);
-#ifdef HAS_positions
-      store_positions_at(corner + moved + k * args.step, tile_positions[SLOT(i)]);
-#endif
+      own[k] = extend(near, own[k]);
+      if (!IS_EXACT) own[k] = after_earlier_chunks(extend(carry, extend(far, own[k])));
     }
+    store_tile(own);
 #endif
     carry = next_carry;
   }

@@ -13,6 +13,7 @@
 #include <bit>
 
 #include "backend/allocator.h"
+#include "engines/elementwise/operands.h"
 #include "engines/scan/chunks.h"
 #include "kernel/dtypes.h"
 
@@ -31,11 +32,11 @@ int64_t rounded_up(int64_t count) {
 
 /// A workgroup's tile of [outer, length, inner] is [slices, team * items, width].
 struct ScanTile {
-  ScanTile(const View& source, int64_t bytes_per_item) {
-    items = tuning().scan_items;
-    while (items * kWorkgroupSize * bytes_per_item > kSharedBytes / 2) {
-      items /= 2;
-    }
+  ScanTile(const View& source, int64_t most_items, int64_t bytes_per_item) {
+    constexpr int64_t kMostBytes = kSharedBytes / 2 / kWorkgroupSize;
+    const auto fitting =
+        static_cast<int64_t>(std::bit_floor<uint64_t>(kMostBytes / bytes_per_item));
+    items = std::min({most_items, fitting, rounded_up(std::max(source.sizes[1], kVectorWidth))});
     const int64_t side_by_side = std::min(rounded_up(source.sizes[2]), tuning().scan_columns);
     team = std::min(rounded_up(ceil_div(source.sizes[1], items)), kWorkgroupSize / side_by_side);
     const int64_t lines = kWorkgroupSize / team;
@@ -54,7 +55,7 @@ Chunks scan_chunks(const ScanTile& tile, int64_t length, int64_t workgroups) {
   const int64_t tiles = ceil_div(length, span);
   const int64_t filling = tuning().compute_units * tuning().scan_workgroups_per_unit / workgroups;
   // A second launch pays only if it adds many workgroups.
-  const bool splits = tiles > tuning().scan_unsplit_tiles && filling >= tuning().scan_min_chunks;
+  const bool splits = tiles > tuning().scan_unsplit_tiles && filling >= tuning().split_min_chunks;
   // Each workgroup reads its lines' totals, which must not outweigh its own work.
   const int64_t wanted = splits ? std::min(filling, span) : 1;
   return split_into(std::max(wanted, ceil_div(tiles, kMostTilesPerChunk)), length, span);
@@ -65,12 +66,23 @@ void scan(Scan kind, const View& source, const View& target, const View& positio
   const int64_t length = source.sizes[1];
   const int64_t inner = source.sizes[2];
   const auto value_bytes = static_cast<int64_t>(c10::elementSize(widened(target.dtype)));
-  const ScanTile tile(source, value_bytes + (positions.defined() ? positions.element_size() : 0));
+  // Each item of a logarithmic sum is a lot of code.
+  const int64_t most_items = ceil_div(tuning().scan_items, kind == Scan::LogSumExp ? 2 : 1);
+  const ScanTile tile(source, most_items,
+                      value_bytes + (positions.defined() ? positions.element_size() : 0));
   const int64_t column_blocks = ceil_div(inner, tile.width);
   const int64_t unsplit = ceil_div(outer, tile.slices) * column_blocks;
   const Chunks chunks = scan_chunks(tile, length, unsplit);
   // Room for any kind's total: two values, or one and a position.
   const int64_t total_bytes = kind == Scan::Max || kind == Scan::Min ? 16 : 2 * value_bytes;
+
+  // A single row may end within a vector.
+  const auto has_vectors = [&](const View& view) {
+    return view.restride({outer, kVectorWidth}, {length, 1}).is_vectorizable(1, kVectorWidth);
+  };
+  const bool vectors = inner == 1 && tile.items >= kVectorWidth && !positions.defined() &&
+                       source.numel() >= tuning().min_vectorized_elements && has_vectors(source) &&
+                       has_vectors(target);
 
   const auto start = [&] {
     Launch launch("engines/scan/scan.comp", target.dtype);
@@ -78,7 +90,9 @@ void scan(Scan kind, const View& source, const View& target, const View& positio
         .define("ITEMS", tile.items)
         .define("TOTAL_BYTES", total_bytes)
         .scalar("team_shift", std::countr_zero(static_cast<uint64_t>(tile.team)), at::kInt)
+        .define("VECTORS", static_cast<int64_t>(vectors))
         .scalar("zero", 0, at::kInt)
+        .scalar("one", 1, c10::toRealValueType(target.dtype))
         .index("workgroups", unsplit * chunks.count)
         .index("outer", outer)
         .index("extent", length)

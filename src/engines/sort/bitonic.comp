@@ -1,8 +1,12 @@
 // Sorts rows that fit in a tile, which short ones share, with a bitonic network. A thread takes
-// eight entries through three steps at a time.
+// eight entries through three steps at a time. With a rank it gives only that element of a row.
 
 #include "engines/sort/keys.glsl"
 #include "engines/sort/target.glsl"
+#ifdef HAS_rank
+#include "engines/sort/bisect.glsl"
+#include "engines/sort/rank.glsl"
+#endif
 
 // No two threads of a subgroup meet in one bank, whichever three bits their entries differ in.
 #define SLOT(i) ((i) ^ (((i) >> 3) & 31))
@@ -100,8 +104,17 @@ void main() {
     }
   }
 
+#ifdef HAS_rank
+  for (int first = thread << args.levels; first < TILE; first += WORKGROUP_SIZE << args.levels) {
+    if (!locate(first, row, place)) continue;
+    BISECT(numbers, args.extent, !is_nan(tile_keys[SLOT(first + int(middle))]))
+    int slot = SLOT(first + int(wanted_rank(args.extent - numbers)));
+    deliver(row, 0, Index(tile_positions[slot]), tile_keys[slot], true);
+  }
+#else
   for (int entry = thread; entry < TILE; entry += WORKGROUP_SIZE) {
     if (!locate(entry, row, place)) continue;
     deliver(row, place, Index(tile_positions[SLOT(entry)]), tile_keys[SLOT(entry)], true);
   }
+#endif
 }

@@ -97,4 +97,10 @@ Launch& SortTarget::bind(Launch& launch) const {
       .result("positions", positions, Describe::Address);
 }
 
+void bind_rank(Launch& launch, Rank rank) {
+  const Median* const median = std::get_if<Median>(&rank);
+  launch.index("rank", median != nullptr ? -1 : std::get<int64_t>(rank))
+      .scalar("skips_nan", median != nullptr && median->skips_nan, at::kInt);
+}
+
 }  // namespace torch_vk

@@ -51,4 +51,7 @@ struct SortTarget {
   Launch& bind(Launch& launch) const;
 };
 
+/// For a kernel that includes rank.glsl.
+void bind_rank(Launch& launch, Rank rank);
+
 }  // namespace torch_vk

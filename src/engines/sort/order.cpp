@@ -19,17 +19,16 @@ int64_t largest_tile(const Keys& keys) {
   return std::min(tuning().sort_tile, static_cast<int64_t>(std::bit_floor(fitting)));
 }
 
-void sort_keys(const Keys& keys, const SortTarget& target) {
-  if (keys.length() > largest_tile(keys)) {
-    radix_sort(keys, target);
-    return;
-  }
+void run_network(const Keys& keys, const SortTarget& target, std::optional<Rank> rank = {}) {
   constexpr int64_t kSmallestTile = 1024;
   constexpr int64_t kEntriesPerThread = 8;
   const auto levels =
       static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(keys.length() - 1)));
   const int64_t tile = std::max(int64_t{1} << levels, kSmallestTile);
   Launch launch = keys.start("engines/sort/bitonic.comp");
+  if (rank) {
+    bind_rank(launch, *rank);
+  }
   target.bind(launch)
       .define("TILE", tile)
       .scalar("levels", levels, at::kInt)
@@ -37,7 +36,13 @@ void sort_keys(const Keys& keys, const SortTarget& target) {
                       std::min(tile / kEntriesPerThread, kWorkgroupSize));
 }
 
-bool selects(int64_t length) { return length >= tuning().select_min_length; }
+void sort_keys(const Keys& keys, const SortTarget& target) {
+  keys.length() > largest_tile(keys) ? radix_sort(keys, target) : run_network(keys, target);
+}
+
+bool selects(const Keys& keys) {
+  return keys.length() >= tuning().select_min_length || keys.length() > largest_tile(keys);
+}
 
 /// Room for `count` elements of each row.
 Ranked allocate_ranked(const at::Tensor& rows, int64_t count,
@@ -45,20 +50,6 @@ Ranked allocate_ranked(const at::Tensor& rows, int64_t count,
   at::DimVector sizes(rows.sizes());
   sizes.back() = count;
   return {allocate_tensor(sizes, rows.scalar_type()), allocate_tensor(sizes, position_dtype)};
-}
-
-Ranked select_rank(const at::Tensor& rows, int64_t rank, const at::Tensor& ranks) {
-  Ranked found = allocate_ranked(rows, 1);
-  if (rows.numel() > 0) {
-    select_one(Keys(rows, /*descending=*/false), rank, ranks, {found.values, found.positions, {}});
-  }
-  return found;
-}
-
-Ranked leading(const at::Tensor& rows, int64_t count) {
-  Ranked found = allocate_ranked(rows, count);
-  sort_into(rows, /*descending=*/false, found);
-  return found;
 }
 
 }  // namespace
@@ -71,9 +62,9 @@ void sort_into(const at::Tensor& rows, bool descending, const Ranked& out) {
   const DenseOutput values(out.values);
   const DenseOutput positions(out.positions);
   const int64_t kept = out.positions.size(-1);
-  if (kept == 1 && selects(keys.length())) {
+  if (kept == 1 && selects(keys)) {
     select_leading(keys, {values.tensor(), positions.tensor(), {}});
-  } else if (2 * kept <= keys.length() && selects(keys.length())) {
+  } else if (2 * kept <= keys.length() && selects(keys)) {
     const Ranked chosen = allocate_ranked(rows, kept);
     select_leading(keys, {chosen.values, chosen.positions, {}});
     sort_keys(Keys(chosen.values, descending),
@@ -94,20 +85,14 @@ Ranked sort_rows(const at::Tensor& rows, std::optional<Bounds> bounds) {
   return sorted;
 }
 
-Ranked element_of_rank(const at::Tensor& rows, int64_t rank) {
-  if (selects(rows.size(-1))) {
-    return select_rank(rows, rank, at::Tensor());
+Ranked element_of_rank(const at::Tensor& rows, Rank rank) {
+  Ranked found = allocate_ranked(rows, 1);
+  if (rows.numel() > 0) {
+    const Keys keys(rows, /*descending=*/false);
+    const SortTarget target{found.values, found.positions, {}};
+    selects(keys) ? select_one(keys, rank, target) : run_network(keys, target, rank);
   }
-  const Ranked first = leading(rows, rank + 1);
-  return {first.values.slice(-1, rank), first.positions.slice(-1, rank)};
-}
-
-Ranked element_of_rank(const at::Tensor& rows, const at::Tensor& ranks) {
-  if (selects(rows.size(-1))) {
-    return select_rank(rows, 0, ranks.contiguous());
-  }
-  const Ranked all = leading(rows, rows.size(-1));
-  return {all.values.gather(-1, ranks), all.positions.gather(-1, ranks)};
+  return found;
 }
 
 at::Tensor run_starts(const at::Tensor& rows) {

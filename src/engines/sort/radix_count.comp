@@ -1,4 +1,4 @@
-// Counts the digits of each chunk. A pass that STARTS_WORD first makes the words from the keys.
+// Counts the digits of each tile. A pass that STARTS_WORD first makes the words from the keys.
 
 #include "glsl/atomics.glsl"
 #include "engines/sort/radix.glsl"
@@ -18,25 +18,28 @@ uint word_at(Index place) {
 }
 
 void main() {
-  if (!find_chunk()) return;
+  if (!find_tile()) return;
   int thread = local_thread();
   for (int digit = thread; digit < RADIX; digit += WORKGROUP_SIZE) histogram[digit] = 0;
+  uint words[ITEMS];
+  [[unroll]] for (int k = 0; k < ITEMS; ++k) {
+    words[k] = word_at(min(tile_start + thread + k * WORKGROUP_SIZE, args.extent - 1));
+  }
   barrier();
-  for (Index first = chunk_start + thread; first < chunk_end; first += TILE) {
-    uint words[ITEMS];
-    [[unroll]] for (int k = 0; k < ITEMS; ++k) {
-      words[k] = word_at(min(first + k * WORKGROUP_SIZE, chunk_end - 1));
-    }
-    [[unroll]] for (int k = 0; k < ITEMS; ++k) {
-      Index place = first + k * WORKGROUP_SIZE;
-      if (place >= chunk_end) continue;
-      atomicAdd(histogram[digit_of(words[k])], 1u);
-      if (STARTS_WORD == 1) store_words_at(row * args.extent + place, words[k]);
-    }
+  [[unroll]] for (int k = 0; k < ITEMS; ++k) {
+    Index place = tile_start + thread + k * WORKGROUP_SIZE;
+    if (place >= args.extent) continue;
+    atomicAdd(histogram[digit_of(words[k])], 1u);
+    if (STARTS_WORD == 1) store_words_at(row * args.extent + place, words[k]);
   }
   barrier();
   for (int digit = thread; digit < RADIX; digit += WORKGROUP_SIZE) {
-    store_counts_at(counts_of(chunk) + digit, histogram[digit]);
-    add_sums_at(sums_of(chunk >> args.group_shift) + digit, histogram[digit]);
+    uint count = histogram[digit];
+    Node node = own_leaf();
+    store_counts_at(counter_of(node, digit), count);
+    while (node.width > 1 && count > 0) {
+      node = parent_of(node);
+      add_counts_at(counter_of(node, digit), count);
+    }
   }
 }

@@ -1,5 +1,7 @@
-// Moves each chunk's elements to the places of their digits, a tile at a time. A tile is first put
-// in order in shared memory, so that neighbouring threads write neighbouring places.
+// Moves each tile's elements to the places of their digits. They are first put in order in shared
+// memory, so that neighbouring threads write neighbouring places.
+
+#extension GL_KHR_memory_scope_semantics : require
 
 #include "engines/sort/radix.glsl"
 #include "engines/sort/target.glsl"
@@ -13,15 +15,28 @@
 #define BANDS (WORKGROUP_SIZE / LANES)
 #define COUNTERS (BANDS * RADIX)
 
-// In turn the counters, the tile's words and its positions.
+// The counters, and later the tile's positions.
 shared Count scratch[COUNTERS > TILE ? COUNTERS : TILE];
-// For each digit, the place of its next element in the row, and that less its place in the tile.
-shared Count next_places[RADIX], moves[RADIX];
+shared uint tile_words[TILE];
+// For each digit, its elements' places in the row less those in the tile.
+shared Count moves[RADIX];
+
+// Whole tiles are read: the buffers have room beyond their ends.
+#define DECLARE_INPUT(Name, Type, bytes) \
+  layout(buffer_reference, scalar, buffer_reference_align = bytes) restrict readonly buffer Name { \
+    Type v[]; \
+  };
+DECLARE_INPUT(Words, uint, 4)
+DECLARE_INPUT(Positions, Count, COUNT_BYTES)
 
 int thread, band;
 
 #ifdef SUBGROUP_SIZE
-int count_lanes(uvec2 lanes) { return bitCount(lanes.x) + (LANES > 32 ? bitCount(lanes.y) : 0); }
+// Unlike subgroupBarrier(), it leaves loads from other memory in flight.
+void band_barrier() {
+  controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, gl_StorageSemanticsShared,
+                 gl_SemanticsAcquireRelease);
+}
 
 // Counts the digit, and gives how often the band has met it before.
 int rank_in_band(int digit) {
@@ -30,42 +45,45 @@ int rank_in_band(int digit) {
     bool set = (digit & bit) != 0;
     peers &= subgroupBallot(set).xy ^ (set ? 0u : ~0u);
   }
-  int leader = LANES > 32 && peers.y != 0 ? 32 + findMSB(peers.y) : findMSB(peers.x);
-  int earlier = count_lanes(peers & gl_SubgroupLtMask.xy), before = 0;
-  if (leader == gl_SubgroupInvocationID) {
-    before = atomicAdd(scratch[band * RADIX + digit], earlier + 1);
-  }
-  return subgroupShuffle(before, leader) + earlier;
+  if (LANES <= 32) peers.y = 0;
+  ivec2 earlier = bitCount(peers & gl_SubgroupLtMask.xy);
+  int rank = scratch[band * RADIX + digit] + earlier.x + earlier.y;
+  band_barrier();
+  if ((peers & gl_SubgroupGtMask.xy) == uvec2(0)) scratch[band * RADIX + digit] = rank + 1;
+  band_barrier();
+  return rank;
 }
 #else
 int rank_in_band(int digit) { return int(scratch[band * RADIX + digit]++); }
 #endif
 
-// The sum of `count` numbers that lie RADIX apart, with several loads in flight.
-#define ADD_COLUMN(sum, load, first, count)                           \
-  for (Index i = 0; i < count; i += IN_FLIGHT) {                      \
-    [[unroll]] for (int j = 0; j < IN_FLIGHT; ++j) {                  \
-      Count term = load(first + min(i + j, count - 1) * RADIX);       \
-      sum += i + j < count ? term : 0;                                \
-    }                                                                 \
+// How often the earlier tiles have a digit, and the whole row.
+Count count_before_tile(int digit, out Count in_row) {
+  const int IN_FLIGHT = ITEMS < 8 ? ITEMS : 8;
+  Count sum = 0;
+  Node node = own_leaf();
+  for (; node.width > 1; node = parent_of(node)) {
+    Index own = counter_of(node, digit);
+    for (int back = int(node.place & (FAN - 1)); back > 0; back -= IN_FLIGHT) {
+      [[unroll]] for (int k = 0; k < IN_FLIGHT; ++k) {
+        Count term = load_counts_at(own - max(back - k, 1) * RADIX);
+        sum += k < back ? term : 0;
+      }
+    }
   }
-#define IN_FLIGHT (ITEMS < 8 ? ITEMS : 8)
+  in_row = load_counts_at(counter_of(node, digit));
+  return sum;
+}
 
-// A digit's elements follow all smaller digits of the row, and their equals in earlier chunks.
-void find_first_places() {
-  Index group = chunk >> args.group_shift, first_chunk = group << args.group_shift;
+// A digit's elements follow all smaller digits of the row, and their equals in earlier tiles.
+void find_places() {
   Count smaller = 0;
   for (int first = 0; first < RADIX; first += WORKGROUP_SIZE) {
     int digit = first + thread;
-    Count earlier = 0, in_row = 0, in_round;
-    if (digit < RADIX) {
-      ADD_COLUMN(earlier, load_sums_at, sums_of(0) + digit, group)
-      in_row = earlier;
-      ADD_COLUMN(in_row, load_sums_at, sums_of(group) + digit, args.groups - group)
-      ADD_COLUMN(earlier, load_counts_at, counts_of(first_chunk) + digit, chunk - first_chunk)
-    }
-    earlier += smaller + sum_before(in_row, in_round);
-    if (digit < RADIX) next_places[digit] = earlier;
+    Count place = smaller, in_row = 0, in_round;
+    if (digit < RADIX) place += count_before_tile(digit, in_row);
+    place += sum_before(in_row, in_round);
+    if (digit < RADIX) moves[digit] = place;
     smaller += in_round;
   }
 }
@@ -83,68 +101,54 @@ void scan_counters() {
     place += count;
   }
   barrier();
-  for (int digit = thread; digit < RADIX; digit += WORKGROUP_SIZE) {
-    moves[digit] = next_places[digit] - scratch[digit];
-    next_places[digit] = moves[digit] + (digit + 1 < RADIX ? scratch[digit + 1] : TILE);
-  }
+  for (int digit = thread; digit < RADIX; digit += WORKGROUP_SIZE) moves[digit] -= scratch[digit];
 }
 
 void main() {
-  if (!find_chunk()) return;
+  if (!find_tile()) return;
   thread = local_thread(), band = thread / LANES;
-  find_first_places();
-  bool last = args.shift + DIGIT_BITS >= key_bits();
+  Index first = tile_start + band * (LANES * ITEMS) + thread % LANES;
   Index row_start = row * args.extent;
+  Words own_words = Words(args.words + uint64_t(row_start + first) * 4);
+  uint words[ITEMS];
+  [[unroll]] for (int k = 0; k < ITEMS; ++k) words[k] = own_words.v[k * LANES];
+  for (int i = thread; i < COUNTERS; i += WORKGROUP_SIZE) scratch[i] = 0;
+  find_places();
+  int count = int(min(args.extent - tile_start, Index(TILE)));
+  if (count < TILE) {  // padding has the highest digit, and so stays last
+    [[unroll]] for (int k = 0; k < ITEMS; ++k) words[k] |= first + k * LANES < args.extent ? 0u : ~0u;
+  }
 
-  for (Index start = chunk_start; start < chunk_end; start += TILE) {
-    Index first = start + band * (LANES * ITEMS) + thread % LANES;
-    uint words[ITEMS];
-    [[unroll]] for (int k = 0; k < ITEMS; ++k) {
-      Index place = first + k * LANES;
-      // Padding has the highest digit, and so stays last.
-      words[k] = load_words_at(row_start + min(place, chunk_end - 1));
-      words[k] |= place < chunk_end ? 0u : ~0u;
-    }
-    for (int i = thread; i < COUNTERS; i += WORKGROUP_SIZE) scratch[i] = 0;
-    barrier();
-    int ranks[ITEMS];
-    [[unroll]] for (int k = 0; k < ITEMS; ++k) ranks[k] = rank_in_band(digit_of(words[k]));
-    barrier();
-    scan_counters();
-    [[unroll]] for (int k = 0; k < ITEMS; ++k) {
-      ranks[k] += int(scratch[band * RADIX + digit_of(words[k])]);
-    }
-    barrier();
+  int ranks[ITEMS];
+  [[unroll]] for (int k = 0; k < ITEMS; ++k) ranks[k] = rank_in_band(digit_of(words[k]));
+  Count positions[ITEMS];
+  [[unroll]] for (int k = 0; k < ITEMS; ++k) positions[k] = Count(first) + k * LANES;
+  if (args.shift > 0) {
+    Positions own = Positions(args.order + uint64_t(row_start + first) * COUNT_BYTES);
+    [[unroll]] for (int k = 0; k < ITEMS; ++k) positions[k] = own.v[k * LANES];
+  }
+  barrier();
+  scan_counters();
+  [[unroll]] for (int k = 0; k < ITEMS; ++k) {
+    ranks[k] += int(scratch[band * RADIX + digit_of(words[k])]);
+    tile_words[ranks[k]] = words[k];
+  }
+  barrier();
+  [[unroll]] for (int k = 0; k < ITEMS; ++k) scratch[ranks[k]] = positions[k];
+  barrier();
 
-    [[unroll]] for (int k = 0; k < ITEMS; ++k) scratch[ranks[k]] = Count(words[k]);
-    Count positions[ITEMS];
-    [[unroll]] for (int k = 0; k < ITEMS; ++k) {
-      positions[k] = Count(min(first + k * LANES, chunk_end - 1));
+  if (args.shift + DIGIT_BITS >= key_bits()) {
+    for (int slot = thread; slot < count; slot += WORKGROUP_SIZE) {
+      uint word = tile_words[slot];
+      Index place = Index(moves[digit_of(word)]) + slot;
+      deliver(row, place, Index(scratch[slot]), T(word), args.shift < 32);
     }
-    if (args.shift > 0) {
-      [[unroll]] for (int k = 0; k < ITEMS; ++k) {
-        positions[k] = load_order_at(row_start + Index(positions[k]));
-      }
-    }
-    barrier();
-    [[unroll]] for (int k = 0; k < ITEMS; ++k) {
-      words[k] = uint(scratch[thread + k * WORKGROUP_SIZE]);
-    }
-    barrier();
-    [[unroll]] for (int k = 0; k < ITEMS; ++k) scratch[ranks[k]] = positions[k];
-    barrier();
-
-    [[unroll]] for (int k = 0; k < ITEMS; ++k) {
-      int slot = thread + k * WORKGROUP_SIZE;
-      if (slot >= chunk_end - start) continue;
-      Index place = Index(moves[digit_of(words[k])]) + slot;
-      if (last) {
-        deliver(row, place, Index(scratch[slot]), T(words[k]), args.shift < 32);
-      } else {
-        store_next_words_at(row_start + place, words[k]);
-        store_next_order_at(row_start + place, scratch[slot]);
-      }
-    }
-    barrier();
+    return;
+  }
+  for (int slot = thread; slot < count; slot += WORKGROUP_SIZE) {
+    uint word = tile_words[slot];
+    Index offset = row_start + Index(moves[digit_of(word)]) + slot;
+    store_next_words_at(offset, word);
+    store_next_order_at(offset, scratch[slot]);
   }
 }

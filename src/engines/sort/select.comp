@@ -5,6 +5,7 @@
 #include "glsl/atomics.glsl"
 #include "engines/scan/workgroup.glsl"
 #include "engines/sort/keys.glsl"
+#include "engines/sort/rank.glsl"
 #include "engines/sort/target.glsl"
 
 #define BINS (1 << DIGIT_BITS)
@@ -21,11 +22,12 @@ Index row, chunk, chunk_start, chunk_end;
 T prefix = 0;
 Count rank;
 
-// Counts the digit at bits [low, high) of those keys. Gives how many of this thread's are smaller.
-Count count_digits(int low, int high) {
+// Counts the digit at bits [low, high) of those keys. Gives how many of this thread's keys are
+// smaller than all of them, or else are NaN.
+Count count_digits(int low, int high, bool wants_nans) {
   for (int k = 0; k < SHARE; ++k) BIN(thread + k * WORKGROUP_SIZE) = 0;
   barrier();
-  Count smaller = 0;
+  Count others = 0;
   for (Index first = chunk_start + thread; first < chunk_end; first += WORKGROUP_SIZE * ITEMS) {
     T keys[ITEMS];
     [[unroll]] for (int k = 0; k < ITEMS; ++k) {
@@ -35,11 +37,11 @@ Count count_digits(int low, int high) {
       bool inside = first + k * WORKGROUP_SIZE < chunk_end;
       T digit = (keys[k] - prefix) >> low;
       if (inside && digit < T(1 << (high - low))) atomicAdd(BIN(uint(digit)), 1u);
-      smaller += int(inside && keys[k] < prefix);
+      others += int(inside && (wants_nans ? is_nan(keys[k]) : keys[k] < prefix));
     }
   }
   barrier();
-  return smaller;
+  return others;
 }
 
 // Each thread has the counts of its share of the digits.
@@ -58,14 +60,13 @@ void choose_digit(Count counts[SHARE], int low) {
 
 #ifdef HAS_totals
 // The last pass also leaves, for each digit, how many of the chunk's keys are below it.
-void share_counts(int pass, Count smaller, bool last) {
+void share_counts(int pass, Count below, bool last) {
   for (int digit = thread; digit < BINS; digit += WORKGROUP_SIZE) {
     if (BIN(digit) != 0) add_totals(row, pass, digit, BIN(digit));
   }
   if (!last) return;
   Count own = 0;
   for (int k = 0; k < SHARE; ++k) own += Count(BIN(thread * SHARE + k));
-  Count below = sum_of_all(smaller);
   if (thread == 0) store_below(row, chunk, 0, below);
   below += sum_before(own);
   for (int k = 0; k < SHARE; ++k) {
@@ -116,25 +117,27 @@ void main() {
   if (row >= args.rows) return;
   chunk_start = chunk * args.chunk;
   chunk_end = min(chunk_start + args.chunk, args.extent);
-#ifdef HAS_ranks
-  rank = Count(clamp(Index(load_ranks_at(row)), Index(0), args.extent - 1));
-#else
-  rank = Count(args.rank);
-#endif
+  rank = Count(wanted_rank(0));
 
   for (int pass = 0, high = key_bits(); high > 0; ++pass, high -= DIGIT_BITS) {
     int low = max(high - DIGIT_BITS, 0);
-    Count counts[SHARE];
+    bool wants_nans = pass == 0 && counts_nans();
+    Count counts[SHARE], nans = 0;
 #ifdef HAS_totals
     if (pass == args.counted) {
-      share_counts(pass, count_digits(low, high), low == 0);
+      Count others = sum_of_all(count_digits(low, high, wants_nans));
+      if (wants_nans && thread == 0 && others > 0) add_totals(row, 0, BINS, others);
+      share_counts(pass, others, low == 0);
       return;
     }
     [[unroll]] for (int k = 0; k < SHARE; ++k) counts[k] = load_totals(row, pass, thread * SHARE + k);
+    if (wants_nans) nans = load_totals(row, 0, BINS);
 #else
-    count_digits(low, high);
+    Count others = count_digits(low, high, wants_nans);
     [[unroll]] for (int k = 0; k < SHARE; ++k) counts[k] = Count(BIN(thread * SHARE + k));
+    if (wants_nans) nans = sum_of_all(others);
 #endif
+    if (wants_nans) rank = Count(wanted_rank(Index(nans)));
     choose_digit(counts, low);
   }
 

@@ -31,10 +31,23 @@ Point point_at(Index point) {
 #endif
 }
 
+#ifdef HAS_extremes
+#include "glsl/fault.glsl"
+Index bins = counts_size(0);
+T least = load_extremes_at(0), greatest = load_extremes_at(1), margin = T(least == greatest);
+T low = narrow(least - margin), high = narrow(greatest + margin);
+#else
 Index bins = edges_size(0) - 1;
 T low = load_edges(0), high = load_edges(bins);
+#endif
 
 Index bin_of(Point point) {
+#ifdef HAS_extremes
+  if (!math_isfinite(low) || !math_isfinite(high)) {
+    report_number(float(math_isfinite(low) ? high : low));
+    return -1;
+  }
+#endif
   if (point.number < 0 || !(point.value >= low && point.value <= high)) return -1;
 #if INTERPOLATES
   Index bin = interpolate(point.value, low, high, bins);

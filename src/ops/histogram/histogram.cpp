@@ -11,10 +11,14 @@
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
 #include "engines/index/count.h"
+#include "engines/reduce/reduce.h"
 #include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
 namespace {
+
+constexpr FaultKind kUnboundedRange{FaultKind::Raises::RuntimeError,
+                                    "the range reaches {number}, and so is not finite"};
 
 at::Tensor sum_weights(const at::Tensor& numbers, const at::Tensor& weights, int64_t size,
                        at::ScalarType dtype) {
@@ -22,15 +26,15 @@ at::Tensor sum_weights(const at::Tensor& numbers, const at::Tensor& weights, int
   return sums.index_add_(0, numbers, weights.to(dtype).reshape({-1}));
 }
 
-/// The least and the greatest along the first dimension, side by side on the host.
-at::Tensor fetch_extremes(const at::Tensor& points) {
+/// The least and the greatest along the first dimension, side by side.
+at::Tensor extremes_of(const at::Tensor& points) {
   at::DimVector sizes(points.sizes());
   sizes.front() = 2;
   const at::Tensor extremes = allocate_tensor(sizes, points.scalar_type());
   at::Tensor least = extremes[0];
   at::Tensor greatest = extremes[1];
   at::aminmax_out(least, greatest, points, 0);
-  return extremes.cpu();
+  return extremes;
 }
 
 /// How many points each bin has, or their weight.
@@ -81,11 +85,31 @@ void fill_uneven_bins(const at::Tensor& self, const std::optional<at::Tensor>& w
 
 void find_range(const at::Tensor& points, int64_t dims, std::vector<double>& lows,
                 std::vector<double>& highs) {
-  const at::Tensor extremes = fetch_extremes(points.reshape({-1, dims}));
+  const at::Tensor extremes = extremes_of(points.reshape({-1, dims})).cpu();
   for (int64_t dim = 0; dim < dims; ++dim) {
     lows[dim] = extremes[0][dim].item<double>();
     highs[dim] = extremes[1][dim].item<double>();
   }
+}
+
+/// histc over the values' own range, which stays on the device.
+at::Tensor count_over_own_range(const at::Tensor& self, int64_t bins) {
+  const at::Tensor values = self.reshape({-1});
+  const at::Tensor extremes = extremes_of(values);
+  Launch launch("ops/histogram/bins.comp", values.scalar_type());
+  launch.define("INTERPOLATES", 1)
+      .may_fault(kUnboundedRange)
+      .input("values", values)
+      .input("extremes", extremes, Describe::Address);
+  return count_bins(launch, values.numel(), bins).to(values.scalar_type());
+}
+
+/// The greatest of some integers, in one pass. It is the greatest int64 if any is negative.
+int64_t fetch_greatest(const at::Tensor& numbers) {
+  const at::Tensor greatest = allocate_tensor({1}, at::kLong);
+  reduce(iterate_reduction({greatest}, {numbers}), at::kLong,
+         {Reducer::Max, Function("highest_if_negative", "ops/histogram/range.glsl")});
+  return greatest.item<int64_t>();
 }
 
 /// As on CUDA, which truncates the bounds and counts in the dtype of the values.
@@ -98,7 +122,7 @@ at::Tensor count_integers(const at::Tensor& self, int64_t bins, int64_t low, int
   TORCH_CHECK(low <= high, "histc: max must be larger than min");
   const at::Tensor values = self.reshape({-1});
   if (low == high && self.numel() > 0) {
-    const at::Tensor extremes = fetch_extremes(values);
+    const at::Tensor extremes = extremes_of(values).cpu();
     low = extremes[0].item<int64_t>();
     high = extremes[1].item<int64_t>();
   }
@@ -120,6 +144,10 @@ at::Tensor count_integers(const at::Tensor& self, int64_t bins, int64_t low, int
 
 at::Tensor histc(const at::Tensor& self, int64_t bins, const at::Scalar& min,
                  const at::Scalar& max) {
+  if (self.is_floating_point() && self.numel() > 0 && bins > 0 &&
+      min.toDouble() == max.toDouble()) {
+    return count_over_own_range(self, bins);
+  }
   return self.is_floating_point() ? at::native::histogram_histc(self, bins, min, max)
                                   : count_integers(self, bins, min.toLong(), max.toLong());
 }
@@ -142,17 +170,16 @@ at::Tensor bincount(const at::Tensor& self, const std::optional<at::Tensor>& wei
   const bool weighted = weights && weights->defined();
   TORCH_CHECK(!weighted || weights->sizes() == self.sizes(),
               "bincount: the weights must have the input's shape");
-  const at::Tensor numbers =
-      c10::isBarebonesUnsignedType(self.scalar_type()) ? self.to(at::kLong) : self;
-  const at::Tensor extremes = fetch_extremes(numbers);
-  const auto greatest = extremes[1].item<int64_t>();
-  TORCH_CHECK(extremes[0].item<int64_t>() >= 0, "bincount: the input must not be negative");
-  TORCH_CHECK(greatest < std::numeric_limits<int64_t>::max(), "bincount: too many bins");
+  const int64_t greatest = fetch_greatest(self);
+  if (greatest == std::numeric_limits<int64_t>::max()) {
+    const bool negative = self.to(at::kLong).min().item<int64_t>() < 0;
+    TORCH_CHECK(false, "bincount: ", negative ? "the input must not be negative" : "too many bins");
+  }
   const int64_t size = std::max(greatest + 1, minlength);
   if (!weighted) {
-    return count_indices(numbers, size).to(at::kLong);
+    return count_indices(self, size, /*wide=*/true);
   }
-  return sum_weights(numbers.to(at::kLong), *weights, size,
+  return sum_weights(self.to(at::kLong), *weights, size,
                      weights->scalar_type() == at::kFloat ? at::kFloat : at::kDouble);
 }
 

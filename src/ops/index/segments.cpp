@@ -86,7 +86,8 @@ at::Tensor reduce_segments(ReductionType reduction, const at::Tensor& data, cons
   const Segments segments(data, cuts, kLengths);
   at::Tensor result = allocate_tensor(segments.result_sizes(), data.scalar_type());
   Launch launch("ops/index/segments_forward.comp", data.scalar_type());
-  launch.output("result", segments.folded(result), Describe::Strides);
+  launch.define("IN_FLIGHT", 2 * tuning().loads_in_flight)
+      .output("result", segments.folded(result), Describe::Strides);
   segments.run(launch, reduction, initial);
   return result;
 }

@@ -29,6 +29,3 @@ Segment find_segment() {
   }
   return segment;
 }
-
-#define FOR_SHARE(i, segment) \
-  for (Index i = segment.start + team_lane(); i < segment.end; i += team_size())

@@ -6,6 +6,9 @@ Index add_counts(Index a, Index b) { return a + b; }
 DECLARE_TEAM_REDUCTION(team_count_of, Index, add_counts)
 #endif
 
+#define FOR_SHARE(i, segment) \
+  for (Index i = segment.start + team_lane(); i < segment.end; i += team_size())
+
 T value_at(Segment segment, Index i) { return load_data(segment.outer, i, segment.inner); }
 
 bool attains(T value, T extreme) { return value == extreme || isnan(value); }

@@ -6,7 +6,15 @@ DECLARE_TEAM_REDUCTION(team_total, Total, combine)
 void main() {
   Segment segment = find_segment();
   Total own = NOTHING;
-  FOR_SHARE(i, segment) own = combine(own, total_of(load_data(segment.outer, i, segment.inner), i));
+  for (Index i = segment.start + team_lane(); i < segment.end; i += IN_FLIGHT * team_size()) {
+    T values[IN_FLIGHT];
+    [[unroll]] for (int k = 0; k < IN_FLIGHT; ++k) {
+      values[k] = load_data(segment.outer, min(i + k * team_size(), segment.end - 1), segment.inner);
+    }
+    [[unroll]] for (int k = 0; k < IN_FLIGHT; ++k) {
+      if (i + k * team_size() < segment.end) own = combine(own, total_of(values[k], 0));
+    }
+  }
   own = team_total(own);
   if (!segment.exists || team_lane() != 0) return;
 #ifdef HAS_initial

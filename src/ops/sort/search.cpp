@@ -6,6 +6,7 @@
 #include <ATen/ops/result_type.h>
 
 #include "backend/allocator.h"
+#include "engines/scan/chunks.h"
 #include "engines/sort/order.h"
 #include "generated/sort.h"
 #include "kernel/launch.h"
@@ -27,12 +28,22 @@ void search(Launch& launch, const at::Tensor& sequence, const at::Tensor& sorter
     return tensor.defined() ? tensor.reshape({rows, tensor.numel() / rows}) : tensor;
   };
   const DenseOutput dense(out);
-  const at::Tensor result = as_matrix(dense.tensor());
-  launch.input("sequence", as_matrix(sequence))
+  const int64_t count = out.numel();
+  // A tree pays if it is full, and if each workgroup looks up more values than it has nodes.
+  const int64_t levels = tuning().search_tree_levels;
+  const int64_t workgroups = tuning().compute_units * tuning().search_workgroups_per_unit;
+  const bool has_tree =
+      rows == 1 && sequence.numel() >> levels > 0 && count / workgroups >> levels > 0;
+  const Chunks chunks = split_into(has_tree ? workgroups : count, count, kWorkgroupSize);
+  launch.define("LEVELS", has_tree ? levels : 0)
+      .index("count", count)
+      .index("chunk", chunks.length)
+      .divisors("columns", count / rows)
+      .input("sequence", as_matrix(sequence))
       .input("sorter", as_matrix(sorter), Describe::Strides)
       .input("values", as_matrix(values), Describe::Strides)
-      .output("result", result, Describe::Strides)
-      .run_over(result);
+      .output("result", dense.tensor(), Describe::Address)
+      .run_workgroups(chunks.count);
   dense.write_back();
 }
 

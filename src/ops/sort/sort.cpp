@@ -42,24 +42,16 @@ Outputs pick(const char* name, const at::Tensor& self, int64_t dim, bool keepdim
   check_dtype(indices, at::kLong);
   const Ranked chosen = choose(rows_along(self, dim));
   const auto shaped = [&](const at::Tensor& column) {
-    const at::Tensor flat = column.squeeze(-1).contiguous();
+    const at::Tensor flat = column.squeeze(-1);
     return keepdim && self.dim() > 0 ? flat.unsqueeze(dim) : flat;
   };
   return {copy_result(shaped(chosen.values), values),
           copy_result(shaped(chosen.positions), indices)};
 }
 
-/// The lower median. Unless NaN is skipped, the first NaN stands for a row that has one.
 Ranked median_of(const at::Tensor& rows, bool skip_nan) {
   refuse_bool("median", rows);
-  const int64_t middle = (rows.size(-1) - 1) / 2;
-  if (!rows.is_floating_point()) {
-    return element_of_rank(rows, middle);
-  }
-  const at::Tensor numbers = rows.eq(rows).sum(-1, /*keepdim=*/true);
-  const at::Tensor rank = skip_nan ? numbers.sub(1).div(2, "trunc")
-                                   : numbers.masked_fill(numbers.eq(rows.size(-1)), middle);
-  return element_of_rank(rows, rank);
+  return element_of_rank(rows, Median{skip_nan});
 }
 
 Outputs median_along(const at::Tensor& self, int64_t dim, bool keepdim, at::Tensor& values,
@@ -73,7 +65,7 @@ at::Tensor median_of_all(const at::Tensor& self, bool skip_nan) {
     const at::Tensor nan = at::scalar_tensor(std::numeric_limits<float>::quiet_NaN(), at::kFloat);
     return nan.to(self.scalar_type()).to(self.device());
   }
-  return median_of(self.reshape({-1}), skip_nan).values.squeeze(0).contiguous();
+  return median_of(self.reshape({-1}), skip_nan).values.squeeze(0);
 }
 
 /// The last occurrence of the smallest of the most frequent values.
