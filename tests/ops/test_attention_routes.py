@@ -138,7 +138,7 @@ def test_wide_heads_are_summed_in_slices(features, dtype, tune):
 @pytest.mark.parametrize(
     ("dtype", "entries"),
     [
-        (torch.float16, {"scores_in_registers": 1, "subgroups": 2, "staggered_head": 0}),
+        (torch.float16, {"scores_in_registers": 1, "subgroups": 2}),
         slow(torch.float16, {"scores_in_registers": 0, "row_blocks": 2, "stages": 2}),
         slow(torch.float16, {"scores_in_registers": 1, "row_blocks": 2, "tile_blocks": 8}),
         slow(torch.float16, {"scores_in_registers": 0, "subgroups": 8, "tile_blocks": 1}),

@@ -1,6 +1,7 @@
 // Attention with a running softmax: when a row's maximum grows, its sums shrink to match.
 
 #define HOLDS_KEYS 0
+#define STAGGERED
 #include "ops/flash/attention.glsl"
 
 // A positive scale that no mask follows can wait until the exponent, which has a factor anyway.
@@ -9,38 +10,22 @@
 
 PerRow maxima, totals;
 
-void fetch_values(Corner corner) {
-  Index head = task.head / args.heads_per_key;
-  fetch(VALUES, own_slice(ROWS_OF(value, head, corner.column, span.end, args.value_width), VALUES));
-}
-
-// If STAGGERED, values arrive while keys are multiplied and the other way round, so that they wait
-// in the same registers.
+// Values arrive while keys are multiplied and the other way round, so they wait in the same
+// registers, and each goes into shared memory while the other is read.
 void fetch_tiles(Corner corner) {
   Index head = task.head / args.heads_per_key;
   fetch(SCORES, ROWS_OF(key, head, corner.column, span.end, args.key_width));
-#if !STAGGERED
-  fetch_values(corner);
-#endif
 }
 
-void publish_tiles() {
-  publish(SCORES);
-#if !STAGGERED
-  publish(VALUES);
-#endif
-}
+void publish_tiles() { publish(SCORES); }
 
 void add_tile(Corner corner, const bool edge) {
   float to_exponent = LATE_SCALE * LOG2_E;
-#if STAGGERED
-  fetch_values(corner);
+  Index head = task.head / args.heads_per_key;
+  fetch(VALUES, own_slice(ROWS_OF(value, head, corner.column, span.end, args.value_width), VALUES));
   Scores scores = score_tile(corner, EARLY_SCALE, edge);
   publish(VALUES);
   fetch_tiles(walk.next);
-#else
-  Scores scores = score_tile(corner, EARLY_SCALE, edge);
-#endif
   PerRow grown = maxima;
   EACH_FOUR(i, f) {
     vec2 pair = max(scores[i][f].xy, scores[i][f].zw);
@@ -63,9 +48,7 @@ void add_tile(Corner corner, const bool edge) {
     totals[i] += (weights.x + weights.y) + (weights.z + weights.w);
     scores[i][f] = kept_of(weights, corner, i, f);
   }
-#if STAGGERED
   barrier();
-#endif
   accumulate(VALUES, scores);
 }
 

@@ -28,11 +28,17 @@ void start_walk(Index first_head, Index heads) {
   fetch_tiles(walk.next);
 }
 
-// With two stages, tiles go where nobody still reads. So do STAGGERED ones: that kernel has a
-// barrier between its two products, and fetches the next tile there.
+// A STAGGERED kernel fetches the next tile itself, and has a barrier between its two products. Then,
+// and with two stages, tiles go where nobody still reads.
+#ifdef STAGGERED
+const bool READS_OTHER_TILES = true;
+#else
+const bool READS_OTHER_TILES = STAGES == 2;
+#endif
+
 void change_tiles() {
   if (STAGES == 2) stage ^= 1;
-  else if (STAGGERED == 0) barrier();
+  if (!READS_OTHER_TILES) barrier();
   publish_tiles();
   barrier();
 }
@@ -43,7 +49,7 @@ void take_step(bool is_last, const bool edge) {
   Index column = corner.column + (moves ? TILE : 0);
   column = column < span.end ? column : span.first;
   walk.next = Corner(moves ? walk.first_head : corner.head + 1, is_last ? span.end : column);
-#if !STAGGERED
+#ifndef STAGGERED
   fetch_tiles(walk.next);
 #endif
   add_tile(corner, edge);
@@ -52,7 +58,7 @@ void take_step(bool is_last, const bool edge) {
 
 void finish_walk() {
   // The rows that are held may have passed through the tiles' memory.
-  if (STAGES == 2 || STAGGERED != 0) barrier();
+  if (READS_OTHER_TILES) barrier();
   change_tiles();
   Index step = 0;
   if (PLAIN_LOOP != 0) {

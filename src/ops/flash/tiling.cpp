@@ -92,12 +92,10 @@ class CooperativeTiling {
     tiling_.rows = subgroups_ * row_blocks * side_;
     tiling_.own_rows = row_blocks * layout_.own_rows;
     tiling_.tile = tile;
-    tiling_.stages = tuning().attention_stages;
+    tiling_.stages = pass_ == Pass::Forward ? 1 : tuning().attention_stages;
     if (!fits_shared_memory(bytes())) {
       tiling_.stages = 1;
     }
-    tiling_.staggered = pass_ == Pass::Forward && tiling_.stages == 1 &&
-                        tiling_.key_head >= tuning().attention_staggered_head;
     return fits_shared_memory(bytes());
   }
 
@@ -115,8 +113,7 @@ class CooperativeTiling {
     const int64_t scores = halves * tiling_.tile / 2;
     const int64_t row =
         held_features(pass_, tiling_) / 2 + summed_features(pass_, tiling_) + scores;
-    const int64_t coming =
-        tiling_.tile * (tiling_.key_head + (tiling_.staggered ? 0 : tiling_.value_head)) / 2;
+    const int64_t coming = tiling_.tile * (tiling_.key_head + tiling_.value_head) / 2;
     return (tiling_.rows * row + coming) / tiling_.workgroup_size;
   }
 
@@ -161,7 +158,6 @@ void Tiling::describe_to(Launch& launch) const {
       .define("OWN_ROWS", own_rows)
       .define("TILE", tile)
       .define("STAGES", stages)
-      .define("STAGGERED", static_cast<int64_t>(staggered))
       .define("SLICES", slices)
       .define("KEY_HEAD", key_head)
       .define("VALUE_HEAD", value_head)

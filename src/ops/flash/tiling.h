@@ -23,8 +23,6 @@ struct Tiling {
   int64_t own_rows = 0;  ///< of a thread
   int64_t tile = 0;
   int64_t stages = 1;
-  /// Whether keys and values are fetched in turns, and not together.
-  bool staggered = false;
   int64_t workgroup_size = 0;
   int64_t slices = 1;
   int64_t key_head = 0;
