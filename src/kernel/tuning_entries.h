@@ -25,6 +25,8 @@ NUMBER(min_vectorized_elements, 16384, 16384, 0)
 // Once a pointwise launch has this many threads, each takes up to so many bytes of an input.
 NUMBER(elementwise_threads_per_unit, 4096, 4096, 0)
 TILE(elementwise_bytes_per_thread, 32, 0, 0, 128)
+// The widest vector that it stores. Wider ones go in halves, which do not coalesce.
+TILE(elementwise_store_bytes, 16, 32, 16, 32)
 // Whether a pass over a large tensor starts at the end that the last one left in the cache.
 NUMBER(alternate_sweeps, 1, 1, 0)
 TILE(foreach_chunk, 4096, 4096, 1024, 65536)
@@ -50,23 +52,52 @@ TILE(column_sum_vectors, 4, 0, 0, 8)
 NUMBER(column_sum_slots_per_unit, 8, 8, 1)
 NUMBER(fused_cross_entropy_elements, 1 << 20, 1 << 20, 1)
 
-TILE(scan_items, 8, 8, 1, 16)
+// A line is split among workgroups only if that makes at least so many chunks.
+NUMBER(split_min_chunks, 4, 4, 1)
+TILE(scan_items, 8, 4, 1, 16)
+// The lines that a scan takes side by side if they are strided.
+TILE(scan_columns, 32, 32, 1, 256)
+// A line of more tiles is split to fill the device.
+NUMBER(scan_unsplit_tiles, 2, 2, 1)
+NUMBER(scan_workgroups_per_unit, 16, 4, 1)
+
 // Longer rows take the radix sort, whose threads hold so many elements.
 TILE(sort_tile, 4096, 1024, 1024, 4096)
-NUMBER(radix_items, 12, 8, 1, 15)
+NUMBER(radix_items, 12, 4, 1, 15)
+// Shorter rows are sorted to select from them.
+NUMBER(select_min_length, 1025, 1025, 1)
+NUMBER(select_digit_bits, 11, 8, 8, 12)
+TILE(select_items, 8, 2, 1, 16)
+// Longer rows are split to fill the device.
+NUMBER(select_unsplit_length, 16384, 16384, 0)
+NUMBER(select_workgroups_per_unit, 4, 4, 1)
+// The first steps of a long binary search read shared memory.
+NUMBER(search_tree_levels, 11, 0, 0, 12)
+NUMBER(search_workgroups_per_unit, 4, 4, 1)
 
+// The counters of a histogram in shared memory, and the points that a thread loads at once.
+TILE(count_slots, 4096, 4096, 2, 8192)
+TILE(count_items, 8, 1, 1, 16)
+NUMBER(count_workgroups_per_unit, 5, 4, 1)
 // Up to this many values that may meet compare their indices with each other.
 NUMBER(scatter_few_rivals, 16, 16, 1)
 // From this width on, sorting one index a slice costs less than passes over all the values.
 NUMBER(scatter_wide_slice, 16, 16, 1)
 // A scatter may keep words for this many places, however few values it has.
 NUMBER(scatter_few_places, 1 << 18, 1 << 18, 0)
+// Few places are summed in up to so many copies, so that fewer atomic additions collide.
+NUMBER(scatter_max_copies, 64, 4, 1)
+// The most sorted indices among which one thread looks for the starts of runs.
+NUMBER(scatter_max_stretch, 16, 16, 1)
+TILE(scatter_loads_in_flight, 4, 1, 1, 16)
 
 // A matrix with no more results is not tiled.
 NUMBER(gemm_untiled_results, 32, 32, 1)
 // Whether tiles may be 8 units a side and not only 4, and whether they may go deeper along k.
 NUMBER(gemm_large_tiles, 1, 1, 0)
 NUMBER(gemm_deep_tiles, 1, 0, 0)
+// With so many, a convolution with few channels takes tiles of 16 x 4 matrices.
+NUMBER(gemm_tall_tiles_per_unit, 4, 4, 1)
 // Whether tiles that lie inside plain matrices have a kernel without checks.
 NUMBER(gemm_unchecked_loads, 1, 0, 0)
 // With 0 these follow the shape. What the device has no room for is cut down.
@@ -165,77 +196,38 @@ NUMBER(rnn_tiled_reads, 160 << 10, 160 << 10, 0)
 NUMBER(rnn_short_sum_lines, 128, 128, 0)
 NUMBER(rnn_short_sum_terms_per_unit, 128 << 10, 128 << 10, 0)
 
-// The columns that one kernel of a Cholesky factorisation takes, if they are float32.
+// The columns that one kernel of a Cholesky factorisation takes if they are float32, and that one
+// of its products updates.
 TILE(cholesky_panel_width, 64, 8, 4, 64)
+NUMBER(cholesky_strip_width, 512, 64, 1)
+// The most columns in a panel of LU or QR, and the words of it that a thread holds.
+TILE(panel_width, 32, 8, 4, 32)
+TILE(panel_registers, 128, 32, 16, 128)
 NUMBER(qr_reflectors_at_once, 128, 128, 1)
+// One kernel solves with a triangle of this order, or twice it for no more unknowns than these
+// threads. For more, a thread takes so many columns of float32.
+TILE(substitution_order, 128, 32, 4, 256)
+NUMBER(substitution_threads_per_unit, 512, 512, 0)
+TILE(substitution_columns, 8, 4, 1, 16)
+// Up to this order, one workgroup finds a matrix's eigenvalues or its SVD.
 TILE(jacobi_order, 32, 16, 4, 32)
-// With more taps, a resize takes its axes one at a time.
-NUMBER(resize_max_fused_taps, 64, 64, 1)
+// The teams that reduce a larger one, and how far they grow if columns are strided.
+NUMBER(condense_elements_per_thread, 4, 64, 1)
+TILE(condense_strided_team, 32, 1, 1, 256)
+// Beyond this order the CPU is faster.
+NUMBER(spectrum_max_order, 1 << 30, 256, 0)
 
 // The points that a workgroup of an FFT takes through its stages: usually, and for long lines.
 NUMBER(fft_usual_points, 2048, 256, 1)
 NUMBER(fft_max_points, 4096, 0, 0, 4096)
 // From this length on, a real signal is transformed as half as many complex points.
 NUMBER(fft_min_packed_length, 64, 64, 4)
-// How many steps apart along k the workgroups of a skinny product start.
-NUMBER(gemm_rotation, 0, 0, 0)
 
-// The lines that a scan takes side by side if they are strided.
-TILE(scan_columns, 32, 32, 1, 256)
-// A line of more tiles is split to fill the device, if that makes at least so many chunks.
-NUMBER(scan_unsplit_tiles, 2, 2, 1)
-NUMBER(scan_workgroups_per_unit, 16, 4, 1)
-NUMBER(split_min_chunks, 4, 4, 1)
-NUMBER(radix_workgroups_per_unit, 9, 4, 1)
-// With fewer elements, a radix sort takes half the tile.
-NUMBER(radix_small_per_unit, 8192, 0, 0)
-// Shorter rows are sorted to select from them.
-NUMBER(select_min_length, 1025, 1025, 1)
-NUMBER(select_digit_bits, 11, 8, 8, 12)
-// Longer rows are split to fill the device.
-NUMBER(select_unsplit_length, 16384, 16384, 0)
-NUMBER(select_workgroups_per_unit, 4, 4, 1)
-// The counters of a histogram in shared memory, and the points that a thread loads at once.
-TILE(count_slots, 4096, 4096, 2, 8192)
-TILE(count_items, 8, 1, 1, 16)
-NUMBER(count_workgroups_per_unit, 5, 4, 1)
-// The columns that one product of a Cholesky factorisation updates.
-NUMBER(cholesky_strip_width, 512, 64, 1)
-// The most columns in a panel of LU or QR, and the words of it that a thread holds.
-TILE(panel_width, 32, 8, 4, 32)
-TILE(panel_registers, 128, 32, 16, 128)
-// One kernel solves with a triangle of this order, or twice it for no more unknowns than these
-// threads. For more, a thread takes so many columns of float32.
-TILE(substitution_order, 128, 32, 4, 256)
-NUMBER(substitution_threads_per_unit, 512, 512, 0)
-TILE(substitution_columns, 8, 4, 1, 16)
-// The teams that reduce a matrix for eigh or the SVD, and how far they grow if columns are strided.
-NUMBER(condense_elements_per_thread, 4, 64, 1)
-TILE(condense_strided_team, 32, 1, 1, 256)
-// Beyond this order the CPU is faster at eigh and the SVD.
-NUMBER(spectrum_max_order, 1 << 30, 256, 0)
-// From so many threads on, each of a gather takes several elements.
-NUMBER(gather_threads_per_unit, 8192, 1 << 30, 0)
-TILE(gather_items, 4, 4, 1, 8)
-// The most sorted indices among which one thread of a scatter looks for the starts of runs.
-NUMBER(scatter_max_stretch, 16, 16, 1)
-
+// With more taps, a resize takes its axes one at a time.
+NUMBER(resize_max_fused_taps, 64, 64, 1)
 // A large pooling window is shared among threads, down to so many inputs each, until there are so
 // many threads.
 NUMBER(pool_inputs_per_thread, 16, 512, 1)
 NUMBER(pool_threads_per_unit, 2048, 256, 1)
 // From so many classes on, a workgroup sums the gradient by each label of a margin loss.
 NUMBER(margin_team_classes, 64, 64, 1)
-TILE(select_items, 8, 4, 1, 16)
-// A gather from a larger table takes so many columns at a time.
-NUMBER(gather_cached_bytes, 8 << 20, 8 << 20, 0)
-NUMBER(gather_band, 128, 128, 1)
-TILE(scatter_loads_in_flight, 4, 1, 1, 16)
-NUMBER(scatter_max_copies, 64, 4, 1)
-// The first steps of a long binary search read shared memory.
-NUMBER(search_tree_levels, 11, 0, 0, 12)
-NUMBER(search_workgroups_per_unit, 4, 4, 1)
-// The widest vector that a pointwise kernel stores. Wider ones go in halves, which do not coalesce.
-TILE(elementwise_store_bytes, 16, 32, 16, 32)
-// With so many, a convolution with few channels takes tiles of 16 x 4 matrices.
-NUMBER(gemm_tall_tiles_per_unit, 4, 4, 1)

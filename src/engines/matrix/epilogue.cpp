@@ -61,7 +61,6 @@ void run_split_k(const Epilogue& epilogue, const GemmShape& shape, SplitK split,
   bind_epilogue(launch, epilogue, shape);
   layout.bind(launch);
   teams.bind(launch)
-      .use_subgroups()
       .input("partials",
              View(partials).restride({split.chunks, shape.results()}, {shape.results(), 1}))
       .divisors("shape", {lines, length})

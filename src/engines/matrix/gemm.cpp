@@ -31,8 +31,7 @@ void run_direct(const Gemm& problem, const GemmShape& shape) {
     Launch launch("engines/matrix/direct.comp", problem.a.dtype);
     bind_operands(launch, problem, shape, split);
     bind_epilogue(launch, target, shape);
-    teams.bind(launch).use_subgroups().divisors("shape",
-                                                {shape.batches, shape.rows, shape.columns});
+    teams.bind(launch).divisors("shape", {shape.batches, shape.rows, shape.columns});
     launch.run_workgroups(teams.workgroups(), kWorkgroupSize, {shape.terms(), Throughput::Untiled});
   });
 }
@@ -70,7 +69,6 @@ void run_gemv(const Gemm& problem, const GemmShape& shape) {
     Launch launch("engines/matrix/gemv.comp", problem.a.dtype);
     bind_epilogue(launch, target, shape);
     teams.bind(launch)
-        .use_subgroups()
         .define("FEW", static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(vectors.sizes[1]))))
         .define("FEW_ROWS", static_cast<int64_t>(few_rows))
         .define("DENSE_VECTORS", static_cast<int64_t>(vectors.is_vectorizable(2, kGemvBlock)))

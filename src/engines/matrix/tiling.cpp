@@ -158,6 +158,13 @@ Tiling cooperative_tiling(const GemmShape& shape, at::ScalarType dtype, int64_t 
   if (tiling.skinny) {
     tiling.tile_m = tiling.tile_n = std::min(tiling.tile_m, tiling.tile_n);
   }
+  // Patches are costly to fetch, so a narrow result takes tiles that are tall instead of wide.
+  const Tiling tall{.tile_m = 16 * mma_size, .tile_n = 4 * mma_size};
+  if (!plain && !tiling.bf16x3 && 2 * tiling.tile_m == tall.tile_m &&
+      tiling.tile_n == tall.tile_n &&
+      tall.tiles(shape) >= tuning().gemm_tall_tiles_per_unit * tuning().compute_units) {
+    tiling.tile_m = tall.tile_m;
+  }
   // Each thread stores four results of a strip.
   const int64_t least_part = std::max(mma_size, 4 * subgroup / mma_size);
   take_tuned_sides(tiling, least_part);

@@ -123,7 +123,7 @@ void reduce(const at::TensorIteratorBase& iter, at::ScalarType dtype, const Redu
       bind_result(launch);
     }
     reduction.element.bind(launch);
-    teams.bind(launch).use_subgroups();
+    teams.bind(launch);
     bind_operands(launch, iter);
     for (const auto& [name, value] : scalars) {
       launch.scalar(name, value);

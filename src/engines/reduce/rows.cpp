@@ -68,7 +68,6 @@ void Rows::run(Launch& launch) const {
   constexpr int64_t kLineElements = 64;  // whole cache lines in any dtype
   const bool long_rows = spacing_ == 1 && teams_.size() >= kWorkgroupSize;
   teams_.bind(launch)
-      .use_subgroups()
       .define("WIDTH", width_)
       .define("SLOTS", slots_)
       .define("HOLDS_ROW", static_cast<int64_t>(holds_))

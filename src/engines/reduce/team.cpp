@@ -15,6 +15,10 @@ Teams::Teams(int64_t rows, int64_t length, bool strided, int64_t share, int64_t 
 }
 
 Launch& Teams::bind(Launch& launch) const {
+  // The members of a strided team are mostly in different subgroups.
+  if (!strided_) {
+    launch.use_subgroups();
+  }
   return launch.define("TEAMS_INTERLEAVED", static_cast<int64_t>(strided_))
       .scalar("team_shift", shift_, at::kInt);
 }

@@ -80,7 +80,7 @@ Teams teams_of(int64_t count, int64_t size, int64_t workgroup_size) {
 }
 
 void run_teams(Launch& launch, const Teams& teams, int64_t terms) {
-  teams.bind(launch).use_subgroups();
+  teams.bind(launch);
   launch.run_workgroups(teams.workgroups(), teams.workgroup_size(), {terms});
 }
 

@@ -78,7 +78,7 @@ class Margins {
 
   void run_teams(Launch launch) const {
     const Teams teams(samples_, kWorkgroupSize, /*strided=*/false, /*share=*/1, kWorkgroupSize);
-    teams.bind(launch).use_subgroups().run_workgroups(teams.workgroups());
+    teams.bind(launch).run_workgroups(teams.workgroups());
   }
 
   Launch start(Source kernel, const at::Tensor& result, int64_t divisor) const {

@@ -59,8 +59,15 @@ void extremes(const at::Tensor& self, at::IntArrayRef dims, bool keepdim, at::Te
 /// A float counts with the bits of its float64 value.
 void hash(at::TensorIterator& iter) {
   const at::Tensor& input = iter.input();
-  const at::Tensor bits = input.is_floating_point() ? input.to(at::kDouble).view(at::kLong) : input;
-  reduce(iterate_reduction({iter.output()}, {bits}), at::kLong, {Reducer::Xor});
+  at::Tensor bits = input;
+  Reduction reduction{Reducer::Xor};
+  if (input.scalar_type() == at::kDouble) {
+    bits = input.view(at::kLong);
+  } else if (input.is_floating_point()) {
+    bits = input.to(at::kFloat).view(at::kInt);
+    reduction.element = Function("encode_float32", "engines/elementwise/float64_bits.glsl");
+  }
+  reduce(iterate_reduction({iter.output()}, {bits}), at::kLong, reduction);
 }
 
 }  // namespace
