@@ -1,6 +1,7 @@
 # sort.cpp
 - own: [sort.values_stable, topk.values, kthvalue.values, median, median.dim_values, nanmedian,
         nanmedian.dim_values, mode, mode.values]
+- composite: [value_selecting_reduction_backward]
 # permutation.cpp
 - own: [randperm.generator_out]
 # unique.cpp

@@ -1,5 +1,5 @@
-// Philox4x32-10 (Salmon et al., 2011). A value depends only on the seed, the generator's offset and
-// the element's index. Neighbours share a draw, and a thread that takes them all works it out once.
+// Philox4x32-10 (Salmon et al., 2011). Each element has its own counter, so a draw depends only
+// on the seed, the generator's offset and the element's index.
 
 #ifndef PHILOX_GLSL
 #define PHILOX_GLSL
@@ -17,11 +17,7 @@ uvec4 philox(uint64_t index) {
 }
 
 uvec4 random_bits(Index index) { return philox(uint64_t(index)); }
-
-uint64_t random_word(Index index) {
-  uvec4 bits = random_bits(index & ~1);
-  return packUint2x32((index & 1) == 0 ? bits.xy : bits.zw);
-}
+uint64_t random_word(Index index) { return packUint2x32(random_bits(index).xy); }
 
 #if T_IS_FLOATING
 
@@ -32,13 +28,7 @@ T unit_from(uvec2 bits) {
   return BY_WIDTH(T(bits.x >> 8) / T(1 << 24), T(packUint2x32(bits) >> 11) / T(1ul << 53));
 }
 
-// An element's share of a draw, for unit_from().
-uvec2 own_bits(Index index) {
-  return BY_WIDTH(uvec2(random_bits(index & ~3)[int(index & 3)]),
-                  unpackUint2x32(random_word(index)));
-}
-
-T random_unit(Index index) { return unit_from(own_bits(index)); }
+T random_unit(Index index) { return unit_from(random_bits(index).xy); }
 
 // Rounding to the tensor's dtype must not reach the open end.
 T random_uniform(Index index, T low, T high) {
@@ -46,10 +36,9 @@ T random_uniform(Index index, T low, T high) {
   return value >= narrow(high) ? low : value;
 }
 
-// Box and Muller: a further quarter turn gives a second, independent value. The others come from
-// low bits that unit_from() drops.
-T normal_from(uvec4 bits, uint quarters) {
-  T sine = turned_sine(T_PI / 2 * (unit_from(bits.zw) - 0.5), bits.z + quarters);
+// Box and Muller. The quarter turns come from low bits that unit_from() drops.
+T normal_from(uvec4 bits) {
+  T sine = turned_sine(T_PI / 2 * (unit_from(bits.zw) - 0.5), bits.z);
   return math_sqrt(-2 * math_log(1 - unit_from(bits.xy))) * sine;
 }
 
@@ -58,12 +47,8 @@ T exponential_from(uvec2 bits) {
   return max(-math_log1p(-unit_from(bits)), BY_WIDTH(3e-8, 5e-17lf));
 }
 
-T random_normal(Index index) {
-  uvec4 bits = random_bits(index & BY_WIDTH(~3, ~1));
-  return normal_from(BY_WIDTH((index & 2) == 0 ? bits.xxyy : bits.zzww, bits), uint(index & 1));
-}
-
-T random_exponential(Index index) { return exponential_from(own_bits(index)); }
+T random_normal(Index index) { return normal_from(random_bits(index)); }
+T random_exponential(Index index) { return exponential_from(random_bits(index).xy); }
 
 #endif
 

@@ -75,6 +75,13 @@ TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
 
 bool in_backward_pass() { return autograd::get_current_graph_task_id() >= 0; }
 
+bool in_builtin_derivative() {
+  const auto node = autograd::get_current_node();
+  return dynamic_cast<autograd::TraceableFunction*>(node.get()) != nullptr &&
+         node->tensor_pre_hooks().empty() && node->pre_hooks().empty() &&
+         node->post_hooks().empty();
+}
+
 void protect_gradients(gpu::Device& device, std::span<const gpu::Access> accesses) {
   if (!in_backward_pass()) {
     return;

@@ -113,7 +113,8 @@ gpu::Check check_for(const FaultKind& kind) {
   Repeats repeats = Repeats::No;
   if (in_backward_pass()) {
     // An operator that serves as another's derivative takes that one's indices.
-    const bool is_derivative = std::string_view(site.operator_name).ends_with("_backward");
+    const bool is_derivative =
+        std::string_view(site.operator_name).ends_with("_backward") || in_builtin_derivative();
     repeats = is_derivative ? Repeats::Surely : Repeats::Perhaps;
   }
   const std::scoped_lock lock(sites_mutex);

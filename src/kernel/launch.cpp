@@ -221,11 +221,15 @@ void Launch::run_workgroups(int64_t workgroups, int64_t workgroup_size, Work wor
   }
 }
 
-void Launch::run_over(const View& like, std::optional<Work> work) {
+Launch& Launch::describe_elements(const View& like) {
   const bool channels_last = like.rank() > 2 && like.sizes[1] > 1 && like.strides[1] == 1;
   define("ELEMENT_RANK", like.rank());
   define("CHANNELS_FASTEST", static_cast<int64_t>(channels_last));
-  divisors("element_shape", like.sizes);
+  return divisors("element_shape", like.sizes);
+}
+
+void Launch::run_over(const View& like, std::optional<Work> work) {
+  describe_elements(like);
   if (work) {
     run_workgroups(ceil_div(like.numel(), kWorkgroupSize), kWorkgroupSize, *work);
   } else {

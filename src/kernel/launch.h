@@ -90,6 +90,8 @@ class Launch {
   /// A thread for each element of a shape, which glsl/element.glsl turns into coordinates.
   /// They follow `like` through memory if that is contiguous or channels-last.
   void run_over(const View& like, std::optional<Work> work = {});
+  /// What that tells glsl/element.glsl, for a kernel whose threads number the elements themselves.
+  Launch& describe_elements(const View& like);
 
  private:
   Launch& add_tensor(Literal name, const View& tensor, Describe describe, gpu::Use use);

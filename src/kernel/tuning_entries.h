@@ -85,8 +85,6 @@ NUMBER(scatter_few_rivals, 16, 16, 1)
 NUMBER(scatter_wide_slice, 16, 16, 1)
 // A scatter may keep words for this many places, however few values it has.
 NUMBER(scatter_few_places, 1 << 18, 1 << 18, 0)
-// Few places are summed in up to so many copies, so that fewer atomic additions collide.
-NUMBER(scatter_max_copies, 64, 4, 1)
 // The most sorted indices among which one thread looks for the starts of runs.
 NUMBER(scatter_max_stretch, 16, 16, 1)
 TILE(scatter_loads_in_flight, 4, 1, 1, 16)

@@ -153,3 +153,57 @@ def test_unrelated_fault_stops_no_step():
     assert weight.tolist() == [-1, -1]
     with pytest.raises(IndexError):
         unrelated.cpu()
+
+
+class BadDerivative(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x.clone()
+
+    @staticmethod
+    def backward(ctx, grad):
+        return grad[torch.tensor([0, 9], device="vk")]
+
+
+def hooked(register):
+    def forward(weight):
+        result = 2 * weight
+        register(result, partial(BadDerivative.backward, None))
+        return result
+
+    return forward
+
+
+@pytest.mark.parametrize(
+    "forward",
+    [
+        BadDerivative.apply,
+        hooked(torch.Tensor.register_hook),
+        hooked(lambda x, bad: x.grad_fn.register_prehook(lambda grads: (bad(grads[0]),))),
+        hooked(lambda x, bad: x.grad_fn.register_hook(lambda grads, _: (bad(grads[0]), None))),
+    ],
+)
+def test_bad_index_that_only_the_backward_pass_has(forward):
+    weight = torch.ones(2, device="vk", requires_grad=True)
+    for _ in range(2):  # The first pass would wait for its kernels anyway.
+        with pytest.raises(IndexError, match="index 9"):
+            forward(weight).sum().backward()
+        assert weight.grad is None
+
+
+def test_backward_does_not_wait_for_indices_that_forward_has_checked(run_python):
+    code = """
+        from failure_layer import hold_calls, load_failure_layer
+        load_failure_layer()
+        weight = torch.ones(4, device="vk", requires_grad=True)
+        chosen = torch.tensor([3, 1, 3], device="vk")
+        for holds in False, True:
+            weight.grad = None
+            loss = weight[chosen].sum() + weight.gather(0, chosen).sum()
+            torch.vk.synchronize()
+            hold_calls("vkQueueSubmit", holds)
+            loss.backward()
+        hold_calls("vkQueueSubmit", False)
+        assert weight.grad.tolist() == [0, 2, 0, 4]
+    """
+    run_python(code)

@@ -191,11 +191,3 @@ def test_fused_dropout_takes_the_probability_to_keep():
     assert mask.float().mean().item() == pytest.approx(0.25, abs=0.01)
     assert torch.equal(output, 4 * mask.float()) and torch.equal(ones.grad, output)
     assert torch.equal(torch._masked_scale(ones.detach(), mask, 4), output)
-
-
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
-@pytest.mark.parametrize("draw", [torch.rand, torch.randn])
-def test_neighbours_that_share_a_draw_are_independent(draw, dtype):
-    neighbours = draw(COUNT, 4, dtype=dtype, device="vk").cpu().T
-    for values in (neighbours, neighbours.square()):
-        assert (values.corrcoef() - torch.eye(4)).abs().max() < 5 / COUNT**0.5

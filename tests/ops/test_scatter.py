@@ -73,6 +73,7 @@ def test_the_last_element_wins(dtype, count):
     [
         (5, 16, 3, "rivals"),
         (5, 20_000, 3, "fixed_point_round"),
+        (9000, 20_000, 1, "fixed_point_round"),
         (5, 5000, 40, "fold"),
         (900, 2000, 40, "fold"),
         (300_000, 100, 1, "fold"),

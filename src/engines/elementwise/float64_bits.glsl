@@ -24,10 +24,13 @@ uint64_t float64_from_whole(uint64_t size, bool negative) {
 
 uint64_t float64_from_float32(uint bits) {
   int field = int(bits >> 23) & 0xff;
+  if (field > 0 && field < 0xff) {  // a normal number only moves, and changes its exponent's bias
+    uint high = ((bits & 0x7fffffffu) >> 3) + (uint(1023 - 127) << 20);
+    return packUint2x32(uvec2(bits << 29, (bits & 0x80000000u) | high));
+  }
   uint64_t fraction = bits & 0x7fffffu;
   if (field == 0xff) return (uint64_t(bits >> 31) << 63) | (0x7fful << 52) | (fraction << 29);
-  uint64_t size = field > 0 ? fraction | (1ul << 23) : fraction;
-  return float64_from_parts(size, max(field, 1) - 150, bits >> 31 == 1);
+  return float64_from_parts(fraction, -149, bits >> 31 == 1);
 }
 
 uint float32_from_float64(uint64_t bits) {

@@ -1,7 +1,6 @@
 // Sums of floats that are the same in any order. Each place has three words: a 64-bit integer, and
 // the largest exponent among its terms, or 0 if it has none. The integer counts in units of that
-// term's last bit, shifted down by args.extra_bits. Further copies of all places may follow, whose
-// integers add to those of the first.
+// term's last bit, shifted down by args.extra_bits.
 
 const uint kNotFinite = 255;
 // In the integer of such a place. Both together stand for NaN.

@@ -27,11 +27,6 @@ void main() {
   if (place >= table_size(0)) return;
   uint exponent = SUM_EXPONENT(place);
   if (exponent == 0) return;
-  uint64_t units = 0;
-  for (Index copy = 0; copy < args.copies; ++copy) {
-    Index own = place + copy * args.places;
-    units += packUint2x32(uvec2(SUM_WORD(own, 0), SUM_WORD(own, 1)));
-  }
-  float sum = sum_of(exponent, unpackUint2x32(units));
+  float sum = sum_of(exponent, uvec2(SUM_WORD(place, 0), SUM_WORD(place, 1)));
   store_table_at(place, load_table_at(place) + sum);
 }

@@ -13,6 +13,7 @@
 #include "backend/overlap.h"
 #include "engines/elementwise/operands.h"
 #include "engines/index/indexing.h"
+#include "engines/scan/chunks.h"
 #include "engines/sort/order.h"
 #include "kernel/dtypes.h"
 
@@ -76,7 +77,7 @@ class Scatter {
     } else if (combine_ == Combine::Replace && may_track(span_of(packed_places()))) {
       store_last_claimants();
     } else if (combine_ == Combine::Add && widened(whole_.dtype) == at::kFloat &&
-               slice() < tuning().scatter_wide_slice && is_crowded() && !keeps_cpu_order()) {
+               slice() < tuning().scatter_wide_slice && stays_cached() && !keeps_cpu_order()) {
       add_in_fixed_point();
     } else {
       sort_and_fold();
@@ -104,10 +105,14 @@ class Scatter {
            places <= tuning().scatter_few_places + 8 * indexing_.index.numel();
   }
 
-  /// Whether the places are few, or get several values each.
-  bool is_crowded() const {
+  /// Whether the places that are updated at one time fit in a cache: they are few, or get several
+  /// values each, or lie in many separate lines.
+  bool stays_cached() const {
     const int64_t places = span_of(whole_);
-    return may_track(places) && places <= tuning().scatter_few_places + indexing_.index.numel() / 4;
+    const int64_t lines = corners_.index.numel() / rivals_;
+    return may_track(places) &&
+           (places <= tuning().scatter_few_places + indexing_.index.numel() / 4 ||
+            lines >= tuning().scatter_wide_slice);
   }
 
   /// Supplies what combine.glsl needs.
@@ -175,13 +180,12 @@ class Scatter {
 
   void add_in_fixed_point() const {
     constexpr int64_t kWordsPerSum = 3;
-    // Workgroups take turns at several copies, or their atomic operations would queue up. So they
-    // would if those shared a cache line.
-    constexpr int64_t kLeastPlaces = 64;
-    const int64_t places = std::max(span_of(whole_), kLeastPlaces);
-    const int64_t copies = std::clamp<int64_t>(indexing_.index.numel() / (16 * places), 1,
-                                               tuning().scatter_max_copies);
-    const at::Tensor sums = allocate_tensor({copies, places, kWordsPerSum}, at::kInt).zero_();
+    constexpr int64_t kSlots = 2048;
+    const int64_t places = span_of(whole_);
+    const at::Tensor sums = allocate_tensor({places, kWordsPerSum}, at::kInt).zero_();
+    const Chunks chunks =
+        split_into(tuning().compute_units * tuning().count_workgroups_per_unit,
+                   indexing_.index.numel(), kWorkgroupSize);
     // What 63 bits leave after the significand, and the carries of all rivals.
     const int64_t extra_bits = 63 - std::numeric_limits<float>::digits -
                                static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(rivals_)));
@@ -190,19 +194,18 @@ class Scatter {
       bind_values(launch)
           .define("ADDS", adds)
           .scalar("extra_bits", extra_bits, at::kInt)
-          .index("places", places)
-          .divisors("copies", copies)
+          .define("SLOTS", kSlots)
+          .index("chunk", chunks.length)
           .indices("table_strides", whole_.strides)
           .output("sums", sums, Describe::Address)
-          .run_over(indexing_.index);
+          .describe_elements(indexing_.index)
+          .run_workgroups(chunks.count);
     }
     Launch("engines/index/fixed_point_round.comp", at::kFloat)
         .scalar("extra_bits", extra_bits, at::kInt)
-        .index("places", places)
-        .index("copies", copies)
         .input("sums", sums, Describe::Address)
-        .output("table", whole_.restride({span_of(whole_)}, {1}))
-        .run(span_of(whole_));
+        .output("table", whole_.restride({places}, {1}))
+        .run(places);
   }
 
   /// Values of one place are combined in chunks, and then the chunks. About the square root of

@@ -134,6 +134,7 @@ void choose_pipeline(Tiling& tiling, const GemmShape& shape, bool plain) {
     const bool unchecked = plain && shape.depth % (4 * tiling.mma_depth) == 0;
     steps = tiling.skinny ? 8 : unchecked || !large ? 4 : 2;
     tiling.stages = steps == 2 ? 2 : 1;
+    steps = fit_tile(ceil_div(shape.depth, tiling.mma_depth), 2, steps);
   }
   tiling.tile_k =
       std::max(tiling.mma_depth, entry_or(tuning().gemm_tile_depth, steps * tiling.mma_depth));

@@ -52,8 +52,10 @@ void main() {
     }
     barrier();
 
-    T pivot = PIVOT_ROW(0), divisor = pivot == T(0) ? as_T(1) : pivot, factors[ROWS];
-    if (pivot == T(0) && first_zero == 0) first_zero = int(args.offset) + j + 1;
+    // A driver may take a subnormal for zero in dividing, and not in comparing.
+    bool vanishes = reciprocal_of(PIVOT_ROW(0)).divisor == T(0);
+    T divisor = vanishes ? as_T(1) : PIVOT_ROW(0), factors[ROWS];
+    if (vanishes && first_zero == 0) first_zero = int(args.offset) + j + 1;
     FOR_OWN_ROWS(r) {
       factors[r] = quotient(held[r][0], divisor);
       if (position[r] > j) store_a(matrix, place_of(r), j, factors[r]);

@@ -20,6 +20,12 @@ Maximum higher(Maximum a, Maximum b) {
   return replaces(late.value, early.value) ? late : early;
 }
 
+#ifdef SUBGROUP_SIZE
+Maximum shuffle_xor(Maximum x, uint mask) {
+  return Maximum(shuffle_xor(x.value, mask), shuffle_xor(x.position, mask));
+}
+#endif
+
 DECLARE_TEAM_REDUCTION(team_maximum, Maximum, higher)
 #endif
 

@@ -4,11 +4,8 @@
 
 #if T_IS_INTEGER
 
-// The upper half of the product of a random word and the range, since dividing is slow.
 T random_integer(Index index, T base, T range) {
-  u64vec2 a = unpackUint2x32(random_word(index)), b = unpackUint2x32(uint64_t(range));
-  uint64_t middle = a.y * b.x + (a.x * b.x >> 32), other = a.x * b.y + (middle & 0xffffffffu);
-  return base + T(a.y * b.y + (middle >> 32) + (other >> 32));
+  return base + T(random_word(index) % uint64_t(range));
 }
 
 #else
@@ -26,8 +23,10 @@ T random_cauchy(Index index, T median, T scale) {
 }
 bool random_bernoulli(Index index, T p) { return random_unit(index) < p; }
 
+// Four neighbours share one draw, and a thread that takes them all works it out once.
 T dropout(Index index, T x, T p, T scale, out T kept) {
-  kept = T(random_unit(index) >= p);
+  uint bits = random_bits(index & ~3)[int(index & 3)];
+  kept = T(unit_from(uvec2(bits)) >= p);
   return x * kept * scale;
 }
 T rrelu(Index index, T x, T lower, T upper, out T slope) {

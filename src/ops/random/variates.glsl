@@ -15,7 +15,7 @@ T next_gamma(inout uint64_t counter, T shape) {
   if (!(shape < T_INFINITY)) return shape;
   T center = shape - T(1) / 3, spread = 1 / (3 * sqrt(center));
   while (true) {
-    T normal = normal_from(next_bits(counter), 0), step = spread * normal;
+    T normal = normal_from(next_bits(counter)), step = spread * normal;
     T growth = step * (3 + step * (3 + step));  // (1 + step)^3 - 1
     T threshold = center * log1p_shortfall(growth) - normal * normal / 2;
     if (step > -1 && next_exponential(counter) > threshold) return center + center * growth;

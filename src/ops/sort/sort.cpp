@@ -5,11 +5,13 @@
 #include <ATen/MemoryOverlap.h>
 #include <ATen/native/ReduceOpsUtils.h>
 #include <ATen/ops/arange.h>
+#include <ATen/ops/value_selecting_reduction_backward_native.h>
 
 #include <limits>
 
 #include "backend/allocator.h"
 #include "backend/argument_checks.h"
+#include "backend/transforms.h"
 #include "engines/sort/order.h"
 
 namespace torch_vk::ops {
@@ -126,6 +128,21 @@ std::tuple<at::Tensor, at::Tensor> mode(const at::Tensor& self, int64_t dim, boo
   at::Tensor values = allocate_tensor({0}, self.scalar_type());
   at::Tensor indices = allocate_tensor({0}, at::kLong);
   return mode_values(self, dim, keepdim, values, indices);
+}
+
+// No position is selected twice, so adding to zeros spares a scatter its search for the last value.
+at::Tensor value_selecting_reduction_backward(const at::Tensor& grad, int64_t dim,
+                                              const at::Tensor& indices, c10::SymIntArrayRef sizes,
+                                              bool keepdim) {
+  if (grad.scalar_type() != at::kFloat || is_transformed(grad) || is_transformed(indices) ||
+      at::globalContext().deterministicAlgorithms()) {
+    return at::native::value_selecting_reduction_backward_symint(grad, dim, indices, sizes,
+                                                                 keepdim);
+  }
+  const auto full_rank = [&](const at::Tensor& tensor) {
+    return keepdim || sizes.empty() ? tensor : tensor.unsqueeze(dim);
+  };
+  return grad.new_zeros_symint(sizes).scatter_add_(dim, full_rank(indices), full_rank(grad));
 }
 
 }  // namespace torch_vk::ops
