@@ -130,7 +130,8 @@ def glsl(fit: Fit) -> str:
     kind = "float" if len(errors) == 1 else f"vec{len(errors)}"
     terms = [", ".join(str(np.float32(c)) for c in row) for row in np.transpose(coefficients)]
     first, *rest = terms if kind == "float" else [f"{kind}({term})" for term in terms]
-    note = f"{fit.meaning}, for t from {fit.interval[0]} to {fit.interval[1]}. Error: {max(errors):.0e}."
+    low, high = fit.interval
+    note = f"{fit.meaning}, for t from {low} to {high}. Error: {max(errors):.0e}."
     lines = [
         fill(note, 100, initial_indent="// ", subsequent_indent="// "),
         f"{kind} fitted_{fit.name}(float t) {{",

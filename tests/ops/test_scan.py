@@ -71,7 +71,7 @@ def test_bad_calls():
 
 @pytest.mark.parametrize(("items", "columns"), [(2, 1), (8, 32)])
 def test_every_shape_of_tile(items, columns, as_gpu):
-    """Several lines a tile, several tiles a line, and lines in so many chunks as threads or more."""
+    """Several lines a tile, several tiles a line, and lines with more chunks than threads."""
     as_gpu(scan_items=items, scan_columns=columns, compute_units=128, min_vectorized_elements=0)
     shapes = [
         (700, 1, 1),

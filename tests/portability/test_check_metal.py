@@ -25,7 +25,9 @@ void main() {{ {} }}
 )
 def test_what_metal_cannot_take_is_found(tmp_path, body, fault):
     (tmp_path / "kernel.comp").write_text(KERNEL.format(body))
-    subprocess.run(["glslang", "-V", "--target-env", "vulkan1.2", "kernel.comp"], cwd=tmp_path, check=True)
+    subprocess.run(
+        ["glslang", "-V", "--target-env", "vulkan1.2", "kernel.comp"], cwd=tmp_path, check=True
+    )
     spirv = (tmp_path / "comp.spv").read_bytes()
     assert find_fault(spirv) == fault
     assert find_fault(spirv[:-4]) is not None

@@ -183,9 +183,8 @@ class Scatter {
     constexpr int64_t kSlots = 2048;
     const int64_t places = span_of(whole_);
     const at::Tensor sums = allocate_tensor({places, kWordsPerSum}, at::kInt).zero_();
-    const Chunks chunks =
-        split_into(tuning().compute_units * tuning().count_workgroups_per_unit,
-                   indexing_.index.numel(), kWorkgroupSize);
+    const Chunks chunks = split_into(tuning().compute_units * tuning().count_workgroups_per_unit,
+                                     indexing_.index.numel(), kWorkgroupSize);
     // What 63 bits leave after the significand, and the carries of all rivals.
     const int64_t extra_bits = 63 - std::numeric_limits<float>::digits -
                                static_cast<int64_t>(std::bit_width(static_cast<uint64_t>(rivals_)));

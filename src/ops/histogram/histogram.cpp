@@ -56,7 +56,8 @@ at::Tensor bin_totals(const at::Tensor& points, const std::optional<at::Tensor>&
     }
     launch.output("numbers", numbers, Describe::Address).run(numbers.numel());
   }
-  return sum_weights(numbers, weight.value(), bins + 1, widened(points.scalar_type())).slice(0, 1);
+  TORCH_CHECK(weight, "histogramdd: the points must have at least one coordinate");
+  return sum_weights(numbers, *weight, bins + 1, widened(points.scalar_type())).slice(0, 1);
 }
 
 /// With `search`, the edges decide a point's bin. Otherwise they are taken to be evenly spaced.

@@ -116,7 +116,8 @@ void PoolWindow::run_forward(Launch& launch, const at::Tensor& input, const at::
     run_over_channels(launch, to, {from, indices.defined() ? volume(indices) : to}, work(pooled));
     return;
   }
-  teams.bind(launch).describe_elements(to).run_workgroups(teams.workgroups(), kWorkgroupSize, work(pooled));
+  teams.bind(launch).describe_elements(to).run_workgroups(teams.workgroups(), kWorkgroupSize,
+                                                          work(pooled));
 }
 
 }  // namespace torch_vk::ops

@@ -59,6 +59,7 @@ void draw_with_replacement(const at::Tensor& weights, const Generator& generator
 
 }  // namespace
 
+// NOLINTBEGIN(performance-unnecessary-value-param): PyTorch chooses this signature.
 at::Tensor& multinomial_out(const at::Tensor& self, int64_t num_samples, bool replacement,
                             Generator generator, at::Tensor& out) {
   // The CPU's limit: float32 holds every integer up to it.
@@ -82,6 +83,7 @@ at::Tensor& multinomial_out(const at::Tensor& self, int64_t num_samples, bool re
   }
   return out;
 }
+// NOLINTEND(performance-unnecessary-value-param)
 
 at::Tensor multinomial(const at::Tensor& self, int64_t num_samples, bool replacement,
                        Generator generator) {
