@@ -14,6 +14,9 @@ from torch_vk._library import native
 def _refuse_failed_gradients(optimizer: torch.optim.Optimizer, *_: object) -> None:
     if not torch.compiler.is_compiling() and native.any_result_failed():
         groups = optimizer.param_groups
+        # PyTorch asks this only of CUDA. A replay would keep the step count of the capture.
+        if native.is_capturing() and not all(group.get("capturable", True) for group in groups):
+            raise RuntimeError(f"Capturing {type(optimizer).__name__} needs capturable=True")
         native.drop_failed_gradients([weight for group in groups for weight in group["params"]])
 
 

@@ -5,6 +5,7 @@
 #include <c10/core/DeviceGuard.h>
 
 #include "backend/memory_history.h"
+#include "backend/recording.h"
 #include "backend/statistics.h"
 #include "backend/transfer.h"
 #include "gpu/error.h"
@@ -23,6 +24,9 @@ void free_pointer(void* pointer) {
   gpu::Device* device = gpu::opened_device(index);
   if (device == nullptr) {
     return;
+  }
+  if (Recording* recording = Recording::current()) [[unlikely]] {
+    recording->note_free(address);
   }
   const AllocatorCall call(index, AllocatorCall::Kind::Free);
   if (guards_allocations()) {
@@ -58,9 +62,13 @@ class Allocator final : public c10::DeviceAllocator {
     const AllocatorCall call(device.index(), AllocatorCall::Kind::Allocate);
     try {
       gpu::Device& owner = gpu::device(device.index());
-      void* pointer = reinterpret_cast<void*>(guards_allocations()
-                                                  ? allocate_guarded(owner, bytes, call.observer())
-                                                  : owner.allocate(bytes, call.observer()));
+      const gpu::Address address = guards_allocations()
+                                       ? allocate_guarded(owner, bytes, call.observer())
+                                       : owner.allocate(bytes, call.observer());
+      if (Recording* recording = Recording::current()) [[unlikely]] {
+        recording->note_allocation(address, bytes);
+      }
+      void* pointer = reinterpret_cast<void*>(address);
       return {pointer, pointer, free_pointer, device};
     } catch (const gpu::OutOfMemory& error) {
       C10_THROW_ERROR(OutOfMemoryError, c10::str(device, " is out of memory: ", error.what()));
@@ -129,6 +137,11 @@ at::Tensor allocate_strided_tensor(at::IntArrayRef sizes, at::IntArrayRef stride
 
 void resize_storage(const c10::Storage& storage, size_t bytes) {
   TORCH_CHECK(storage.resizable(), "Trying to resize storage that is not resizable");
+  if (const Recording* recording = Recording::current();
+      recording != nullptr && storage.nbytes() > 0 &&
+      !recording->has_allocated(reinterpret_cast<gpu::Address>(storage.data()))) {
+    refuse_in_capture("resizing an earlier tensor");
+  }
   const c10::DeviceGuard guard(storage.device());
   c10::DataPtr data = allocator.allocate(bytes);
   allocator.copy_data(data.get(), storage.data(), std::min(bytes, storage.nbytes()));

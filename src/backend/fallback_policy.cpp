@@ -6,6 +6,7 @@
 #include <set>
 
 #include "gpu/environment.h"
+#include "kernel/recorder.h"
 
 namespace torch_vk {
 namespace {
@@ -36,6 +37,7 @@ Policy current_policy() {
 bool forbids_fallbacks() { return current_policy().name == "error"; }
 
 void count_fallback(const std::string& operator_name, FallbackReason reason) {
+  refuse_in_capture(operator_name + ", which runs on the CPU,");
   const Policy policy = current_policy();
   const bool for_float64 = reason == FallbackReason::NoFloat64;
   TORCH_CHECK_NOT_IMPLEMENTED(policy.name != "error", operator_name,

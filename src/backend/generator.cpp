@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "kernel/current_device.h"
+#include "kernel/recorder.h"
 
 namespace torch_vk {
 namespace {
@@ -29,20 +30,27 @@ class PhiloxGenerator final : public c10::GeneratorImpl {
 
   static c10::DeviceType device_type() { return c10::kPrivateUse1; }
 
-  PhiloxState advance() { return {stream_.seed, stream_.offset++}; }
+  PhiloxState advance() {
+    return access([](PhiloxState& stream) { return PhiloxState{stream.seed, stream.offset++}; });
+  }
 
-  void set_current_seed(uint64_t seed) override { stream_ = {seed, 0}; }
+  void set_current_seed(uint64_t seed) override {
+    access([seed](PhiloxState& stream) { return stream = {seed, 0}; });
+  }
   uint64_t current_seed() const override { return stream_.seed; }
-  void set_offset(uint64_t offset) override { stream_.offset = offset; }
+  void set_offset(uint64_t offset) override {
+    access([offset](PhiloxState& stream) { return stream = {stream.seed, offset}; });
+  }
   uint64_t get_offset() const override { return stream_.offset; }
 
   uint64_t seed() override {
-    set_current_seed(c10::detail::getNonDeterministicRandom());
-    return stream_.seed;
+    const uint64_t chosen = c10::detail::getNonDeterministicRandom();
+    set_current_seed(chosen);
+    return chosen;
   }
 
   c10::intrusive_ptr<c10::TensorImpl> get_state() const override {
-    const SavedState saved{.stream = stream_};
+    const SavedState saved{.stream = access([](PhiloxState& stream) { return stream; })};
     const at::TensorBase bytes = at::detail::empty_cpu({sizeof saved}, at::kByte);
     std::memcpy(bytes.mutable_data_ptr(), &saved, sizeof saved);
     return bytes.getIntrusivePtr();
@@ -57,17 +65,32 @@ class PhiloxGenerator final : public c10::GeneratorImpl {
     TORCH_CHECK(saved.magic == SavedState::kMagic, "This is not the state of a vk generator");
     TORCH_CHECK(saved.version == SavedState::kVersion, "This generator state has version ",
                 saved.version, ", which needs a newer torch-vk");
-    stream_ = saved.stream;
+    access([saved](PhiloxState& stream) { return stream = resolve_philox(saved.stream); });
   }
 
  private:
+  /// Calls the function with the stream: now, or during a capture in each replay. So a replay also
+  /// saves and restores states as an activation checkpoint does.
+  template <typename Function>
+  PhiloxState access(const Function& function) const {
+    if (current_recorder() == nullptr) [[likely]] {
+      return function(stream_);
+    }
+    const auto self =
+        c10::intrusive_ptr<PhiloxGenerator>::reclaim_copy(const_cast<PhiloxGenerator*>(this));
+    return defer_philox(stream_, [self, function] {
+      const std::scoped_lock lock(self->mutex_);
+      return function(self->stream_);
+    });
+  }
+
   PhiloxGenerator* clone_impl() const override {
     auto* copy = new PhiloxGenerator(device().index());
     copy->stream_ = stream_;
     return copy;
   }
 
-  PhiloxState stream_{c10::default_rng_seed_val, 0};
+  mutable PhiloxState stream_{c10::default_rng_seed_val, 0};
 };
 
 }  // namespace

@@ -4,20 +4,16 @@
 
 #include <optional>
 
-namespace torch_vk {
+#include "kernel/philox.h"
 
-/// Selects the random numbers of one operator: Philox's key, and half of its counter.
-/// The other half is the element's index.
-struct PhiloxState {
-  uint64_t seed;
-  uint64_t offset;
-};
+namespace torch_vk {
 
 at::Generator new_generator(c10::DeviceIndex index);
 /// Exists for every possible index, so that seeding opens no device.
 const at::Generator& default_generator(c10::DeviceIndex index);
 
-/// Advances the generator, or the current device's default one.
+/// Advances the generator, or the current device's default one. During a capture each replay does
+/// so, and this gives a stand-in.
 PhiloxState next_philox_state(const std::optional<at::Generator>& generator);
 
 }  // namespace torch_vk

@@ -11,6 +11,7 @@
 #include "kernel/current_device.h"
 #include "kernel/dtypes.h"
 #include "kernel/fault.h"
+#include "kernel/recorder.h"
 
 namespace torch_vk {
 namespace {
@@ -36,6 +37,7 @@ c10::Stream stream_on(c10::Device device, c10::StreamId id) {
 
 /// A program that learns that work is done must also learn that it failed.
 bool query_position(gpu::Device& device, gpu::Position position) {
+  refuse_in_capture("asking whether work is done");
   if (!device.reached(position)) {
     device.flush();
     return false;
@@ -99,6 +101,12 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     synchronizeDevice(stream.device_index());
   }
 
+#if TORCH_VK_HAS_GRAPH_INTERFACE
+  bool isStreamCapturing(const c10::Stream& /*stream*/) const override {
+    return current_recorder() != nullptr;
+  }
+#endif
+
   void record(void** handle, const c10::Stream& stream, c10::DeviceIndex event_device,
               c10::EventFlag flag) const override {
     TORCH_CHECK(event_device == -1 || event_device == stream.device_index(), "Event device index ",
@@ -111,6 +119,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
     }
     Event& event = *static_cast<Event*>(*handle);
     if (event.timer != nullptr) {
+      refuse_in_capture("a timed event");
       device.stamp(event.timer);
     }
     // Autograd records many events that nobody waits for, so only timed ones end the batch.
@@ -133,6 +142,7 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
 
   void synchronizeEvent(void* handle) const override {
     if (const auto* event = static_cast<const Event*>(handle)) {
+      refuse_in_capture("a wait for the device");
       gpu::Device& device = gpu::device(event->device);
       device.flush_and_wait(event->position);
       raise_untold_fault(device, event->position);

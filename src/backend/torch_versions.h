@@ -16,6 +16,12 @@
 #define TORCH_VK_NAMES_ARGUMENT
 #endif
 
+#if __has_include(<ATen/core/GraphImplInterface.h>)
+#define TORCH_VK_HAS_GRAPH_INTERFACE 1
+#else
+#define TORCH_VK_HAS_GRAPH_INTERFACE 0
+#endif
+
 namespace torch_vk {
 
 /// The flag was BACKEND_DEFAULT, and has become the bit TIMING.

@@ -7,6 +7,7 @@
 #include "kernel/fault.h"
 #include "kernel/guard_bytes.h"
 #include "kernel/profiled_call.h"
+#include "kernel/recorder.h"
 
 namespace torch_vk {
 namespace {
@@ -18,6 +19,24 @@ void await_other_device(const void* host, gpu::Address peer, gpu::Use use) {
   }
 }
 
+bool is_pinned(const void* host, uint64_t bytes) {
+  return pinning_device(host) >= 0 &&
+         pinning_device(static_cast<const std::byte*>(host) + bytes - 1) >= 0;
+}
+
+/// As on CUDA, a replay uses the host's memory as it is by then, and the program must keep it.
+template <typename Copy>
+void record_transfer(const void* host, gpu::Address address, uint64_t bytes, bool deferred,
+                     const Copy& copy) {
+  if (!deferred || !is_pinned(host, bytes)) {
+    refuse_in_capture("reading a value, or a copy to or from the CPU that is not pinned and non-blocking,");
+  }
+  run_or_record({{address}}, [=](Recorder::Addresses at) {
+    TORCH_CHECK(is_pinned(host, bytes), "The pinned memory that this graph copies has been freed");
+    copy(at[0]);
+  });
+}
+
 }  // namespace
 
 void await_transfers(const void* host, gpu::Use use) {
@@ -27,7 +46,10 @@ void await_transfers(const void* host, gpu::Use use) {
 }
 
 void upload(const void* source, gpu::Address target, uint64_t bytes, bool deferred) {
-  if (bytes > 0) {
+  if (bytes > 0 && current_recorder() != nullptr) [[unlikely]] {
+    record_transfer(source, target, bytes, deferred,
+                    [=](gpu::Address moved) { upload(source, moved, bytes, deferred); });
+  } else if (bytes > 0) {
     await_other_device(source, target, gpu::Use::Read);
     const ProfiledCall profiled([] { return "Memcpy HtoD"; }, bytes);
     gpu::device(gpu::device_of(target)).upload(source, target, bytes, deferred, profiled.label());
@@ -36,6 +58,11 @@ void upload(const void* source, gpu::Address target, uint64_t bytes, bool deferr
 
 void download(gpu::Address source, void* target, uint64_t bytes, bool deferred) {
   if (bytes == 0) {
+    return;
+  }
+  if (current_recorder() != nullptr) [[unlikely]] {
+    record_transfer(target, source, bytes, deferred,
+                    [=](gpu::Address moved) { download(moved, target, bytes, deferred); });
     return;
   }
   // Beforehand, even if deferred: nothing could stop a read of wrong bytes once the host has them.
@@ -54,8 +81,10 @@ void copy_bytes(gpu::Address source, gpu::Address target, uint64_t bytes) {
     return;
   }
   if (gpu::device_of(source) == gpu::device_of(target)) {
-    const ProfiledCall profiled([] { return "Memcpy DtoD"; }, bytes);
-    gpu::device(gpu::device_of(source)).copy(source, target, bytes, profiled.label());
+    run_or_record({{source, target}}, [bytes](Recorder::Addresses at) {
+      const ProfiledCall profiled([] { return "Memcpy DtoD"; }, bytes);
+      gpu::device(gpu::device_of(at[0])).copy(at[0], at[1], bytes, profiled.label());
+    });
     return;
   }
   std::vector<std::byte> host(bytes);

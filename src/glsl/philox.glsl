@@ -5,8 +5,13 @@
 #define PHILOX_GLSL
 
 uvec4 philox(uint64_t index) {
-  uvec2 key = unpackUint2x32(args.philox_seed);
-  uvec4 counter = uvec4(unpackUint2x32(index), unpackUint2x32(args.philox_offset));
+#ifdef HAS_stored_seed
+  uint64_t seed = load_stored_seed_at(0), offset = load_stored_offset_at(0);
+#else
+  uint64_t seed = args.philox_seed, offset = args.philox_offset;
+#endif
+  uvec2 key = unpackUint2x32(seed);
+  uvec4 counter = uvec4(unpackUint2x32(index), unpackUint2x32(offset));
   [[unroll]] for (int i = 0; i < 10; ++i) {
     uvec2 first = unpackUint2x32(uint64_t(counter.x) * 0xd2511f53ul);
     uvec2 second = unpackUint2x32(uint64_t(counter.z) * 0xcd9e8d57ul);

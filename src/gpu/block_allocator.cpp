@@ -114,11 +114,39 @@ uint64_t BlockAllocator::allocate(uint64_t requested_bytes, MemoryObserver* obse
 
 void BlockAllocator::free(uint64_t address, MemoryObserver* observer) {
   const std::scoped_lock lock(mutex_);
-  auto range = ranges_.find(address);
-  if (range == ranges_.end() || !range->second.in_use) {
+  const auto range = ranges_.find(address);
+  if (range == ranges_.end() || !range->second.in_use || range->second.is_freed) {
     throw Error("freed an address that is not allocated");
   }
-  const Range freed = range->second;
+  if (range->second.keepers > 0) {
+    range->second.is_freed = true;
+  } else {
+    free_locked(range, observer);
+  }
+}
+
+std::pair<uint64_t, uint64_t> BlockAllocator::keep(uint64_t address) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto after = ranges_.upper_bound(address); after != ranges_.begin()) {
+    auto& [start, range] = *std::prev(after);
+    if (range.in_use && address - start < range.bytes) {
+      ++range.keepers;
+      return {start, range.bytes};
+    }
+  }
+  throw Error("a tensor's memory is not allocated");
+}
+
+void BlockAllocator::let_go(uint64_t start) {
+  const std::scoped_lock lock(mutex_);
+  const auto range = ranges_.find(start);
+  if (--range->second.keepers == 0 && std::exchange(range->second.is_freed, false)) {
+    free_locked(range, nullptr);
+  }
+}
+
+void BlockAllocator::free_locked(Ranges::iterator range, MemoryObserver* observer) {
+  const auto [address, freed] = *range;
   range->second.requested_bytes = 0;
   range->second.in_use = false;
   free_list(freed.small).emplace(freed.bytes, address);

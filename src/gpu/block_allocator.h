@@ -78,6 +78,9 @@ class BlockAllocator {
     uint64_t block_bytes;
     bool small;
     bool in_use;
+    /// Whether free() has been called while it is kept, and by how many it is.
+    bool is_freed;
+    uint32_t keepers;
 
     bool is_whole_block() const { return bytes == block_bytes; }
   };
@@ -90,6 +93,10 @@ class BlockAllocator {
   /// Throws OutOfMemory when releasing the unused blocks does not help either.
   uint64_t allocate(uint64_t requested_bytes, MemoryObserver* observer = nullptr);
   void free(uint64_t address, MemoryObserver* observer = nullptr);
+  /// Puts off the freeing of the allocation that an address lies in, and gives its start and size.
+  std::pair<uint64_t, uint64_t> keep(uint64_t address);
+  /// Ends one keep().
+  void let_go(uint64_t start);
   /// Of a live allocation, as it was rounded up.
   uint64_t size_of(uint64_t address) const;
   void release_unused_blocks(MemoryObserver* observer = nullptr);
@@ -113,6 +120,7 @@ class BlockAllocator {
   bool grow(uint64_t bytes, bool small, MemoryObserver* observer);
   bool add_block(uint64_t bytes, bool small, MemoryObserver* observer);
   [[noreturn]] void fail(uint64_t requested_bytes, MemoryObserver* observer);
+  void free_locked(Ranges::iterator range, MemoryObserver* observer);
   bool merge_with_next(Ranges::iterator range);
   void release_unused_blocks_locked(MemoryObserver* observer);
 

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "gpu/access.h"
+#include "gpu/address.h"
 #include "gpu/fault.h"
 #include "kernel/description.h"
 
@@ -19,6 +20,10 @@ struct Arguments {
   c10::SmallVector<gpu::Access, 12> accesses;
   /// Set if the kernel may fault.
   std::optional<gpu::Check> check;
+  /// Which of the values is a Philox seed, with its offset after it.
+  std::optional<size_t> philox;
+  /// Only during a capture: each access's tensor, for which the values have a placeholder.
+  c10::SmallVector<gpu::Address, 0> addresses;
 };
 
 using PackedArguments = c10::SmallVector<std::byte, 2048>;

@@ -12,6 +12,7 @@
 #include "gpu/fault_tracker.h"
 #include "gpu/registry.h"
 #include "kernel/fault.h"
+#include "kernel/recorder.h"
 
 namespace torch_vk {
 namespace {
@@ -20,6 +21,9 @@ namespace autograd = torch::autograd;
 
 /// Waits for the last operator that can fail, which in a training step is long done.
 bool any_result_failed() {
+  if (current_recorder() != nullptr) {
+    return true;  // In some replay one may have.
+  }
   bool failed = false;
   for (int index = 0; index < gpu::kMaxDevices; ++index) {
     if (gpu::Device* device = gpu::opened_device(index)) {
@@ -46,7 +50,9 @@ void drop_failed_gradients(at::TensorList weights) {
         gradient.key_set().has(c10::DispatchKey::Python) || gradient.numel() == 0) {
       continue;
     }
-    if (const auto fault = tell_fault(View(gradient).access(gpu::Use::Read))) {
+    if (current_recorder() != nullptr) {
+      protect_state_from(gradient);
+    } else if (const auto fault = tell_fault(View(gradient).access(gpu::Use::Read))) {
       first = first.value_or(*fault);
       weight.mutable_grad().reset();
     }
@@ -75,6 +81,12 @@ TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
 
 bool in_backward_pass() { return autograd::get_current_graph_task_id() >= 0; }
 
+bool starts_backward_pass() {
+  thread_local int last_pass = -1;
+  const int pass = autograd::get_current_graph_task_id();
+  return pass >= 0 && std::exchange(last_pass, pass) != pass;
+}
+
 bool in_builtin_derivative() {
   const auto node = autograd::get_current_node();
   return dynamic_cast<autograd::TraceableFunction*>(node.get()) != nullptr &&
@@ -88,9 +100,7 @@ void protect_gradients(gpu::Device& device, std::span<const gpu::Access> accesse
   }
   const auto* graph = autograd::get_current_graph_task_nodes_in_graph();
   // A new gradient is looked at when the pass ends, so that the device stays busy meanwhile...
-  thread_local int watched_pass = -1;
-  if (const int pass = autograd::get_current_graph_task_id();
-      std::exchange(watched_pass, pass) != pass) {
+  if (starts_backward_pass()) {
     device.submit_checks();
     autograd::Engine::get_default_engine().queue_callback([graph] {
       if (any_result_failed()) {

@@ -9,6 +9,9 @@ namespace torch_vk {
 /// Whether autograd's engine is running the calling code.
 bool in_backward_pass();
 
+/// True the first time that a thread asks in each pass.
+bool starts_backward_pass();
+
 /// Whether it is running one of PyTorch's own derivatives, with no hook of the program's beside it.
 bool in_builtin_derivative();
 

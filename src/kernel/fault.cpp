@@ -20,6 +20,7 @@
 #include "kernel/current_device.h"
 #include "kernel/debugging.h"
 #include "kernel/guard_bytes.h"
+#include "kernel/recorder.h"
 #include "kernel/running_operator.h"
 
 namespace torch_vk {
@@ -65,15 +66,6 @@ std::string describe(const gpu::Fault& fault) {
   return c10::str(site.operator_name, ": ", message);
 }
 
-/// Empty in one of autograd's threads, which works for whoever called backward().
-gpu::ThreadToken calling_thread() {
-  if (in_backward_pass() && c10::AutogradState::get_tls_state().get_multithreading_enabled()) {
-    return {};
-  }
-  thread_local const std::shared_ptr<const void> life = std::make_shared<char>();
-  return life;
-}
-
 /// On the CPU the exception would have ended the program, so this one must not seem to succeed.
 void exit_if_faults_are_untold() {
   gpu::drain_devices();
@@ -105,6 +97,14 @@ TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
 }
 
 }  // namespace
+
+gpu::ThreadToken calling_thread() {
+  if (in_backward_pass() && c10::AutogradState::get_tls_state().get_multithreading_enabled()) {
+    return {};
+  }
+  thread_local const std::shared_ptr<const void> life = std::make_shared<char>();
+  return life;
+}
 
 gpu::Check check_for(const FaultKind& kind) {
   [[maybe_unused]] static const int watches_exit = std::atexit(exit_if_faults_are_untold);
@@ -138,16 +138,23 @@ void raise_fault(const gpu::Fault& fault) {
 }
 
 void raise_if_failed(gpu::Address address, uint64_t bytes) {
+  refuse_in_capture("reading a value");
   gpu::Device& device = gpu::device(gpu::device_of(address));
   device.await_checks(gpu::Checks::All);
   raise_for_reader(device, {address, address + bytes, gpu::Use::Read});
 }
 
 void protect_state_from(const View& tensor) {
-  gpu::Device& device = current_device();
-  // Waiting for compilers too would have a first step compile one layer at a time.
-  device.await_checks(gpu::Checks::OfNewValues);
-  raise_for_reader(device, tensor.access(gpu::Use::Read));
+  if (tensor.numel() == 0) {
+    return;
+  }
+  const gpu::Access read = tensor.access(gpu::Use::Read);
+  run_or_record({{read.begin}}, [bytes = read.end - read.begin](Recorder::Addresses at) {
+    gpu::Device& device = current_device();
+    // Waiting for compilers too would have a first step compile one layer at a time.
+    device.await_checks(gpu::Checks::OfNewValues);
+    raise_for_reader(device, {at[0], at[0] + bytes, gpu::Use::Read});
+  });
 }
 
 void raise_untold_fault(gpu::Device& device, gpu::Position position) {
@@ -159,6 +166,7 @@ void raise_untold_fault(gpu::Device& device, gpu::Position position) {
 }
 
 void synchronize(gpu::Device& device) {
+  refuse_in_capture("a wait for the device");
   const gpu::Position end = device.flush();
   device.wait(end);
   raise_untold_fault(device, end);

@@ -18,6 +18,10 @@ struct FaultKind {
   const char* message;
 };
 
+/// Who must hear of a fault. Empty in one of autograd's threads, which works for whoever called
+/// backward().
+gpu::ThreadToken calling_thread();
+
 /// The running operator's check for this kind of fault.
 gpu::Check check_for(const FaultKind& kind);
 

@@ -5,6 +5,7 @@
 
 #include "kernel/current_device.h"
 #include "kernel/dtypes.h"
+#include "kernel/recorded_launch.h"
 
 namespace torch_vk {
 namespace {
@@ -86,6 +87,10 @@ int64_t Launch::reach(const View& tensor, gpu::Use use, uint16_t task) {
   access.task = task;
   const int64_t span = static_cast<int64_t>(access.end - access.begin) / tensor.element_size();
   description_.large_index |= needs_64_bits(numel) || needs_64_bits(span - 1);
+  if (recorder_ != nullptr) [[unlikely]] {
+    arguments_.addresses.push_back(tensor.address);
+    return address_placeholder(arguments_.addresses.size() - 1);
+  }
   return static_cast<int64_t>(device_.kernel_address(tensor.address));
 }
 
@@ -169,6 +174,12 @@ Launch& Launch::words(Literal name, at::IntArrayRef values) {
   return *this;
 }
 
+Launch& Launch::philox(PhiloxState state) {
+  arguments_.philox = arguments_.values.size();
+  return scalar("philox_seed", state.seed, at::kUInt64)
+      .scalar("philox_offset", state.offset, at::kUInt64);
+}
+
 Launch& Launch::may_fault(const FaultKind& kind) {
   arguments_.check = check_for(kind);
   description_.may_fault = true;
@@ -189,12 +200,20 @@ const Kernel& Launch::compile(int64_t workgroup_size) {
   return Kernel::compile(description_);
 }
 
+void Launch::launch(const Kernel& kernel, int64_t workgroups, int64_t terms) const {
+  if (recorder_ != nullptr) [[unlikely]] {
+    record_launch(*recorder_, kernel, arguments_, workgroups, terms);
+  } else {
+    kernel.launch(arguments_, workgroups, terms);
+  }
+}
+
 void Launch::run(int64_t threads) { run_workgroups(ceil_div(threads, kWorkgroupSize)); }
 
 void Launch::run_workgroups(int64_t workgroups, int64_t workgroup_size) {
   if (workgroups > 0) {
     description_.large_index |= needs_64_bits(workgroups * workgroup_size);
-    compile(workgroup_size).launch(arguments_, workgroups);
+    launch(compile(workgroup_size), workgroups);
   }
 }
 
@@ -206,13 +225,13 @@ void Launch::run_workgroups(int64_t workgroups, int64_t workgroup_size, Work wor
   const int64_t terms_per_workgroup = std::max<int64_t>(1, work.terms / workgroups);
   const int64_t most = workgroups_per_dispatch(terms_per_workgroup, work.throughput);
   if (next_dispatch(workgroups, most) == workgroups) {
-    compile(workgroup_size).launch(arguments_, workgroups, work.terms);
+    launch(compile(workgroup_size), workgroups, work.terms);
     return;
   }
   const Kernel& kernel = index("first_workgroup", 0).compile(workgroup_size);
   for (int64_t& first = arguments_.values.back(); first < workgroups;) {
     const int64_t count = next_dispatch(workgroups - first, most);
-    kernel.launch(arguments_, count, count * terms_per_workgroup);
+    launch(kernel, count, count * terms_per_workgroup);
     first += count;
     // The later dispatches add to what the first has written.
     for (gpu::Access& access : arguments_.accesses) {

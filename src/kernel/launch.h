@@ -6,6 +6,8 @@
 
 #include "kernel/fault.h"
 #include "kernel/kernel.h"
+#include "kernel/philox.h"
+#include "kernel/recorder.h"
 #include "kernel/tuning.h"
 #include "kernel/view.h"
 
@@ -75,6 +77,8 @@ class Launch {
   /// Declares the use of a tensor that has no name, and gives the address to pass among words().
   /// A fault passes only between the tensors of one task, and those of task 0 belong to all.
   int64_t reach(const View& tensor, gpu::Use use, uint16_t task = 0);
+  /// Lets the kernel draw from glsl/philox.glsl.
+  Launch& philox(PhiloxState state);
   /// Lets the kernel call report_fault() of glsl/fault.glsl.
   Launch& may_fault(const FaultKind& kind);
 
@@ -94,12 +98,14 @@ class Launch {
   Launch& describe_elements(const View& like);
 
  private:
+  void launch(const Kernel& kernel, int64_t workgroups, int64_t terms = 0) const;
   Launch& add_tensor(Literal name, const View& tensor, Describe describe, gpu::Use use);
   Launch& add_value(Parameter::Kind kind, Literal name, const at::Scalar& value,
                     at::ScalarType dtype);
   void add_indices(at::IntArrayRef values);
 
   gpu::Device& device_;
+  Recorder* recorder_ = current_recorder();
   Description description_;
   Arguments arguments_;
 };

@@ -185,7 +185,7 @@ def test_ldl_names_the_first_zero_pivot():
 
 
 def test_ldl_solve_refuses_pivots_out_of_range():
-    a = torch.eye(3, dtype=torch.float64, device="vk")
+    a = torch.eye(3, device="vk")
     with pytest.raises(RuntimeError, match=r"[Pp]ivots"):
         linalg.ldl_solve(a, torch.tensor([1, -9, -9], device="vk").int(), a).cpu()
 

@@ -109,11 +109,9 @@ def _redirect_module() -> None:
         set_rng_state_all=_set_rng_state_all,
         default_generators=tuple(map(vk._random._generator, range(vk.device_count()))),
         ipc_collect=ignore,
-        is_current_stream_capturing=lambda: False,
-        make_graphed_callables=lambda callables, *_, **__: callables,
+        CUDAGraph=vk.Graph,
         _lazy_init=_refuse,  # All else begins with it, in Python and in C++.
     )
-    torch.cuda.CUDAGraph.__new__ = _refuse  # type: ignore[method-assign]
     replace(torch.cuda.nccl, version=_refuse)
     replace(torch.backends.cuda, is_built=for_programs(lambda: True, False))
 

@@ -17,6 +17,8 @@ from torch_vk.vk._device import (
     set_device,
     synchronize,
 )
+from torch_vk.vk._graphed_callables import make_graphed_callables
+from torch_vk.vk._graphs import Graph, graph, graph_pool_handle, is_current_stream_capturing
 from torch_vk.vk._random import (
     get_rng_state,
     get_rng_state_all,
@@ -52,6 +54,7 @@ from torch_vk.vk.memory import (
 __all__ = [
     "DeviceProperties",
     "Event",
+    "Graph",
     "Stream",
     "compile_shader",
     "current_allocated_memory",
@@ -68,11 +71,15 @@ __all__ = [
     "get_device_properties",
     "get_rng_state",
     "get_rng_state_all",
+    "graph",
+    "graph_pool_handle",
     "init",
     "initial_seed",
     "is_available",
     "is_bf16_supported",
+    "is_current_stream_capturing",
     "is_initialized",
+    "make_graphed_callables",
     "manual_seed",
     "manual_seed_all",
     "max_memory_allocated",

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "kernel/current_device.h"
+#include "kernel/recorder.h"
 
 namespace torch_vk {
 namespace {
@@ -116,7 +117,7 @@ Autotuned::Autotuned(int64_t terms, c10::function_ref<Problem()> describe, Trial
     return;
   }
   Choices& choices = current_choices();
-  const bool measures = at::globalContext().benchmarkCuDNN();
+  const bool measures = at::globalContext().benchmarkCuDNN() && current_recorder() == nullptr;
   if (!measures && choices.empty()) {
     return;
   }

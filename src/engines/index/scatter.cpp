@@ -77,7 +77,7 @@ class Scatter {
     } else if (combine_ == Combine::Replace && may_track(span_of(packed_places()))) {
       store_last_claimants();
     } else if (combine_ == Combine::Add && widened(whole_.dtype) == at::kFloat &&
-               slice() < tuning().scatter_wide_slice && stays_cached() && !keeps_cpu_order()) {
+               slice() < tuning().scatter_wide_slice && is_crowded() && !keeps_cpu_order()) {
       add_in_fixed_point();
     } else {
       sort_and_fold();
@@ -105,14 +105,10 @@ class Scatter {
            places <= tuning().scatter_few_places + 8 * indexing_.index.numel();
   }
 
-  /// Whether the places that are updated at one time fit in a cache: they are few, or get several
-  /// values each, or lie in many separate lines.
-  bool stays_cached() const {
+  /// Whether the places are few, or get several values each.
+  bool is_crowded() const {
     const int64_t places = span_of(whole_);
-    const int64_t lines = corners_.index.numel() / rivals_;
-    return may_track(places) &&
-           (places <= tuning().scatter_few_places + indexing_.index.numel() / 4 ||
-            lines >= tuning().scatter_wide_slice);
+    return may_track(places) && places <= tuning().scatter_few_places + indexing_.index.numel() / 4;
   }
 
   /// Supplies what combine.glsl needs.
@@ -243,7 +239,7 @@ class Scatter {
       bind_values(launch)
           .define("RANK", indexing_.index.rank())
           .define("LANES", vectors ? kVectorWidth : 1)
-          .define("IN_FLIGHT", tuning().scatter_loads_in_flight)
+          .define("IN_FLIGHT", tuning().scatter_loads_in_flight * (vectors ? 1 : kVectorWidth))
           .scalar("chunk_shift", chunk_shift(), at::kInt)
           .index("tasks", tasks)
           .index("stretch", stretch)

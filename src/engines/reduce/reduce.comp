@@ -65,8 +65,21 @@ void fetch(int slot, Index i) {
 #endif
 }
 
+#if defined(SHARES_UNITS) && !READS_PARTIALS
+#define FOR_SLOTS(k, lane, slots) [[unroll]] for (int k = lane; k < slots * LANES; k += ACROSS)
+#define PREPARE_FOUND(slots)                                                \
+  [[unroll]] for (int lane = 0; lane < ACROSS; ++lane) {                    \
+    Real largest = 0;                                                       \
+    FOR_SLOTS(k, lane, slots) largest = max(largest, size_of(found[k]));    \
+    FOR_SLOTS(k, lane, slots) found[k] = in_units_of(found[k], largest);    \
+  }
+#else
+#define PREPARE_FOUND(slots)
+#endif
+
 // Adds the first slots to the totals. As a tree, whose equal halves spare the moments a division.
 #define ADD_FOUND(slots)                                                                      \
+  PREPARE_FOUND(slots)                                                                        \
   [[unroll]] for (int reach = slots * LANES / 2; reach >= ACROSS; reach /= 2) {               \
     [[unroll]] for (int k = 0; k < reach; ++k) found[k] = combine(found[k], found[k + reach]); \
   }                                                                                           \

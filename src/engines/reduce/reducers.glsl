@@ -130,11 +130,15 @@ struct Total {
   int exponent;
 };
 #define NOTHING Total(NO_MOMENTS, 1 - EXPONENT_BIAS)
-#define total_of(value, position) in_own_units(as_T(value))
+// The elements of a batch get one unit between them, so that merging them rescales nothing.
+#define total_of(value, position) Total(moments_of(as_T(value)), 0)
+#define SHARES_UNITS
 
-Total in_own_units(T value) {
-  int exponent = normal_exponent(larger_part(value));
-  return Total(moments_of(value * power_of_two(-exponent)), exponent);
+Real size_of(Total element) { return larger_part(element.scaled.mean); }
+
+Total in_units_of(Total element, Real largest) {
+  int exponent = normal_exponent(largest);
+  return Total(moments_of(element.scaled.mean * power_of_two(-exponent)), exponent);
 }
 
 Moments in_units(Total total, int exponent) {

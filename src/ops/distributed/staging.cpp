@@ -5,6 +5,7 @@
 #include <c10/core/DeviceGuard.h>
 
 #include "kernel/current_device.h"
+#include "kernel/recorder.h"
 
 namespace torch_vk::ops {
 namespace {
@@ -39,6 +40,7 @@ at::Tensor Staging::stand_in_for_all(at::TensorList tensors, bool is_read, bool 
 
 void Staging::connect(const at::Tensor& host, const at::Tensor& tensor, bool is_read,
                       bool is_written) {
+  refuse_in_capture("a collective");
   if (is_read) {
     const at::AutoDispatchBelowADInplaceOrView untracked;
     host.copy_(scaling_.factor.defined() ? tensor.mul(scaling_.factor) : tensor,

@@ -48,16 +48,26 @@ at::Tensor bags_of(const at::Tensor& offsets, int64_t count) {
                           offsets.scalar_type() == at::kInt, /*right=*/true);
 }
 
+/// What decides an index's share of its bag's gradient. Each may be undefined.
+struct Sharing {
+  View weights;
+  View counts;
+  /// For maxima: each index's row, and the row that has won in each column of each bag.
+  View rows;
+  View winners;
+};
+
 /// A row of gradient for each index, in the dtype that it is computed in.
-at::Tensor shares_of(const at::Tensor& grad, const at::Tensor& bags, const View& weights = {},
-                     const View& counts = {}) {
+at::Tensor shares_of(const at::Tensor& grad, const at::Tensor& bags, const Sharing& sharing = {}) {
   check_index_dtype(bags);
   at::Tensor shares = allocate_tensor({bags.numel(), grad.size(1)}, widened(grad.scalar_type()));
   Launch("ops/embedding/shares.comp", grad.scalar_type())
       .input("grad", grad)
       .input("bags", bags.reshape({-1}), Describe::Strides)
-      .input("weights", weights, Describe::Strides)
-      .input("counts", counts, Describe::Strides)
+      .input("weights", sharing.weights, Describe::Strides)
+      .input("counts", sharing.counts, Describe::Strides)
+      .input("rows", sharing.rows, Describe::Strides)
+      .input("winners", sharing.winners, Describe::Strides)
       .output("shares", shares, Describe::Strides)
       .run_over(shares);
   return shares;
@@ -164,20 +174,17 @@ at::Tensor _embedding_bag_dense_backward(const at::Tensor& grad, const at::Tenso
   if (mode != kSum) {
     check_shape("bag_size", bag_size, {grad.size(0)});
   }
+  const at::Tensor rows = indices.reshape({-1});
+  Sharing sharing{.weights = weights, .counts = mode == kMean ? View(bag_size) : View()};
   if (mode == kMax) {
     check_shape("maximum_indices", maximum_indices, grad.sizes());
+    check_shape("offset2bag", offset2bag, rows.sizes());
     check_index_dtype(maximum_indices);
-    at::Tensor sums = grad.new_zeros({num_weights, grad.size(1)});
-    if (num_weights > 0) {
-      index_along(sums, 0, maximum_indices, kIndexRuntimeError)
-          .scatter(grad.masked_fill(bag_size.eq(0).unsqueeze(1), 0), Combine::Add);
-    }
-    return sums;
+    check_index_dtype(rows);
+    sharing = {.rows = rows, .winners = maximum_indices};
   }
-  const at::Tensor shares =
-      shares_of(grad, offset2bag, weights, mode == kMean ? View(bag_size) : View());
-  return ops::embedding_dense_backward(shares, indices, num_weights, padding_idx,
-                                       scale_grad_by_freq)
+  return ops::embedding_dense_backward(shares_of(grad, offset2bag, sharing), rows, num_weights,
+                                       padding_idx, scale_grad_by_freq && mode != kMax)
       .to(grad.scalar_type());
 }
 

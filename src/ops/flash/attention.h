@@ -20,6 +20,9 @@ struct Attention {
   double scale = 1;
   double dropout = 0;
   PhiloxState philox{};
+  /// In its place, if it is on the device.
+  at::Tensor stored_seed;
+  at::Tensor stored_offset;
 
   std::array<int64_t, 4> score_shape() const {
     return {query.size(0), query.size(1), query.size(2), key.size(2)};

@@ -28,6 +28,7 @@ enum class MatrixUse : uint8_t { Sum, A, B };
 
 /// What layout.comp tells. It has room for an element too many, to show any that a driver repeats.
 at::Tensor ask_driver(at::ScalarType dtype, int64_t mma_size) {
+  const CapturePause at_once;
   const int64_t threads = current_device().capabilities().subgroup_size;
   const at::Tensor places =
       allocate_tensor({3, threads, mma_size * mma_size / threads + 1}, at::kInt);

@@ -41,9 +41,13 @@ void bind_dropout(Launch& launch, const Attention& attention) {
   if (attention.dropout > 0) {
     // A draw is the high half of a word.
     const int64_t dropped = std::max<int64_t>(1, std::lround(attention.dropout * (1 << 16)));
-    launch.scalar("philox_seed", attention.philox.seed, at::kUInt64)
-        .scalar("philox_offset", attention.philox.offset, at::kUInt64)
-        .scalar("last_dropped", (dropped << 16) - 1, at::kUInt32)
+    if (attention.stored_seed.defined()) {
+      launch.input("stored_seed", attention.stored_seed, Describe::Address)
+          .input("stored_offset", attention.stored_offset, Describe::Address);
+    } else {
+      launch.philox(attention.philox);
+    }
+    launch.scalar("last_dropped", (dropped << 16) - 1, at::kUInt32)
         .scalar("kept_scale", attention.dropout < 1 ? 1 / (1 - attention.dropout) : 0);
   }
 }

@@ -20,6 +20,7 @@
 #include <cmath>
 #include <limits>
 
+#include "backend/allocator.h"
 #include "backend/argument_checks.h"
 #include "backend/operator_scope.h"
 #include "backend/transforms.h"
@@ -84,11 +85,34 @@ Attention checked_call(const at::Tensor& query, const at::Tensor& key, const at:
 }
 
 Attention with_philox(Attention call, const at::Tensor& seed, const at::Tensor& offset) {
-  if (call.dropout > 0) {
+  if (call.dropout > 0 && seed.is_privateuseone()) {
+    for (const at::Tensor* word : {&seed, &offset}) {
+      check_shape("philox_seed and philox_offset", *word, {});
+      check_dtype(*word, at::kLong);
+    }
+    call.stored_seed = seed;
+    call.stored_offset = offset;
+  } else if (call.dropout > 0) {
     call.philox = {.seed = static_cast<uint64_t>(seed.item<int64_t>()),
                    .offset = static_cast<uint64_t>(offset.item<int64_t>())};
   }
   return call;
+}
+
+/// The seed and the offset. They stay on the host, where the backward pass reads them without
+/// waiting, unless each replay has its own.
+std::pair<at::Tensor, at::Tensor> as_tensors(PhiloxState state) {
+  if (current_recorder() == nullptr) {
+    return {at::scalar_tensor(static_cast<int64_t>(state.seed), at::kLong),
+            at::scalar_tensor(static_cast<int64_t>(state.offset), at::kLong)};
+  }
+  std::pair words(allocate_tensor({}, at::kLong), allocate_tensor({}, at::kLong));
+  Launch("ops/flash/store_philox.comp", at::kLong)
+      .philox(state)
+      .result("seed", words.first, Describe::Address)
+      .result("offset", words.second, Describe::Address)
+      .run(1);
+  return words;
 }
 
 Autotuned tuned_for(const Attention& call, bool backward, Trial trial) {
@@ -158,13 +182,11 @@ _scaled_dot_product_fused_attention_overrideable(const at::Tensor& query, const 
   TORCH_CHECK_NOT_IMPLEMENTED(!return_debug_mask, "fused attention has no debug mask");
   Attention call = checked_call(query, key, value, attn_bias.value_or(at::Tensor()), dropout_p,
                                 is_causal, scale);
-  // These stay on the host, where the backward pass reads them without waiting.
   at::Tensor seed;
   at::Tensor offset;
   if (dropout_p > 0) {
     call.philox = next_philox_state(std::nullopt);
-    seed = at::scalar_tensor(static_cast<int64_t>(call.philox.seed), at::kLong);
-    offset = at::scalar_tensor(static_cast<int64_t>(call.philox.offset), at::kLong);
+    std::tie(seed, offset) = as_tensors(call.philox);
   }
   const Autotuned tuned = tuned_for(call, /*backward=*/false,
                                     [&] { return std::vector{std::get<0>(flash::attend(call))}; });

@@ -104,7 +104,7 @@ Scores score_tile(Corner corner, float scale, const bool edge) {
   return scores;
 }
 
-#ifdef HAS_philox_seed
+#ifdef HAS_last_dropped
 #include "ops/flash/dropout.glsl"
 
 // Zeros where dropout strikes. What is kept still lacks its factor, KEPT_SCALE.

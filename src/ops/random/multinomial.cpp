@@ -47,11 +47,9 @@ void draw_with_replacement(const at::Tensor& weights, const Generator& generator
       .may_fault(kBadWeight)
       .evaluate();
   bounds.cumsum_(1);
-  const PhiloxState philox = next_philox_state(generator);
   Launch("ops/random/multinomial.comp", bounds.scalar_type())
       .may_fault(kBadTotal)
-      .scalar("philox_seed", philox.seed, at::kUInt64)
-      .scalar("philox_offset", philox.offset, at::kUInt64)
+      .philox(next_philox_state(generator))
       .input("bounds", bounds)
       .result("draws", out, Describe::Strides)
       .run_over(out);

@@ -13,11 +13,8 @@ inline constexpr Literal kDistributions = "ops/random/distributions.glsl";
 inline Elementwise sampler(const at::TensorIteratorBase& iter,
                            const std::optional<at::Generator>& generator, at::ScalarType dtype,
                            Literal function, Literal file = kDistributions) {
-  const PhiloxState philox = next_philox_state(generator);
   Elementwise kernel(iter, dtype, {function, file});
-  kernel.with_index()
-      .scalar("philox_seed", philox.seed, at::kUInt64)
-      .scalar("philox_offset", philox.offset, at::kUInt64);
+  kernel.with_index().philox(next_philox_state(generator));
   return kernel;
 }
 
