@@ -8,8 +8,7 @@ from types import ModuleType
 
 import torch
 
-from torch_vk import _aliases, _faults, _libraries, _storage
-from torch_vk._compile import run_graphs_as_captured
+from torch_vk import _aliases, _faults, _inductor, _libraries, _storage
 from torch_vk._distributed import let_gloo_serve
 from torch_vk._dlpack import exchange_through_dlpack
 from torch_vk._library import native
@@ -62,7 +61,7 @@ def activate(device_module: ModuleType) -> None:
     sys.modules["torch.vk"] = device_module
     torch.utils.generate_methods_for_privateuse1_backend(for_storage=True)
     use_device_clock()
-    run_graphs_as_captured()
+    _inductor.register_on_import()
     let_gloo_serve()
     exchange_through_dlpack()
     _faults.protect_optimizers()

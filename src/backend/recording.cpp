@@ -114,6 +114,7 @@ void Recording::note_free(gpu::Address pointer) {
 Recording::Layout Recording::layout_of(const at::Tensor& tensor) {
   TORCH_CHECK(tensor.device() == vk_device(device_), "A graph for ", vk_device(device_),
               " cannot take or give a tensor on ", tensor.device());
+  TORCH_CHECK(!tensor._is_zerotensor(), "A graph cannot take or give a tensor without memory");
   Layout layout(tensor);
   if (const gpu::Address address = storage_address(tensor); address != 0) {
     layout.place = {buffer_at(address), address};

@@ -319,16 +319,8 @@ bool math_isnan(T z) { return isnan(z.x) || isnan(z.y); }
 bool math_isnan(T x) { return false; }
 T rank_of(T x) { return x; }
 bool is_above(T a, T b) { return a > b; }
-T math_abs(T x) { return x < T(0) ? -x : x; }
 
-T math_pow(T x, T y) {
-  if (y < T(0)) return x == T(-1) ? T(1) - 2 * (y & T(1)) : T(x == T(1));
-  T result = T(1);
-  for (; y > T(0); y >>= 1, x *= x) {
-    if ((y & T(1)) == T(1)) result *= x;
-  }
-  return result;
-}
+#include "glsl/integer_math.glsl"
 
 #endif
 

@@ -187,6 +187,9 @@ _scaled_dot_product_fused_attention_overrideable(const at::Tensor& query, const 
   if (dropout_p > 0) {
     call.philox = next_philox_state(std::nullopt);
     std::tie(seed, offset) = as_tensors(call.philox);
+  } else {  // Compiled code expects them all the same.
+    seed = allocate_tensor({}, at::kLong);
+    offset = allocate_tensor({}, at::kLong);
   }
   const Autotuned tuned = tuned_for(call, /*backward=*/false,
                                     [&] { return std::vector{std::get<0>(flash::attend(call))}; });

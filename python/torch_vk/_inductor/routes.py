@@ -1,0 +1,98 @@
+"""Which calls of a graph stay with the eager kernels, and get no generated code."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch._inductor import decomposition, lowering
+from torch._ops import OpOverload
+from torch.utils._pytree import tree_leaves
+
+from torch_vk import vk
+from torch_vk._inductor.dtypes import GLSL_TYPES
+
+# Generated code would race where indices repeat, or take a negative one from the end.
+_INDEXING = """
+    embedding embedding_dense_backward index_select index_add index_copy index_fill index_reduce
+    index_put _unsafe_index_put _unsafe_masked_index_put_accumulate put take scatter scatter_reduce
+    max_unpool2d max_unpool3d unfold_backward nll_loss2d_forward nll_loss2d_backward
+"""
+# Ours are faster than what Inductor would compose, and fusing saves them little.
+_TUNED = """
+    max_pool2d_with_indices max_pool3d_with_indices max_pool2d_with_indices_backward
+    adaptive_max_pool2d adaptive_max_pool3d fractional_max_pool2d fractional_max_pool3d
+    avg_pool2d avg_pool3d avg_pool2d_backward avg_pool3d_backward _adaptive_avg_pool2d
+    upsample_nearest1d upsample_nearest2d upsample_nearest3d upsample_nearest2d_backward
+    _upsample_nearest_exact1d _upsample_nearest_exact2d _upsample_nearest_exact3d
+    upsample_linear1d upsample_bilinear2d upsample_trilinear3d upsample_bicubic2d
+    grid_sampler_2d col2im
+"""
+# These depend on the width of a float, which generated code does not keep.
+_OF_BITS = "nextafter frexp ldexp polygamma"
+_WHOLE = {*_INDEXING.split(), *_TUNED.split(), *_OF_BITS.split()}
+
+
+def _name(operator: OpOverload) -> str:
+    return str(operator.overloadpacket.__name__).removesuffix("_")
+
+
+def _stays_whole(operator: Any) -> bool:
+    return isinstance(operator, OpOverload) and _name(operator) in _WHOLE
+
+
+def _tensors(tree: Any) -> list[torch.Tensor]:
+    return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
+
+
+def _unless_on_vk(decompose: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(decompose)
+    def wrapper(*arguments: Any, **keywords: Any) -> Any:
+        on_vk = any(tensor.device.type == "vk" for tensor in _tensors(arguments))
+        return NotImplemented if on_vk else decompose(*arguments, **keywords)
+
+    return wrapper
+
+
+def keep_operators_whole() -> None:
+    """Inductor's tables serve all devices, so each entry looks at its arguments."""
+    table: dict[Any, Callable[..., Any]] = decomposition.decompositions
+    for operator in filter(_stays_whole, list(table)):
+        if operator.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
+            continue
+        table[operator] = _unless_on_vk(table[operator])
+        if operator not in lowering.lowerings:
+            lowering.make_fallback(operator, warn=False, override_decomp=True)
+    decomposition.fast_random_decomps.cache_clear()
+
+
+def _can_generate(tensor: torch.Tensor) -> bool:
+    """Code for the CPU would need a C++ compiler."""
+    if tensor.device.type != "vk" or tensor.dtype not in GLSL_TYPES:
+        return False
+    return tensor.dtype != torch.float64 or vk.get_device_properties(tensor.device).has_float64
+
+
+def _is_eager(node: torch.fx.Node, operator: OpOverload) -> bool:
+    values = [other.meta.get("val") for other in (node, *node.all_input_nodes)]
+    tensors = _tensors(values)
+    if lowering.is_view(operator) or not _tensors(values[0]) or _name(operator) == "copy":
+        return False
+    name = _name(operator)
+    # Inductor may reorder the dimensions, and the position would count in that order.
+    finds_in_all = name in ("argmax", "argmin") and (*node.args, None)[1] is None
+    # Rounding to 16 bits at each atomic addition would stall a sum.
+    adds_narrowly = name == "scatter_add" and tensors[0].element_size() < 4
+    return (
+        _stays_whole(operator)
+        or name.startswith("_foreach_")
+        or finds_in_all
+        or adds_narrowly
+        or not all(map(_can_generate, tensors))
+    )
+
+
+def mark_eager_calls(module: torch.fx.GraphModule) -> None:
+    for node in module.graph.nodes:
+        if isinstance(node.target, OpOverload) and _is_eager(node, node.target):
+            node.meta["should_fallback"] = True

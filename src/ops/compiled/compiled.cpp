@@ -1,0 +1,112 @@
+// Runs the kernels that torch.compile generates; python/torch_vk/_inductor/ writes their text.
+
+#include <torch/library.h>
+
+#include <deque>
+#include <mutex>
+#include <shared_mutex>
+
+#include "backend/operator_scope.h"
+#include "engines/reduce/team.h"
+#include "kernel/launch.h"
+
+namespace torch_vk::ops {
+namespace {
+
+/// How a kernel's threads are laid out. Python has the same numbers.
+enum class Mapping : uint8_t { Pointwise, Rows, StridedRows };
+
+struct CompiledKernel {
+  Source source;
+  at::ScalarType dtype;
+  Mapping mapping;
+  /// The neighbours that a thread takes at once.
+  int64_t lanes;
+  /// The inputs come first.
+  std::vector<Literal> tensors;
+  size_t inputs;
+  std::optional<FaultKind> fault;
+};
+
+std::shared_mutex kernels_mutex;
+/// They live for ever, as a fault that names one may.
+std::deque<CompiledKernel>& compiled_kernels() {
+  static auto* const all = new std::deque<CompiledKernel>;
+  return *all;
+}
+
+const CompiledKernel& compiled_kernel(int64_t handle) {
+  const std::shared_lock lock(kernels_mutex);
+  return compiled_kernels().at(handle);
+}
+
+int64_t define_kernel(const std::string& name, const std::string& text, bool uses_doubles,
+                      int64_t mapping, int64_t lanes, const std::vector<std::string>& tensors,
+                      int64_t inputs, const std::string& fault, bool is_index_error) {
+  CompiledKernel kernel{{Literal::interned("ops/" + name), Literal::interned(text)},
+                        uses_doubles ? at::kDouble : at::kFloat,
+                        static_cast<Mapping>(mapping),
+                        lanes,
+                        {},
+                        static_cast<size_t>(inputs)};
+  std::ranges::transform(tensors, std::back_inserter(kernel.tensors), Literal::interned);
+  if (!fault.empty()) {
+    using Raises = FaultKind::Raises;
+    kernel.fault = {is_index_error ? Raises::IndexError : Raises::RuntimeError,
+                    Literal::interned(fault).c_str()};
+  }
+  const std::scoped_lock lock(kernels_mutex);
+  compiled_kernels().push_back(std::move(kernel));
+  return std::ssize(compiled_kernels()) - 1;
+}
+
+/// Generated code has strides of its own, and may go on to the end of the storage.
+View all_from(const at::Tensor& tensor) {
+  const auto elements = static_cast<int64_t>(tensor.storage().nbytes() / tensor.itemsize());
+  return View(tensor).restride({std::max<int64_t>(elements - tensor.storage_offset(), 0)}, {1});
+}
+
+/// A thread takes an element of `rows`, or a team reduces `length` elements for each.
+void run_kernel(int64_t handle, at::TensorList tensors, int64_t rows, int64_t length,
+                at::IntArrayRef sizes, at::ArrayRef<double> numbers) {
+  const CompiledKernel& kernel = compiled_kernel(handle);
+  const OperatorScope scope("torch.compile", {.same_device = true}, tensors);
+  Launch launch(kernel.source, kernel.dtype);
+  bool aligned = true;
+  for (size_t i = 0; i < tensors.size(); ++i) {
+    const View view = all_from(tensors[i]);
+    aligned &= view.address % (kernel.lanes * view.element_size()) == 0;
+    i < kernel.inputs ? launch.input(kernel.tensors.at(i), view, Describe::Address)
+                      : launch.output(kernel.tensors.at(i), view, Describe::Address);
+  }
+  for (size_t i = 0; i < numbers.size(); ++i) {
+    launch.scalar(Literal::interned(c10::str("number", i)), numbers[i]);
+  }
+  if (kernel.fault) {
+    launch.may_fault(*kernel.fault);
+  }
+  launch.define("LANES", kernel.lanes)
+      .define("ALIGNED", static_cast<int64_t>(aligned))
+      .indices("sizes", sizes)
+      .index("rows", rows);
+  if (kernel.mapping == Mapping::Pointwise) {
+    launch.run(rows / kernel.lanes);
+    return;
+  }
+  const Teams teams(rows, length / kernel.lanes, kernel.mapping == Mapping::StridedRows);
+  teams.bind(launch)
+      .index("row_length", length)
+      .index("elements", rows * length)  // so that Index is wide enough
+      .run_workgroups(teams.workgroups(), kWorkgroupSize, {rows * length});
+}
+
+TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
+  library.def("define_kernel", &define_kernel);
+  library.def(
+      "run_kernel(int handle, Tensor(a!)[] tensors, int rows, int length, int[] sizes, "
+      "float[] numbers) -> ()",
+      &run_kernel);
+}
+
+}  // namespace
+}  // namespace torch_vk::ops
