@@ -134,6 +134,8 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         return self.load(name, index)
 
     def load(self, name: str, index: sympy.Expr) -> CSEVariable:
+        if name in self.store_buffer_names:  # Within a branch, Inductor loses track of this.
+            self.must_keep_buffers.add(name)
         tensor, dtype = self.args.input(name), V.graph.get_dtype(name)
         index = self.index_of(index)
         offset, kind = self.printer.integer(index), type_of(self.computable(dtype))

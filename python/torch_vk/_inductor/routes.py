@@ -6,6 +6,7 @@ from typing import Any
 
 import torch
 from torch._inductor import decomposition, lowering
+from torch._inductor.virtualized import V
 from torch._ops import OpOverload
 from torch.utils._pytree import tree_leaves
 
@@ -45,6 +46,11 @@ def _tensors(tree: Any) -> list[torch.Tensor]:
     return [leaf for leaf in tree_leaves(tree) if isinstance(leaf, torch.Tensor)]
 
 
+def _values_of(node: torch.fx.Node) -> list[Any]:
+    """Its result, and then its inputs."""
+    return [other.meta.get("val") for other in (node, *node.all_input_nodes)]
+
+
 def _unless_on_vk(decompose: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(decompose)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
@@ -54,8 +60,23 @@ def _unless_on_vk(decompose: Callable[..., Any]) -> Callable[..., Any]:
     return wrapper
 
 
+def _eager_on_vk(operator: OpOverload, lower: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(lower)
+    def wrapper(tensors: Any, *arguments: Any, **keywords: Any) -> Any:
+        if not any(x.device.type == "vk" for x in _tensors(_values_of(V.graph.current_node))):
+            return lower(tensors, *arguments, **keywords)
+        call = lowering.fallback_handler(operator, add_to_fallback_set=False)
+        # Inductor reads a list from an update in place too.
+        return call(tensors, *arguments, **keywords) or tensors
+
+    return wrapper
+
+
 def keep_operators_whole() -> None:
     """Inductor's tables serve all devices, so each entry looks at its arguments."""
+    for operator, lower in list(lowering.lowerings.items()):
+        if isinstance(operator, OpOverload) and _name(operator).startswith("_foreach_"):
+            lowering.lowerings[operator] = _eager_on_vk(operator, lower)
     table: dict[Any, Callable[..., Any]] = decomposition.decompositions
     for operator in filter(_stays_whole, list(table)):
         if operator.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
@@ -63,6 +84,10 @@ def keep_operators_whole() -> None:
         table[operator] = _unless_on_vk(table[operator])
         if operator not in lowering.lowerings:
             lowering.make_fallback(operator, warn=False, override_decomp=True)
+    # A trace takes these apart before autograd sees them. A key stands for its own C++ kernel.
+    key: Any = torch._C.DispatchKey.AutogradPrivateUse1
+    for name in (name for name in _WHOLE if "upsample" in name):
+        getattr(torch.ops.aten, name).default.py_impl(key)(key)
     decomposition.fast_random_decomps.cache_clear()
 
 
@@ -74,18 +99,18 @@ def _can_generate(tensor: torch.Tensor) -> bool:
 
 
 def _is_eager(node: torch.fx.Node, operator: OpOverload) -> bool:
-    values = [other.meta.get("val") for other in (node, *node.all_input_nodes)]
+    name, values = _name(operator), _values_of(node)
     tensors = _tensors(values)
-    if lowering.is_view(operator) or not _tensors(values[0]) or _name(operator) == "copy":
+    if lowering.is_view(operator) or not _tensors(values[0]) or name == "copy":
         return False
-    name = _name(operator)
+    if name.startswith("_foreach_"):
+        return False  # Its entry in the table sees to that.
     # Inductor may reorder the dimensions, and the position would count in that order.
     finds_in_all = name in ("argmax", "argmin") and (*node.args, None)[1] is None
     # Rounding to 16 bits at each atomic addition would stall a sum.
     adds_narrowly = name == "scatter_add" and tensors[0].element_size() < 4
     return (
         _stays_whole(operator)
-        or name.startswith("_foreach_")
         or finds_in_all
         or adds_narrowly
         or not all(map(_can_generate, tensors))
@@ -94,5 +119,7 @@ def _is_eager(node: torch.fx.Node, operator: OpOverload) -> bool:
 
 def mark_eager_calls(module: torch.fx.GraphModule) -> None:
     for node in module.graph.nodes:
+        if node.target is torch.ops.aten._unsafe_index_put.default:
+            node.target = torch.ops.aten.index_put.default  # Its form in place has no kernel.
         if isinstance(node.target, OpOverload) and _is_eager(node, node.target):
             node.meta["should_fallback"] = True

@@ -90,7 +90,7 @@ Bags reduce_bags(const at::Tensor& weight, const at::Tensor& indices, const at::
 
   const int64_t bags = offsets.numel() - static_cast<int64_t>(include_last_offset);
   const at::Tensor result = allocate_tensor({bags, weight.size(1)}, weight.scalar_type());
-  const at::Tensor counts = starts.new_zeros({bags});
+  const at::Tensor counts = starts.new_zeros(offsets.sizes());
   const at::Tensor winners = mode == kMax ? starts.new_empty(result.sizes()) : at::Tensor();
   Launch("ops/embedding/bag.comp", weight.scalar_type())
       .define("MEAN", static_cast<int64_t>(mode == kMean))
@@ -104,8 +104,10 @@ Bags reduce_bags(const at::Tensor& weight, const at::Tensor& indices, const at::
       .output("counts", counts, Describe::Address)
       .output("winners", winners, Describe::Strides)
       .run_over(result);
-  return {result, for_backward ? bags_of(starts, indices.numel()) : starts.new_empty({0}), counts,
-          winners.defined() ? winners : counts.clone()};
+  // In the shapes that CUDA gives, which traces expect.
+  return {result,
+          for_backward ? bags_of(starts, indices.numel()) : starts.new_empty({indices.numel()}),
+          counts, winners.defined() ? winners : starts.new_empty({0})};
 }
 
 }  // namespace
@@ -172,7 +174,8 @@ at::Tensor _embedding_bag_dense_backward(const at::Tensor& grad, const at::Tenso
   const at::Tensor weights =
       checked_weights(per_sample_weights, mode, grad.scalar_type(), offset2bag.numel());
   if (mode != kSum) {
-    check_shape("bag_size", bag_size, {grad.size(0)});
+    TORCH_CHECK(bag_size.dim() == 1 && bag_size.size(0) >= grad.size(0),
+                "embedding_bag: bag_size must have an entry for each bag");
   }
   const at::Tensor rows = indices.reshape({-1});
   Sharing sharing{.weights = weights, .counts = mode == kMean ? View(bag_size) : View()};
