@@ -76,7 +76,12 @@ def assert_matches_cpu(function, *arguments, grad=False, exact=False):
 
     The tolerance is that of the least precise dtype involved, relative to the result's size.
     """
-    expected = run(function, arguments, "cpu", grad)
+    assert_matches(function, function, "cpu", arguments, grad, exact)
+
+
+def assert_matches(function, reference, device, arguments, grad=False, exact=False):
+    """The same against another function, or another device."""
+    expected = run(reference, arguments, device, grad)
     actual = run(function, arguments, "vk", grad)
     tensors = [t for t in tree_leaves((arguments, expected)) if torch.is_tensor(t)]
     tolerance = 0 if exact else max((TOLERANCE.get(t.dtype, 0) for t in tensors), default=0)
@@ -84,7 +89,7 @@ def assert_matches_cpu(function, *arguments, grad=False, exact=False):
 
     def rerun(seed):
         moved = tree_map_only(torch.Tensor, lambda t: jitter(place(t, "cpu"), seed), arguments)
-        return run(function, moved, "cpu", grad)
+        return run(reference, moved, device, grad)
 
     for number, (got, want) in enumerate(zip(actual, expected, strict=True)):
         assert_close(got, want, tolerance, partial(rounding_noise, rerun, number, want))

@@ -31,8 +31,7 @@ Recording::Layout::Layout(const at::Tensor& tensor)
       negative(tensor.is_neg()) {}
 
 bool Recording::Layout::describes(const at::Tensor& tensor) const {
-  return tensor.sizes() == sizes && tensor.strides() == strides &&
-         tensor.storage_offset() == offset && tensor.scalar_type() == dtype &&
+  return tensor.sizes() == sizes && tensor.strides() == strides && tensor.scalar_type() == dtype &&
          tensor.is_conj() == conjugate && tensor.is_neg() == negative;
 }
 
@@ -170,15 +169,16 @@ struct Recording::Replay {
     if (tensor.device() != vk_device(recording.device_) || !layout.describes(tensor)) {
       return false;
     }
-    const uint64_t move = storage_address(tensor) - layout.place.address;
     if (layout.place.buffer == kNone) {
       return true;
     }
     // Kernels were chosen for an alignment, and inputs that shared memory must do so again.
+    constexpr uint64_t kWidestVector = 64;
+    const uint64_t move = storage_address(tensor) - layout.place.address +
+                          (tensor.storage_offset() - layout.offset) * tensor.itemsize();
     std::optional<uint64_t>& known = moves[layout.place.buffer];
     known = known.value_or(move);
-    return storage_address(tensor) != 0 && move % gpu::BlockAllocator::kAlignment == 0 &&
-           known == move;
+    return storage_address(tensor) != 0 && move % kWidestVector == 0 && known == move;
   }
 
   void allocate(size_t number) {
@@ -212,8 +212,13 @@ struct Recording::Replay {
     at::Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(
         std::move(storage), c10::DispatchKeySet(c10::DispatchKey::PrivateUse1),
         c10::scalarTypeToTypeMeta(layout.dtype));
-    tensor.unsafeGetTensorImpl()->set_sizes_and_strides(layout.sizes, layout.strides,
-                                                        layout.offset);
+    int64_t offset = layout.offset;
+    if (layout.input != kNone) {  // The input may lie elsewhere in its storage than it did.
+      const at::Tensor& input = inputs[layout.input];
+      offset += (input.storage_offset() - recording.inputs_[layout.input].offset) *
+                input.element_size() / tensor.element_size();
+    }
+    tensor.unsafeGetTensorImpl()->set_sizes_and_strides(layout.sizes, layout.strides, offset);
     tensor._set_conj(layout.conjugate);
     tensor._set_neg(layout.negative);
     return tensor;

@@ -29,7 +29,8 @@ template <typename Copy>
 void record_transfer(const void* host, gpu::Address address, uint64_t bytes, bool deferred,
                      const Copy& copy) {
   if (!deferred || !is_pinned(host, bytes)) {
-    refuse_in_capture("reading a value, or a copy to or from the CPU that is not pinned and non-blocking,");
+    refuse_in_capture(
+        "reading a value, or a copy to or from the CPU that is not pinned and non-blocking,");
   }
   run_or_record({{address}}, [=](Recorder::Addresses at) {
     TORCH_CHECK(is_pinned(host, bytes), "The pinned memory that this graph copies has been freed");

@@ -57,7 +57,8 @@ void record_launch(Recorder& recorder, const Kernel& kernel, const Arguments& ar
   }
   RecordedLaunch launch{&kernel, arguments, workgroups, terms};
   for (size_t value = 0; value < arguments.values.size(); ++value) {
-    if (const size_t address = static_cast<size_t>(arguments.values[value]) - address_placeholder(0);
+    if (const size_t address =
+            static_cast<size_t>(arguments.values[value]) - address_placeholder(0);
         address < arguments.addresses.size()) {
       launch.slots.push_back({value, address});
     }

@@ -28,7 +28,9 @@ def test_capture_runs_nothing_and_a_replay_reads_the_present_values():
     x.fill_(2)
     graph.replay()
     assert y.tolist() == [4] * 8
-    assert launches(graph.replay) == launches(lambda: torch.cat([x.flip(0), x.clone()]) * count.add_(1))
+    assert launches(graph.replay) == launches(
+        lambda: torch.cat([x.flip(0), x.clone()]) * count.add_(1)
+    )
 
 
 def test_temporaries_take_no_memory_between_replays_and_harm_no_other_tensor():

@@ -6,8 +6,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 
-from compiling import assert_compiles, assert_same_as, generated
-from parity import ALL_DTYPES, FLOATS, INTEGERS, SPECIAL, sample, scattered
+from compiling import assert_compiles, generated
+from parity import ALL_DTYPES, FLOATS, INTEGERS, SPECIAL, assert_matches, sample, scattered
 
 
 def test_pointwise_operators_and_a_reduction_become_one_kernel():
@@ -104,7 +104,11 @@ LENGTHS = [3, 4, 31, 64, 255, 256, 257, 1024, 1028, 2049]
 
 
 @pytest.mark.parametrize(
-    "seed", [pytest.param(seed, marks=[pytest.mark.slow] * (seed >= 4)) for seed in range(60)]
+    "seed",
+    [
+        pytest.param(seed, marks=[pytest.mark.slow] * (seed not in (0, 1, 5, 6)))
+        for seed in range(60)
+    ],
 )
 def test_random_program(seed, as_gpu):
     choose = random.Random(seed)
@@ -121,7 +125,7 @@ def test_random_program(seed, as_gpu):
 
     compiled = assert_compiles(program, *inputs(), grad=True, dynamic=dynamic)
     if dynamic:
-        assert_same_as(compiled, program, *inputs(), grad=True)
+        assert_matches(compiled, program, "vk", inputs(), grad=True)
 
 
 BAD = {

@@ -85,15 +85,15 @@ def python_calls(function, *arguments):
 
 def test_replay_needs_no_python_and_overwrites_no_earlier_result():
     def function(x, count):
-        return (x @ x).exp(), x[0], count.add_(1)
+        return (x @ x).exp(), x[1], count.add_(1)
 
     compiled, count = torch.compile(function, mode="reduce-overhead"), torch.zeros(1, device="vk")
     inputs = sample(5, 4, 4).vk()
-    results = [compiled(x.clone(), count) for x in inputs]
+    results = [compiled(x, count) for x in inputs]
     for x, (power, row, _) in zip(inputs, results, strict=True):
-        torch.testing.assert_close((power, row), ((x @ x).exp(), x[0]))
+        torch.testing.assert_close((power, row), ((x @ x).exp(), x[1]))
     assert count.item() == 5
-    x = inputs[0].clone()
+    x = inputs[0]
     assert any(generated(compiled, x, count)) and not python_calls(compiled, x, count)
 
 

@@ -1,6 +1,5 @@
 """PyTorch's OpInfo database against the CPU."""
 
-
 import pytest
 import torch
 

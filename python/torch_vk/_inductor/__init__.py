@@ -16,7 +16,14 @@ def _keep_out_of_traces(_module: ModuleType) -> None:
     """These act on the device's state, and must run at each call."""
     from torch._dynamo import trace_rules
 
-    for name in ("_graphs", "_graphed_callables", "_memory_history", "_random", "_shader", "memory"):
+    for name in (
+        "_graphs",
+        "_graphed_callables",
+        "_memory_history",
+        "_random",
+        "_shader",
+        "memory",
+    ):
         trace_rules.add(f"torch_vk.vk.{name}")
 
 

@@ -52,7 +52,7 @@ class _SubgraphWrapper(_OnDevice, SubgraphPythonWrapperCodegen):
 
 class _Wrapper(_OnDevice):
     @staticmethod
-    def create(is_subgraph: bool, *arguments: Any, **keywords: Any) -> PythonWrapperCodegen:  # type: ignore[override]
+    def create(is_subgraph: bool, *arguments: Any, **keywords: Any) -> PythonWrapperCodegen:
         return _SubgraphWrapper(*arguments, **keywords) if is_subgraph else _Wrapper()
 
     def write_header(self) -> None:
@@ -70,7 +70,7 @@ class _Routes(CustomGraphModulePass):
         routes.mark_eager_calls(module)
 
     def uuid(self) -> bytes:
-        """Part of the key in Inductor's cache: this generator, and the devices as profiles show them."""
+        """For the key of Inductor's cache: this generator, and the devices under their profile."""
         digest = hashlib.sha256()
         for path in sorted(Path(__file__).parent.glob("*.py")):
             digest.update(path.read_bytes())

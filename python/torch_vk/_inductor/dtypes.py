@@ -18,7 +18,13 @@ GLSL_TYPES = {
     torch.float32: ("float", "f32"),
     torch.float64: ("double", "f64"),
 }
-_VECTORS = {"bool": "ivec4", "int": "ivec4", "int64_t": "i64vec4", "float": "vec4", "double": "dvec4"}
+_VECTORS = {
+    "bool": "ivec4",
+    "int": "ivec4",
+    "int64_t": "i64vec4",
+    "float": "vec4",
+    "double": "dvec4",
+}
 
 
 def type_of(dtype: torch.dtype) -> str:
@@ -40,7 +46,11 @@ def literal(value: float, dtype: torch.dtype) -> str:
     if kind == "bool":
         return "true" if value else "false"
     if kind == "int":
-        return narrowed(f"0x{int(value) % 2**32:x}u", dtype) if value < 0 or value > 127 else str(int(value))
+        return (
+            narrowed(f"0x{int(value) % 2**32:x}u", dtype)
+            if value < 0 or value > 127
+            else str(int(value))
+        )
     if kind == "int64_t":
         return f"{int(value)}l" if 0 <= value < 2**63 else f"int64_t(0x{int(value) % 2**64:x}ul)"
     # GLSL has no words for infinity and NaN, and its compiler flushes subnormal literals.

@@ -9,7 +9,13 @@ from torch.utils._sympy.symbol import SymT, symbol_is_type
 
 from torch_vk._inductor.dtypes import literal
 
-_OF_THE_HOST = (SymT.SIZE, SymT.PRECOMPUTED_SIZE, SymT.UNBACKED_INT, SymT.FLOAT, SymT.UNBACKED_FLOAT)
+_OF_THE_HOST = (
+    SymT.SIZE,
+    SymT.PRECOMPUTED_SIZE,
+    SymT.UNBACKED_INT,
+    SymT.FLOAT,
+    SymT.UNBACKED_FLOAT,
+)
 _ROUNDINGS = {
     sympy.floor: "math_floor",
     sympy.ceiling: "math_ceil",
@@ -34,7 +40,11 @@ class Printer:
         if expression.is_Integer:
             wide = literal(int(expression), torch.int64)
             return f"{kind}({expression if abs(expression) < 2**31 else wide})"
-        if not expression.is_integer and not expression.is_Symbol and type(expression) not in _ROUNDINGS:
+        if (
+            not expression.is_integer
+            and not expression.is_Symbol
+            and type(expression) not in _ROUNDINGS
+        ):
             return f"{kind}({self.real(expression)})"
         if self._is_of_the_host(expression):
             return f"{kind}(args.sizes[{self._place(self.sizes, expression)}])"

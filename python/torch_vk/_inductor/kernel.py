@@ -39,7 +39,7 @@ class _Pass:
 
 
 class GlslKernel(SIMDKernel[CSEVariable]):
-    overrides = GlslOperators  # type: ignore[assignment]
+    overrides = GlslOperators
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
@@ -146,8 +146,9 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             code = f"sound ? {code} : {kind}(0)"
         elif self._branches == 0 and self._has_lanes():
             if self.lanes.is_vector(index, coordinates):
-                vector = vector_of(dtype)
-                code = f"{kind}({self._load_once(vector, f'LOAD4({tensor}, {vector}, {offset})')}[lane])"
+                four = vector_of(dtype)
+                vector = self._load_once(four, f"LOAD4({tensor}, {four}, {offset})")
+                code = f"{kind}({vector}[lane])"
             elif not any(map(self.lanes.varies, coordinates)):
                 code = self._load_once(kind, code)
         return self.emit(code, dtype)
@@ -176,7 +177,9 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         else:
             self.compute.writeline(DeferredLine(name, line))
 
-    def reduction(self, dtype: torch.dtype, src_dtype: torch.dtype, reduction_type: Any, value: Any) -> Any:
+    def reduction(
+        self, dtype: torch.dtype, src_dtype: torch.dtype, reduction_type: Any, value: Any
+    ) -> Any:
         key = src_dtype, reduction_type, value
         if key in self.cse.reduction_cache:
             return self.cse.reduction_cache[key]
@@ -240,7 +243,11 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         """The Python that makes the kernel, also from Inductor's cache."""
         inputs, outputs = self._tensors()
         is_strided = self._neighbours[False] > self._neighbours[True]
-        mapping = (Mapping.STRIDED_ROWS if is_strided else Mapping.ROWS) if self.reduces else Mapping.POINTWISE
+        mapping = (
+            (Mapping.STRIDED_ROWS if is_strided else Mapping.ROWS)
+            if self.reduces
+            else Mapping.POINTWISE
+        )
         arguments = {
             "uses_doubles": self._uses_doubles,
             "mapping": int(mapping),
@@ -263,7 +270,9 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         rows, length = map(wrapper.codegen_sizevar, extents)
         lists = (self.printer.sizes, self.printer.numbers)
         sizes, numbers = (", ".join(map(wrapper.codegen_sizevar, values)) for values in lists)
-        wrapper.writeline(f"{name}([{', '.join(tensors)}], {rows}, {length}, [{sizes}], [{numbers}])")
+        wrapper.writeline(
+            f"{name}([{', '.join(tensors)}], {rows}, {length}, [{sizes}], [{numbers}])"
+        )
 
     # The rest is our own.
 

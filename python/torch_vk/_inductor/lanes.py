@@ -23,11 +23,15 @@ class Lanes:
     count: int
 
     def varies(self, coordinate: Any) -> bool:
-        return self.count > 1 and coordinate.root is self.axis and not is_multiple(coordinate.divisor)
+        return (
+            self.count > 1 and coordinate.root is self.axis and not is_multiple(coordinate.divisor)
+        )
 
     def counts_up(self, coordinate: Any) -> bool:
         """Whether it grows by one from lane to lane, and never wraps among them."""
-        return self.varies(coordinate) and coordinate.divisor == 1 and is_multiple(coordinate.length)
+        return (
+            self.varies(coordinate) and coordinate.divisor == 1 and is_multiple(coordinate.length)
+        )
 
     def is_vector(self, index: sympy.Expr, coordinates: list[Any]) -> bool:
         varying = list(filter(self.varies, coordinates))

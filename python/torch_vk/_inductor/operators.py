@@ -23,7 +23,8 @@ _FUNCTIONS = {
     "glsl/operators/gamma.glsl": "digamma igamma igammac lgamma zeta",
     "glsl/operators/bessel.glsl": """
         airy_ai bessel_j0 bessel_j1 bessel_y0 bessel_y1 i0 i0e i1 i1e modified_bessel_k0
-        modified_bessel_k1 scaled_modified_bessel_k0 scaled_modified_bessel_k1 spherical_bessel_j0""",
+        modified_bessel_k1 scaled_modified_bessel_k0 scaled_modified_bessel_k1
+        spherical_bessel_j0""",
     "glsl/operators/polynomials.glsl": """
         chebyshev_t chebyshev_u chebyshev_v chebyshev_w shifted_chebyshev_t shifted_chebyshev_u
         shifted_chebyshev_v shifted_chebyshev_w hermite_h hermite_he laguerre legendre""",
@@ -37,7 +38,11 @@ _SYNONYMS = {
     "modified_bessel_i1": "i1",
     "laguerre_polynomial_l": "laguerre",
     "legendre_polynomial_p": "legendre",
-    **{"_polynomial_".join(n.rsplit("_", 1)): n for n in _FILES if "chebyshev" in n or "hermite" in n},
+    **{
+        "_polynomial_".join(n.rsplit("_", 1)): n
+        for n in _FILES
+        if "chebyshev" in n or "hermite" in n
+    },
 }
 # The code for floats, for integers and for bools. $ is the width of an integer in bits.
 _BY_KIND = {
@@ -60,9 +65,19 @@ _BY_KIND = {
     "bitwise_right_shift": ("", "op_rshift({}, {}, $)", ""),
     **{name: (f"op_{name}({{}})", "{}", "{}") for name in ("ceil", "floor", "round", "trunc")},
 }
-_DIVISIONS = {"floordiv": "floor_divide", "truncdiv": "div_trunc", "fmod": "fmod", "remainder": "remainder"}
+_DIVISIONS = {
+    "floordiv": "floor_divide",
+    "truncdiv": "div_trunc",
+    "fmod": "fmod",
+    "remainder": "remainder",
+}
 _COMPARISONS = {"eq": "==", "ne": "!=", "lt": "<", "le": "<=", "gt": ">", "ge": ">="}
-_LOGIC = {"logical_and": "{} && {}", "logical_or": "{} || {}", "logical_xor": "{} != {}", "logical_not": "!{}"}
+_LOGIC = {
+    "logical_and": "{} && {}",
+    "logical_or": "{} || {}",
+    "logical_xor": "{} != {}",
+    "logical_not": "!{}",
+}
 _ALIASES = {
     "and_": "bitwise_and",
     "or_": "bitwise_or",
@@ -96,10 +111,10 @@ def _emit(code: str, dtype: torch.dtype) -> CSEVariable:
 
 
 def _common_dtype(*operands: Operand) -> torch.dtype:
-    dtypes = [x.dtype for x in operands if isinstance(x, CSEVariable)]
-    if not dtypes or any(isinstance(x, float) for x in operands):
-        dtypes.append(torch.result_type(*[next(x for x in operands if not isinstance(x, CSEVariable))] * 2))
-    return functools.reduce(torch.promote_types, dtypes)
+    dtypes = [x.dtype for x in operands if isinstance(x, CSEVariable) and x.dtype is not None]
+    if any(isinstance(x, float) for x in operands):
+        dtypes.append(torch.float32)
+    return functools.reduce(torch.promote_types, dtypes or [torch.int64])
 
 
 def cast(operand: Operand, dtype: torch.dtype) -> str:
@@ -131,7 +146,9 @@ def _by_kind(codes: tuple[str, str, str], *operands: Operand) -> CSEVariable:
         return _emit(codes[2].format(*parts), dtype)
     if "op_" in codes[1]:
         V.kernel.include(_INTEGERS)
-    return _emit(narrowed(codes[1].replace("$", str(8 * dtype.itemsize)).format(*parts), dtype), dtype)
+    return _emit(
+        narrowed(codes[1].replace("$", str(8 * dtype.itemsize)).format(*parts), dtype), dtype
+    )
 
 
 def _call(name: str, *operands: Operand) -> CSEVariable:
@@ -155,7 +172,9 @@ def _logic(code: str, *operands: Operand) -> CSEVariable:
     return _emit(code.format(*(cast(operand, torch.bool) for operand in operands)), torch.bool)
 
 
-def _draw(function: str, dtype: torch.dtype, seed: Operand, offset: Operand, *more: Operand) -> CSEVariable:
+def _draw(
+    function: str, dtype: torch.dtype, seed: Operand, offset: Operand, *more: Operand
+) -> CSEVariable:
     V.kernel.include(_RANDOM)
     arguments = [cast(seed, torch.int64), f"Index({offset})", *(cast(x, torch.int64) for x in more)]
     return _emit(f"{type_of(dtype)}({function}({', '.join(arguments)}))", dtype)
@@ -173,7 +192,9 @@ class GlslOperators(OpOverrides):
         if isinstance(expression, sympy.logic.boolalg.BooleanFunction | sympy.Rel):
             code = kernel.printer.condition(expression)
         elif expression.is_integer:
-            code = kernel.printer.integer(expression, "Index" if dtype == torch.int32 else "int64_t")
+            code = kernel.printer.integer(
+                expression, "Index" if dtype == torch.int32 else "int64_t"
+            )
         else:
             code = kernel.printer.real(expression)
         return _emit(f"{type_of(kernel.computable(dtype))}({code})", dtype)
@@ -181,60 +202,70 @@ class GlslOperators(OpOverrides):
     value_expr = index_expr
 
     @staticmethod
-    def to_dtype(x: Operand, dtype: torch.dtype, src_dtype: Any = None, use_compute_types: bool = True) -> Any:
+    def to_dtype(
+        x: Operand, dtype: torch.dtype, src_dtype: Any = None, use_compute_types: bool = True
+    ) -> Any:
         dtype = V.kernel.computable(dtype)
-        return _emit(narrowed(str(x), dtype) if isinstance(x, CSEVariable) else literal(x, dtype), dtype)
+        return _emit(
+            narrowed(str(x), dtype) if isinstance(x, CSEVariable) else literal(x, dtype), dtype
+        )
 
     @staticmethod
     def to_dtype_bitcast(x: Operand, dtype: torch.dtype, src_dtype: torch.dtype) -> Any:
         bits = _TO_BITS.get(src_dtype, "{}").format(cast(x, src_dtype))
-        return _emit(_FROM_BITS[dtype].format(bits) if dtype in _FROM_BITS else narrowed(bits, dtype), dtype)
+        return _emit(
+            _FROM_BITS[dtype].format(bits) if dtype in _FROM_BITS else narrowed(bits, dtype), dtype
+        )
 
     @staticmethod
-    def where(condition: Operand, first: Operand, second: Operand) -> Any:  # type: ignore[override]
+    def where(condition: Operand, first: Operand, second: Operand) -> Any:
         dtype = _common_dtype(first, second)
-        return _emit(f"{cast(condition, torch.bool)} ? {cast(first, dtype)} : {cast(second, dtype)}", dtype)
+        return _emit(
+            f"{cast(condition, torch.bool)} ? {cast(first, dtype)} : {cast(second, dtype)}", dtype
+        )
 
     @staticmethod
-    def masked(mask: Operand, body: Callable[[], Any], other: Any) -> Any:  # type: ignore[override]
+    def masked(mask: Operand, body: Callable[[], Any], other: Any) -> Any:
         return V.kernel.masked(cast(mask, torch.bool), body, other)
 
     @staticmethod
-    def truediv(dividend: Operand, divisor: Operand) -> Any:  # type: ignore[override]
+    def truediv(dividend: Operand, divisor: Operand) -> Any:
         return _of_floats("op_div({}, {})", dividend, divisor)
 
     @staticmethod
-    def isnan(x: Operand) -> Any:  # type: ignore[override]
+    def isnan(x: Operand) -> Any:
         return _emit(f"isnan({x})" if x.dtype.is_floating_point else "false", torch.bool)
 
     @staticmethod
-    def isinf(x: Operand) -> Any:  # type: ignore[override]
+    def isinf(x: Operand) -> Any:
         return _emit(f"isinf({x})" if x.dtype.is_floating_point else "false", torch.bool)
 
     @staticmethod
-    def signbit(x: Operand) -> Any:  # type: ignore[override]
+    def signbit(x: Operand) -> Any:
         is_float = x.dtype.is_floating_point
         return _emit(f"op_signbit(Real({x}))" if is_float else f"int64_t({x}) < 0", torch.bool)
 
     @staticmethod
-    def ndtr(x: Operand) -> Any:  # type: ignore[override]
+    def ndtr(x: Operand) -> Any:
         V.kernel.include(_FILES["erfc"])
         return _of_floats("0.5 * op_erfc(-T_SQRT_HALF * {})", x)
 
     @staticmethod
-    def rand(seed: Operand, offset: Operand) -> Any:  # type: ignore[override]
+    def rand(seed: Operand, offset: Operand) -> Any:
         return _draw("generated_unit", torch.float32, seed, offset)
 
     @staticmethod
-    def randn(seed: Operand, offset: Operand) -> Any:  # type: ignore[override]
+    def randn(seed: Operand, offset: Operand) -> Any:
         return _draw("generated_normal", torch.float32, seed, offset)
 
     @staticmethod
-    def randint64(seed: Operand, offset: Operand, low: Operand, high: Operand) -> Any:  # type: ignore[override]
+    def randint64(seed: Operand, offset: Operand, low: Operand, high: Operand) -> Any:
         return _draw("generated_integer", torch.int64, seed, offset, low, high)
 
     @staticmethod
-    def indirect_indexing(var: Operand, size: Any, check: bool = True, wrap_neg: bool = True) -> sympy.Symbol:
+    def indirect_indexing(
+        var: Operand, size: Any, check: bool = True, wrap_neg: bool = True
+    ) -> sympy.Symbol:
         """Even an index that Inductor trusts is checked."""
         symbol = sympy_index_symbol(str(var))
         V.kernel.check_bounds(symbol, size, True, True)

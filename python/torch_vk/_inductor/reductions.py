@@ -1,4 +1,4 @@
-"""How each kind of reduction starts, takes a value and ends, in src/ops/compiled/reductions.glsl."""
+"""How each kind of reduction starts, takes a value and ends; see ops/compiled/reductions.glsl."""
 
 import math
 from dataclasses import dataclass
@@ -30,7 +30,9 @@ def reducer_for(kind: str, source: torch.dtype, result: torch.dtype) -> Reducer:
     is_float = source.is_floating_point
     if kind in ("welford_reduce", "welford_combine"):
         term = "moments_of(Real({}))" if kind == "welford_reduce" else "Moments({}, {}, {})"
-        parts = tuple(f"{type_of(result)}({part})" for part in ("{}.mean", "m2_of({})", "{}.weight"))
+        parts = tuple(
+            f"{type_of(result)}({part})" for part in ("{}.mean", "m2_of({})", "{}.weight")
+        )
         return Reducer("Moments", "NO_MOMENTS", "merge", term, parts)
     if kind in ("argmax", "argmin"):
         name, value = ("RealCandidate", "Real") if is_float else ("WholeCandidate", "int64_t")
@@ -48,8 +50,15 @@ def reducer_for(kind: str, source: torch.dtype, result: torch.dtype) -> Reducer:
         name = "Real" if is_float else name
         nothing, combine = _extreme(dtype, kind == "min"), f"math_{kind}" if is_float else kind
     else:
-        start, combine = {"sum": (0, "PLUS"), "prod": (1, "TIMES"), "xor_sum": (0, "XOR"), "any": (0, "max")}[kind]
+        start, combine = {
+            "sum": (0, "PLUS"),
+            "prod": (1, "TIMES"),
+            "xor_sum": (0, "XOR"),
+            "any": (0, "max"),
+        }[kind]
         nothing = literal(start, dtype)
     # A float is rounded when it is stored.
     finish = f"{type_of(result)}({{}})" if result.is_floating_point else narrowed("{}", result)
-    return Reducer(name, nothing, combine, f"{name}({'bool({})' if kind == 'any' else '{}'})", (finish,))
+    return Reducer(
+        name, nothing, combine, f"{name}({'bool({})' if kind == 'any' else '{}'})", (finish,)
+    )

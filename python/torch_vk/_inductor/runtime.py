@@ -14,8 +14,10 @@ from torch_vk._library import native
 
 vk_devices = [torch.device("vk", index) for index in range(vk.device_count())]
 
-# With ever new shapes, the oldest captures make room.
-_MOST_CAPTURES = 64
+# With ever new shapes, the oldest make room.
+_MOST_SHAPES = 64
+# The inputs of one shape may differ in their alignment, and in which of them share memory.
+_MOST_LAYOUTS = 8
 
 
 class Mapping(IntEnum):
@@ -27,7 +29,9 @@ class Mapping(IntEnum):
 
 
 def define_kernel(name: str, source: str, **options: Any) -> Callable[..., None]:
-    return functools.partial(native.run_kernel.default._op, native.define_kernel(name, source, *options.values()))
+    return functools.partial(
+        native.run_kernel.default._op, native.define_kernel(name, source, *options.values())
+    )
 
 
 def assert_size_stride(tensor: Tensor, sizes: Any, strides: Any, *operator: str) -> None:
@@ -41,7 +45,9 @@ def assert_size_stride(tensor: Tensor, sizes: Any, strides: Any, *operator: str)
 
 
 class _Capture:
-    def __init__(self, call: Callable[[list[Any]], Sequence[Any]], arguments: list[Any], inputs: list[Tensor]) -> None:
+    def __init__(
+        self, call: Callable[[list[Any]], Sequence[Any]], arguments: list[Any], inputs: list[Tensor]
+    ) -> None:
         self._graph = torch.classes.torch_vk.Graph()
         with vk.device(inputs[0].device if inputs else None):
             self._graph.begin()
@@ -71,34 +77,38 @@ class Replayed:
 
     def __init__(self, call: Callable[[list[Any]], Sequence[Any]]) -> None:
         self._call = call
-        # By the arguments that are no tensors. None stands for a first call, which is a warm-up.
-        self._captures: dict[tuple[Any, ...], _Capture | None] = {}
+        # By the arguments that are no tensors. The first call of each is a warm-up.
+        self._captures: dict[tuple[Any, ...], list[_Capture]] = {}
         self._can_capture = True
 
     def __call__(self, arguments: list[Any]) -> Sequence[Any]:
-        inputs = [argument for argument in arguments if isinstance(argument, Tensor)]
-        key = () if len(inputs) == len(arguments) else tuple(x for x in arguments if not isinstance(x, Tensor))
-        capture = self._captures.get(key)
-        results = capture and capture.replay(inputs)
+        results = self._replay(arguments)
         if results is None:
-            capture = self._capture(key, arguments, inputs)
-            results = capture and capture.replay(inputs)
-        if results is None:
-            del inputs  # The call frees each as soon as it can.
             return self._call(arguments)
         arguments.clear()
         return results
 
-    def _capture(self, key: tuple[Any, ...], arguments: list[Any], inputs: list[Tensor]) -> _Capture | None:
-        is_warm, capture = self._captures.pop(key, False) is not False, None
-        on_device = all(tensor.device.type == "vk" for tensor in inputs)
-        if is_warm and self._can_capture and on_device and not vk.is_current_stream_capturing():
-            try:
-                capture = _Capture(self._call, arguments, inputs)
-            except RuntimeError:
-                # It waits or uses the CPU. Any error of its own comes again when it is called.
-                self._can_capture = False
-        self._captures[key] = capture
-        if len(self._captures) > _MOST_CAPTURES:
-            del self._captures[next(iter(self._captures))]
-        return capture
+    def _replay(self, arguments: list[Any]) -> list[Any] | None:
+        inputs = [x for x in arguments if isinstance(x, Tensor)]
+        has_sizes = len(inputs) < len(arguments)
+        key = tuple(x for x in arguments if not isinstance(x, Tensor)) if has_sizes else ()
+        captures = self._captures.get(key)
+        if captures is None:
+            if len(self._captures) == _MOST_SHAPES:
+                del self._captures[next(iter(self._captures))]
+            self._captures[key] = []
+            return None
+        for capture in captures:
+            if (results := capture.replay(inputs)) is not None:
+                return results
+        if not self._can_capture or len(captures) == _MOST_LAYOUTS:
+            return None
+        if vk.is_current_stream_capturing() or any(x.device.type != "vk" for x in inputs):
+            return None
+        try:
+            captures.append(_Capture(self._call, arguments, inputs))
+        except RuntimeError:
+            # It waits or uses the CPU. Any error of its own comes again when it is called.
+            self._can_capture = False
+            return None
+        return captures[-1].replay(inputs)

@@ -28,7 +28,9 @@ def _following_inputs(predict: Any) -> Any:
             if not is_backward:
                 return torch.empty_like(results, memory_format=layout)
             *gradients, for_bias = results
-            laid_out = (x if x is None else torch.empty_like(x, memory_format=layout) for x in gradients)
+            laid_out = (
+                x if x is None else torch.empty_like(x, memory_format=layout) for x in gradients
+            )
             return *laid_out, for_bias
 
     return wrapper
@@ -44,7 +46,9 @@ def _stand_in(tensor: Tensor | None) -> Tensor | None:
     """A real tensor of the same shape, which takes no memory."""
     if tensor is None:
         return None
-    sizes = [size.node.hint or 2 if isinstance(size, torch.SymInt) else size for size in tensor.shape]
+    sizes = [
+        size.node.hint or 2 if isinstance(size, torch.SymInt) else size for size in tensor.shape
+    ]
     one = torch.empty((), dtype=tensor.dtype, device=tensor.device)
     return one.expand(sizes).requires_grad_(tensor.requires_grad)
 
@@ -56,7 +60,7 @@ def _would_fuse(*tensors: Tensor | None, dropout_p: float, enable_gqa: bool) -> 
         return False
     with _disable_current_modes(), no_python_dispatcher(), torch._C._DisableTorchDispatch():
         choice = aten._fused_sdp_choice(*map(_stand_in, tensors), dropout_p, enable_gqa=enable_gqa)
-    return bool(choice == int(SDPBackend.OVERRIDEABLE))
+    return bool(choice == SDPBackend.OVERRIDEABLE.value)
 
 
 def _attend(
@@ -79,6 +83,6 @@ def _attend(
 
 
 def fuse_attention() -> None:
-    """Our kernel composes attention for any tensor that a mode follows. A trace asks this instead."""
+    """Our operator composes attention for tensors that a mode follows, so a trace calls this."""
     key = torch._C.DispatchKey.AutogradPrivateUse1
     aten.scaled_dot_product_attention.default.py_impl(key)(_attend)

@@ -60,7 +60,7 @@ class _Graphed:
             raise RuntimeError(f"This callable was captured for {wanted}, but got {found}")
         if self.places != [weight.data_ptr() for weight in self.weights]:
             raise RuntimeError("This module's parameters have moved since it was captured")
-        return tree_unflatten(_Replay.apply(self, *given, *self.weights), self.structure)  # type: ignore[no-untyped-call]
+        return tree_unflatten(_Replay.apply(self, *given, *self.weights), self.structure)
 
 
 class _Replay(torch.autograd.Function):
@@ -102,7 +102,7 @@ def make_graphed_callables(
     allow_unused_input: bool = False,
     pool: Pool | None = None,
 ) -> Any:
-    """Gives each callable with its forward and backward pass captured. A module is changed in place.
+    """Gives each callable with both of its passes captured. A module is changed in place.
 
     A tuple of callables takes a tuple of sample arguments for each.
     """

@@ -26,7 +26,7 @@ def is_current_stream_capturing() -> bool:
 
 
 class Graph:
-    """Work that is captured once and then replayed without Python, like ``torch.cuda.CUDAGraph``."""
+    """Work that is captured once and replayed without Python, like ``torch.cuda.CUDAGraph``."""
 
     def __init__(self, keep_graph: bool = False) -> None:
         self._native: Any = torch.classes.torch_vk.Graph()
