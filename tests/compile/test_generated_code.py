@@ -74,7 +74,7 @@ def test_tensor_that_starts_anywhere():
 
 
 def test_python_numbers_may_change_and_need_no_cpu_kernel(monkeypatch):
-    monkeypatch.setattr(torch._inductor.config.cpp, "cxx", ("no-such-compiler",))
+    monkeypatch.setattr("torch._inductor.config.cpp.cxx", ("no-such-compiler",))
 
     def function(x, factor, on_host):
         return (on_host.exp() * x * factor + len(x) / 3 + torch.arange(len(x), device="vk")).sum()

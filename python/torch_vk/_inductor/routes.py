@@ -72,11 +72,27 @@ def _eager_on_vk(operator: OpOverload, lower: Callable[..., Any]) -> Callable[..
     return wrapper
 
 
+def _refusing_negatives(gather: Callable[..., Any]) -> Callable[..., Any]:
+    """The gather of PyTorch 2.11 adds the size to a negative index, so this takes it off first."""
+
+    def wrapper(source: Any, dim: int, index: Any, *rest: Any, **keywords: Any) -> Any:
+        if source.get_device().type == "vk" and source.get_size():
+            lower, aten = lowering.lowerings, torch.ops.aten
+            moved = lower[aten.sub.Tensor](index, source.get_size()[dim])
+            index = lower[aten.where.self](lower[aten.lt.Scalar](index, 0), moved, index)
+        return gather(source, dim, index, *rest, **keywords)
+
+    return wrapper
+
+
 def keep_operators_whole() -> None:
     """Inductor's tables serve all devices, so each entry looks at its arguments."""
     for operator, lower in list(lowering.lowerings.items()):
         if isinstance(operator, OpOverload) and _name(operator).startswith("_foreach_"):
             lowering.lowerings[operator] = _eager_on_vk(operator, lower)
+    if torch.__version__ < "2.13":
+        gather = torch.ops.aten.gather.default
+        lowering.lowerings[gather] = _refusing_negatives(lowering.lowerings[gather])
     table: dict[Any, Callable[..., Any]] = decomposition.decompositions
     for operator in filter(_stays_whole, list(table)):
         if operator.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
