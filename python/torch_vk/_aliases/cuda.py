@@ -42,6 +42,7 @@ class _Properties(vk.DeviceProperties):
     is_integrated: bool
     major: int = _CAPABILITY[0]
     minor: int = _CAPABILITY[1]
+    gcnArchName: str = ""  # Inductor's cache asks for it.
 
 
 def _get_device_properties(device: Device = None) -> _Properties:

@@ -18,6 +18,9 @@ from torch_vk import vk
 from torch_vk._inductor import routes, tracing
 from torch_vk._inductor.kernel import GlslKernel
 
+# It names a file under TORCH_VK_DUMP_DIR.
+_LONGEST_NAME = 100
+
 
 class _Scheduling(SIMDScheduling):
     kernel_type = GlslKernel
@@ -31,7 +34,7 @@ class _Scheduling(SIMDScheduling):
     def define_kernel(self, source: str, node_schedule: Any, kernel: GlslKernel) -> str:
         wrapper = V.graph.wrapper_code
         if source not in wrapper.src_to_kernel:
-            operators = get_fused_kernel_name(node_schedule, "original_aten")
+            operators = get_fused_kernel_name(node_schedule, "original_aten")[:_LONGEST_NAME]
             name = f"vk_{operators}_{wrapper.next_kernel_suffix()}"
             wrapper.src_to_kernel[source] = name
             origins = "\n".join(get_kernel_metadata(node_schedule, wrapper))

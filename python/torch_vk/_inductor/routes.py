@@ -32,6 +32,8 @@ _TUNED = """
 # These depend on the width of a float, which generated code does not keep.
 _OF_BITS = "nextafter frexp ldexp polygamma"
 _WHOLE = {*_INDEXING.split(), *_TUNED.split(), *_OF_BITS.split()}
+# NVIDIA's driver 580 has died compiling one kernel with casts between all dtypes.
+_RARE = {torch.float64, torch.uint8, torch.int8, torch.int16}
 
 
 def _name(operator: OpOverload) -> str:
@@ -125,8 +127,10 @@ def _is_eager(node: torch.fx.Node, operator: OpOverload) -> bool:
     finds_in_all = name in ("argmax", "argmin") and (*node.args, None)[1] is None
     # Rounding to 16 bits at each atomic addition would stall a sum.
     adds_narrowly = name == "scatter_add" and tensors[0].element_size() < 4
+    casts_rarely = name == "convert_element_type" and any(x.dtype in _RARE for x in tensors)
     return (
         _stays_whole(operator)
+        or casts_rarely
         or finds_in_all
         or adds_narrowly
         or not all(map(_can_generate, tensors))
