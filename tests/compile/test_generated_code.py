@@ -50,6 +50,16 @@ def test_casts_round_as_in_eager_mode():
     assert_compiles(lambda x: (x.view(torch.int32) ^ 77).view(torch.float32), sample(9), exact=True)
 
 
+@pytest.mark.parametrize("dtype", [torch.uint16, torch.float64])
+def test_copies_into_a_dtype_that_generated_code_may_lack(dtype):
+    def function(x):
+        y = torch.zeros(6, dtype=dtype, device=x.device)
+        y[1:5].copy_(x.abs() + 1)
+        return y.float() * 2
+
+    assert_compiles(function, sample(4), exact=True)
+
+
 @pytest.mark.parametrize("dtype", [torch.float64, torch.bfloat16, torch.int64, torch.bool])
 def test_reductions(dtype, as_gpu):
     def function(x):

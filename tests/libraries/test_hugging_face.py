@@ -71,6 +71,15 @@ def test_peft_adapter_loads_and_trains(tmp_path):
     )
 
 
+def test_replayed_model_generates_the_same_tokens_with_a_static_cache():
+    model, prompt = tiny_llama().vk(), torch.randint(32, (1, 5), device="vk")
+    options = {"min_new_tokens": 12, "max_new_tokens": 12, "do_sample": False}
+    wanted = model.generate(prompt, **options).tolist()
+    model.forward = torch.compile(model.forward, mode="reduce-overhead", fullgraph=True)
+    for _ in range(2):
+        assert model.generate(prompt, cache_implementation="static", **options).tolist() == wanted
+
+
 def test_pretrained_weights_load_onto_the_device(tmp_path):
     (model := tiny_llama()).save_pretrained(tmp_path)
     for place in ("vk", "auto"):

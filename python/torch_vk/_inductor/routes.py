@@ -87,8 +87,21 @@ def _refusing_negatives(gather: Callable[..., Any]) -> Callable[..., Any]:
     return wrapper
 
 
+def _or_without_glsl_type(is_unsupported: Callable[..., bool]) -> Callable[..., bool]:
+    def wrapper(tensor: torch.Tensor, node: torch.fx.Node | None = None) -> bool:
+        if tensor.device.type == "vk":
+            if tensor.dtype not in GLSL_TYPES:
+                return True
+            if tensor.dtype == torch.float64:
+                return not vk.get_device_properties(tensor.device).has_float64
+        return is_unsupported(tensor, node)
+
+    return wrapper
+
+
 def keep_operators_whole() -> None:
     """Inductor's tables serve all devices, so each entry looks at its arguments."""
+    lowering.unsupported_input_tensor = _or_without_glsl_type(lowering.unsupported_input_tensor)
     for operator, lower in list(lowering.lowerings.items()):
         if isinstance(operator, OpOverload) and _name(operator).startswith("_foreach_"):
             lowering.lowerings[operator] = _eager_on_vk(operator, lower)
@@ -109,13 +122,6 @@ def keep_operators_whole() -> None:
     decomposition.fast_random_decomps.cache_clear()
 
 
-def _can_generate(tensor: torch.Tensor) -> bool:
-    """Code for the CPU would need a C++ compiler."""
-    if tensor.device.type != "vk" or tensor.dtype not in GLSL_TYPES:
-        return False
-    return tensor.dtype != torch.float64 or vk.get_device_properties(tensor.device).has_float64
-
-
 def _is_eager(node: torch.fx.Node, operator: OpOverload) -> bool:
     name, values = _name(operator), _values_of(node)
     tensors = _tensors(values)
@@ -128,13 +134,9 @@ def _is_eager(node: torch.fx.Node, operator: OpOverload) -> bool:
     # Rounding to 16 bits at each atomic addition would stall a sum.
     adds_narrowly = name == "scatter_add" and tensors[0].element_size() < 4
     casts_rarely = name == "convert_element_type" and any(x.dtype in _RARE for x in tensors)
-    return (
-        _stays_whole(operator)
-        or casts_rarely
-        or finds_in_all
-        or adds_narrowly
-        or not all(map(_can_generate, tensors))
-    )
+    # Code for the CPU would need a C++ compiler.
+    leaves_device = any(x.device.type != "vk" for x in tensors)
+    return _stays_whole(operator) or casts_rarely or finds_in_all or adds_narrowly or leaves_device
 
 
 def mark_eager_calls(module: torch.fx.GraphModule) -> None:
