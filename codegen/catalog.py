@@ -10,16 +10,17 @@ import yaml
 from torchgen.gen import get_grouped_native_functions, parse_native_yaml
 from torchgen.model import BackendMetadata, DispatchKey, NativeFunction, NativeFunctionsGroup
 
+DENSE = ["PrivateUse1"]
 GATES = {"floating", "integral", "complex", "atomic", "any_dtype", "view", "unstructured"}
 WRAPPED = ["shared", "own"]
 # The kinds of entry that get no wrapper, and their dispatch keys unless the list names others.
 UNWRAPPED = {
-    "direct": ["PrivateUse1"],
+    "direct": DENSE,
     # Inference mode skips the first key, and the second alone leaves autograd without a kernel.
     "composite": ["AutogradPrivateUse1", "PrivateUse1"],
     "autograd": ["AutogradPrivateUse1"],
-    "boxed": ["PrivateUse1"],
-    "foreach": ["PrivateUse1"],
+    "boxed": DENSE,
+    "foreach": DENSE,
 }
 
 
@@ -33,6 +34,7 @@ class Operator:
     gates: frozenset[str]
     optional: bool
     """Whether some versions of PyTorch lack it."""
+    keys: list[str]
 
     @property
     def forms(self) -> list[NativeFunction]:
@@ -58,9 +60,13 @@ def _sections(path: Path) -> Iterator[dict[str, Any]]:
         yield section
 
 
-def _foreach_forms(entry: str) -> list[str]:
-    name, dot, overload = entry.partition(".")
-    return [f"_foreach_{name}{form}{dot}{overload}" for form in ("", "_")]
+def _forms(entry: str, kind: str) -> list[str]:
+    if kind == "foreach":
+        name, dot, overload = entry.partition(".")
+        return [f"_foreach_{name}{form}{dot}{overload}" for form in ("", "_")]
+    if entry.endswith("*"):
+        return [entry[:-1] + form for form in ("", "_", ".out")]
+    return [entry]
 
 
 class Catalog:
@@ -81,11 +87,13 @@ class Catalog:
 
     def read(self, path: Path) -> Iterator[Operator]:
         for section in _sections(path):
-            gates = frozenset(section.get("gate", []))
+            gates, keys = frozenset(section.get("gate", [])), section.get("keys", DENSE)
+            if keys != DENSE:
+                gates |= {"unstructured"}  # PyTorch's meta functions are for dense tensors.
             for kind in WRAPPED:
                 for name in section.get(kind, []):
                     if not name.endswith("?") or name[:-1] in self._functions:
-                        yield self._find(name, kind == "shared", gates)
+                        yield self._find(name, kind == "shared", gates, keys)
 
     def read_unwrapped(self, path: Path) -> Iterator[Unwrapped]:
         for section in _sections(path):
@@ -93,12 +101,12 @@ class Catalog:
                 keys = section.get("keys", usual_keys)
                 maker = section["kernel"] if kind in {"boxed", "foreach"} & section.keys() else None
                 for entry in section.get(kind, []):
-                    for name in _foreach_forms(entry) if kind == "foreach" else [entry]:
+                    for name in _forms(entry, kind):
                         yield Unwrapped(self._function(name), kind, keys, maker)
 
     def cpu_only(self, ours: list[Operator]) -> list[NativeFunction]:
         """The operators that have a kernel for the CPU, but neither ours nor a composite one."""
-        names = {form.func.name for operator in ours for form in operator.forms}
+        names = {form.func.name for op in ours if op.keys == DENSE for form in op.forms}
         return [
             function
             for function in self._functions.values()
@@ -120,7 +128,7 @@ class Catalog:
             raise ValueError(f"PyTorch has no operator {name}")
         return self._functions[name]
 
-    def _find(self, entry: str, shared: bool, gates: frozenset[str]) -> Operator:
+    def _find(self, entry: str, shared: bool, gates: frozenset[str], keys: list[str]) -> Operator:
         name = entry.removesuffix("?")
         function = self._function(name)
         if function.structured_delegate and "unstructured" not in gates:
@@ -131,4 +139,4 @@ class Catalog:
         if shared and kernel is None:
             raise ValueError(f"{name} has no CPU implementation to share")
         group = None if "unstructured" in gates else self._structured.get(name)
-        return Operator(function, group, kernel, gates, entry != name)
+        return Operator(function, group, kernel, gates, entry != name, keys)

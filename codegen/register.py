@@ -73,7 +73,7 @@ def source(family: str, operators: list[Operator], unwrapped: list[Unwrapped]) -
     forms = [(operator, form) for operator in operators for form in operator.forms]
     roots = sorted({operator.function.root_name for operator in operators})
     # Plain pointers share one template instance a signature, which keeps the build quick.
-    kernels = [("PrivateUse1", form, f"&{wrapper_name(form)}") for _, form in forms]
+    kernels = [(key, form, f"&{wrapper_name(op, form)}") for op, form in forms for key in op.keys]
     kernels += [(key, op.function, unwrapped_kernel(op)) for op in unwrapped for key in op.keys]
     by_key = defaultdict(list)
     for key, function, kernel in kernels:

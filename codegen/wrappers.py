@@ -9,21 +9,24 @@ from torchgen.context import native_function_manager
 from torchgen.model import DeviceCheckType, NativeFunction, NativeFunctionsGroup, SchemaKind
 
 from codegen import overlap
-from codegen.catalog import Operator, Unwrapped
+from codegen.catalog import DENSE, Operator, Unwrapped
 
 INSPECTED_TYPES = {"Scalar", "ScalarType", "ScalarType?", "Device?"}
 GATE_FIELDS = ["floating", "integral", "complex", "any_dtype", "atomic"]
 
 
+def _key_suffix(operator: Operator | Unwrapped) -> str:
+    first = operator.keys[0].removesuffix("PrivateUse1").lower()
+    return "" if "PrivateUse1" in operator.keys else f"_{first}"
+
+
 def own_name(operator: Operator | Unwrapped) -> str:
     name = str(operator.function.func.name).replace("_.", "_").replace(".", "_")
-    if isinstance(operator, Operator) or "PrivateUse1" in operator.keys:
-        return name
-    return f"{name}_{operator.keys[0].removesuffix('PrivateUse1').lower()}"
+    return name + _key_suffix(operator)
 
 
-def wrapper_name(function: NativeFunction) -> str:
-    return f"wrap_{function.func.name.unambiguous_name()}"
+def wrapper_name(operator: Operator, function: NativeFunction) -> str:
+    return f"wrap_{function.func.name.unambiguous_name()}{_key_suffix(operator)}"
 
 
 def declaration(operator: Operator) -> str:
@@ -67,7 +70,7 @@ def wrapper(operator: Operator, function: NativeFunction) -> str:
         else:
             target = f"at::native::{kernel.kernel}" if kernel else f"ops::{own_name(operator)}"
             lines.append(f"return {target}({_names(arguments)});")
-        signature = _signature(function, wrapper_name(function), symint)
+        signature = _signature(function, wrapper_name(operator, function), symint)
     return signature + " {\n" + "".join(f"  {line}\n" for line in lines) + "}\n"
 
 
@@ -93,7 +96,7 @@ def _overlap_guard(
     tensors = [a for a in function.func.schema_order_arguments() if a.type.is_tensor_like()]
     # Operators that write lists check them themselves.
     outputs = [a.name for a in tensors if a.is_write and a.type.is_list_like() is None]
-    if not outputs or str(function.func.name) in overlap.UNGUARDED:
+    if not outputs or str(function.func.name) in overlap.UNGUARDED or operator.keys != DENSE:
         return []
     unshared = overlap.unshared_outputs(operator, function)
     lines = [f"check_no_shared_elements({name});" for name in unshared]
@@ -104,7 +107,7 @@ def _overlap_guard(
         values = (f"snapshot({name})" if a.name == name else a.name for a in arguments)
         lines += [
             f"if ({' || '.join(tests)}) [[unlikely]] {{",
-            f"  return {wrapper_name(function)}({', '.join(values)});",
+            f"  return {wrapper_name(operator, function)}({', '.join(values)});",
             "}",
         ]
     results = [out.name for out in function.func.arguments.out if out.name in outputs]

@@ -16,6 +16,10 @@
 namespace torch_vk {
 namespace {
 
+constexpr c10::DispatchKeySet kLayouts({c10::DispatchKey::Sparse, c10::DispatchKey::SparseCsr,
+                                        c10::DispatchKey::Quantized,
+                                        c10::DispatchKey::NestedTensor});
+
 template <typename Visit>
 void for_each_tensor(const c10::IValue& value, const Visit& visit) {
   map_tensors(value, [&](const at::Tensor& tensor) {
@@ -56,7 +60,7 @@ class CpuCall {
     for (size_t i = 0; i < arguments_.size(); ++i) {
       stack.push_back(to_host(schema_.arguments()[i], arguments_[i]));
     }
-    op_.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::CPU), &stack);
+    op_.redispatchBoxed(cpu_keys_, &stack);
     count_fallback(name, reason(stack));
 
     for (size_t i = 0; i < arguments_.size(); ++i) {
@@ -99,6 +103,7 @@ class CpuCall {
           device_ = device_.value_or(tensor.device());
           mirror_.announce(tensor);
         }
+        cpu_keys_ = cpu_keys_ | (tensor.key_set() & kLayouts);
       });
     }
   }
@@ -134,9 +139,8 @@ class CpuCall {
       }
     }
     return map_tensors(value, [&](const at::Tensor& tensor) {
-      TORCH_CHECK_NOT_IMPLEMENTED(
-          tensor.layout() == at::kStrided && !tensor.is_quantized() && !tensor.is_nested(),
-          schema_.name(), ": vk has only dense tensors. Call .cpu() first.");
+      TORCH_CHECK_NOT_IMPLEMENTED(!tensor.is_mkldnn() && !tensor.is_nested(), schema_.name(),
+                                  ": vk has no such tensors. Call .cpu() first.");
       return tensor.to(device());
     });
   }
@@ -145,12 +149,18 @@ class CpuCall {
   const c10::FunctionSchema& schema_;
   std::vector<c10::IValue> arguments_;
   std::optional<c10::Device> device_;
+  c10::DispatchKeySet cpu_keys_{c10::DispatchKey::CPU};
   HostMirror mirror_{/*in_place=*/!forbids_fallbacks()};  // a refused call changes nothing
 };
 
-TORCH_LIBRARY_IMPL(_, PrivateUse1, library) {
+void fall_back(torch::Library& library) {
   library.fallback(torch::CppFunction::makeFromBoxedFunction<&boxed_fallback>());
 }
+
+TORCH_LIBRARY_IMPL(_, PrivateUse1, library) { fall_back(library); }
+TORCH_LIBRARY_IMPL(_, SparsePrivateUse1, library) { fall_back(library); }
+TORCH_LIBRARY_IMPL(_, SparseCsrPrivateUse1, library) { fall_back(library); }
+TORCH_LIBRARY_IMPL(_, QuantizedPrivateUse1, library) { fall_back(library); }
 
 }  // namespace
 
@@ -159,6 +169,11 @@ void boxed_fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
   for (c10::IValue& result : call.run()) {
     stack->push_back(std::move(result));
   }
+}
+
+void run_cpu_kernel_on_device(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
+                              torch::jit::Stack* stack) {
+  op.redispatchBoxed((keys & kLayouts).add(c10::DispatchKey::CPU), stack);
 }
 
 void run_on_cpu(const char* name, const char* overload, torch::jit::Stack& stack) {

@@ -9,6 +9,11 @@ namespace torch_vk {
 void boxed_fallback(const c10::OperatorHandle& op, torch::jit::Stack* stack);
 void run_on_cpu(const char* name, const char* overload, torch::jit::Stack& stack);
 
+/// No fallback: for a sparse, quantized or nested tensor, whose kernel for the CPU only calls other
+/// operators.
+void run_cpu_kernel_on_device(const c10::OperatorHandle& op, c10::DispatchKeySet keys,
+                              torch::jit::Stack* stack);
+
 template <typename... Arguments>
 [[gnu::noinline, gnu::cold]] torch::jit::Stack call_on_cpu(const char* name, const char* overload,
                                                            const Arguments&... arguments) {

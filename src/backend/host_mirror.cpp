@@ -4,15 +4,21 @@
 #include <ATen/MemoryOverlap.h>
 #include <c10/core/CPUAllocator.h>
 
+#include "backend/sparse_tensors.h"
 #include "backend/transfer.h"
 #include "gpu/registry.h"
 #include "kernel/fault.h"
 #include "kernel/view.h"
 
 namespace torch_vk {
+namespace {
+
+bool is_plain(const at::Tensor& tensor) { return !is_sparse(tensor) && !tensor.is_quantized(); }
+
+}  // namespace
 
 void HostMirror::announce(const at::Tensor& tensor) {
-  if (tensor.numel() == 0) {
+  if (tensor.numel() == 0 || !is_plain(tensor)) {
     return;
   }
   check_on_device(tensor);
@@ -48,6 +54,13 @@ const at::Tensor& HostMirror::copy_of(const at::Tensor& tensor) {
   if (copy.defined()) {
     return copy;
   }
+  if (!is_plain(tensor)) {
+    copy = tensor.cpu();
+    if (is_sparse(copy)) {
+      check_indices_in_range(copy);
+    }
+    return copy;
+  }
   const at::ScalarType dtype = tensor.scalar_type();
   if (tensor.numel() == 0) {
     copy = at::detail::empty_strided_cpu(tensor.sizes(), tensor.strides(), dtype);
@@ -67,7 +80,7 @@ const at::Tensor& HostMirror::copy_of(const at::Tensor& tensor) {
 
 const at::Tensor& HostMirror::output_for(const at::Tensor& tensor) {
   const at::Tensor& copy = copy_of(tensor);
-  if (copy.is_contiguous() || at::has_internal_overlap(copy) == at::MemOverlap::Yes ||
+  if (!is_plain(copy) || copy.is_contiguous() || at::has_internal_overlap(copy) == at::MemOverlap::Yes ||
       spans_.at(tensor.storage().unsafeGetStorageImpl()).tensors > 1) {
     return copy;
   }
@@ -76,6 +89,15 @@ const at::Tensor& HostMirror::output_for(const at::Tensor& tensor) {
 
 void HostMirror::write_back(const at::Tensor& tensor) {
   at::Tensor copy = copy_of(tensor);
+  at::Tensor target = tensor;
+  if (is_sparse(tensor)) {
+    replace_contents(target, copy.to(tensor.device()));
+    return;
+  }
+  if (tensor.is_quantized() && copy.sizes() != tensor.sizes()) {
+    const at::Tensor moved = copy.to(tensor.device());
+    target.set_(moved.storage(), 0, moved.sizes(), moved.strides());
+  }
   const auto span = spans_.find(tensor.storage().unsafeGetStorageImpl());
   if (span != spans_.end() && copy.storage().data() == span->second.shared) {
     if (copy.sizes() == tensor.sizes() && copy.strides() == tensor.strides()) {
@@ -90,7 +112,6 @@ void HostMirror::write_back(const at::Tensor& tensor) {
     }
   }
   // The CPU has accepted any expanded dimension, and one element of it holds the result.
-  at::Tensor target = tensor;
   for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
     if (tensor.stride(dim) == 0 && tensor.size(dim) > 1) {
       target = target.narrow(dim, 0, 1);

@@ -7,6 +7,7 @@
 namespace torch_vk {
 
 /// Host copies of device tensors that keep their strides, and overlap where the originals do.
+/// Sparse and quantized ones are copied whole.
 class HostMirror {
  public:
   /// With `in_place`, the copies are the originals' own bytes wherever memory is unified.

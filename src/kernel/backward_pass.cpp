@@ -40,14 +40,24 @@ std::optional<gpu::Fault> tell_fault(const gpu::Access& access) {
       .tell_reader(access.begin, access.end, {});
 }
 
+/// Undefined off the device, and for a subclass, which may have no memory of its own.
+at::Tensor values_of(const at::Tensor& gradient) {
+  if (!gradient.defined() || !gradient.is_privateuseone() ||
+      gradient.key_set().has(c10::DispatchKey::Python) || gradient.is_nested()) {
+    return {};
+  }
+  if (gradient.layout() == at::kStrided) {
+    return gradient;
+  }
+  return gradient.is_sparse() ? gradient._values() : gradient.values();
+}
+
 /// Later batches would add to a failed gradient, and fail with it. Raises if there was one.
 void drop_failed_gradients(at::TensorList weights) {
   std::optional<gpu::Fault> first;
   for (const at::Tensor& weight : weights) {
-    const at::Tensor& gradient = weight.grad();
-    // A subclass may have no memory of its own.
-    if (!gradient.defined() || !gradient.is_privateuseone() ||
-        gradient.key_set().has(c10::DispatchKey::Python) || gradient.numel() == 0) {
+    const at::Tensor gradient = values_of(weight.grad());
+    if (!gradient.defined() || gradient.numel() == 0) {
       continue;
     }
     if (current_recorder() != nullptr) {

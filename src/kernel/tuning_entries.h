@@ -89,6 +89,12 @@ NUMBER(scatter_few_places, 1 << 18, 1 << 18, 0)
 NUMBER(scatter_max_stretch, 16, 16, 1)
 TILE(scatter_loads_in_flight, 4, 1, 1, 16)
 
+// The entries of a sparse tensor that a thread sums, of wide rows and of narrow ones, and those for
+// which it finds the rows.
+NUMBER(sparse_chunk, 64, 256, 4)
+NUMBER(sparse_narrow_chunk, 16, 256, 4)
+NUMBER(sparse_lines_per_search, 4, 64, 1)
+
 // A matrix with no more results is not tiled.
 NUMBER(gemm_untiled_results, 32, 32, 1)
 // Whether tiles may be 8 units a side and not only 4, and whether they may go deeper along k.
@@ -118,6 +124,9 @@ NUMBER(gemv_min_size, 64, 64, 4)
 // Matrix units keep up with memory even if their tiles are mostly empty, so they take over sooner.
 TILE(gemv_max_vectors, 8, 8, 0, 8)
 TILE(gemv_max_vectors_beside_mma, 4, 4, 0, 8)
+// For packed weights, and how many loads of 16 bytes from a row a thread takes.
+TILE(packed_gemv_max_vectors, 4, 4, 0, 8)
+NUMBER(packed_gemv_steps, 2, 64, 1)
 
 NUMBER(split_k_min_depth, 256, 256, 1)
 NUMBER(split_k_min_steps, 4, 4, 1)

@@ -3,9 +3,10 @@
 from wrapt import register_post_import_hook
 
 from torch_vk import lightning
-from torch_vk._libraries import safetensors, transformers
+from torch_vk._libraries import bitsandbytes, safetensors, transformers
 
 
 def install_hooks() -> None:
-    for module, hook in (safetensors.HOOKS | transformers.HOOKS | lightning.HOOKS).items():
-        register_post_import_hook(hook, module)
+    for library in (bitsandbytes, safetensors, transformers, lightning):
+        for module, hook in library.HOOKS.items():
+            register_post_import_hook(hook, module)

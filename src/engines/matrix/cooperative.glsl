@@ -102,7 +102,18 @@ void take_step() {
 #define load_vector(address, i) load_constant_bits(address, i, BYTES)
 #endif
 #define a_load_vector(start, i) load_vector(moved(args.a, start), i)
+#ifdef PACKED_BITS
+uint as_elements(vec2 pair) {
+  return BFLOAT16_MATRICES != 0 ? bfloat16_pair(pair) : packHalf2x16(pair);
+}
+Vector b_load_vector(Index start, Index i) {
+  mat2x4 w = load8_weights(start + i);
+  return Vector(as_elements(w[0].xy), as_elements(w[0].zw), as_elements(w[1].xy),
+                as_elements(w[1].zw));
+}
+#else
 #define b_load_vector(start, i) load_vector(moved(args.b, start), i)
+#endif
 #define a_load_element(i) load_u16(args.a, i)
 #define b_load_element(i) load_u16(args.b, i)
 #define set_element(vector, e, value) vector[e / 2] |= uint(value) << (e % 2 * 16)

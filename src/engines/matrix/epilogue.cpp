@@ -26,6 +26,8 @@ void bind_epilogue(Launch& launch, const Epilogue& epilogue, const GemmShape& sh
   const int64_t row_rank = epilogue.result.rank() - 2;
   launch.define("ROW_RANK", row_rank)
       .output("result", epilogue.result, Describe::Strides)
+      .input("row_factors", epilogue.row_factors, Describe::Strides)
+      .input("column_factors", epilogue.column_factors, Describe::Strides)
       .divisors("row_sizes", at::IntArrayRef(epilogue.result.sizes).slice(2, row_rank - 1))
       .index("rows", shape.rows)
       .index("columns", shape.columns);

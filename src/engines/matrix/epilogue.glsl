@@ -1,4 +1,4 @@
-// Stores FUNCTION(alpha * sum + beta * addend) in `result`: [batch, ROW_RANK row dimensions, column].
+// Finishes a sum as Epilogue says, into `result`: [batch, ROW_RANK row dimensions, column].
 
 // What comes before these is another tile's, or another group's.
 Index first_stored_row = 0, first_stored_column = 0;
@@ -24,6 +24,12 @@ Index result_offset(Index batch, Index row, Index column) {
 }
 
 T finished(Index batch, Index row, Index column, T sum) {
+#ifdef HAS_row_factors
+  sum *= load_row_factors(row);
+#endif
+#ifdef HAS_column_factors
+  sum *= load_column_factors(column);
+#endif
 #ifdef HAS_alpha
   sum = math_mul(sum, args.alpha);
 #endif

@@ -4,7 +4,11 @@
 #define Vector T4
 #define Scalar T
 #define a_load_vector(start, i) load4_a_at(start + i)
+#ifdef PACKED_BITS
+#define b_load_vector(start, i) load4_weights(start + i)
+#else
 #define b_load_vector(start, i) load4_b_at(start + i)
+#endif
 #define a_load_element(i) load_a_at(i)
 #define b_load_element(i) load_b_at(i)
 #define set_element(vector, e, value) vector[e] = value

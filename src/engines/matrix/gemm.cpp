@@ -10,6 +10,7 @@
 #include "engines/autotune/autotune.h"
 #include "engines/matrix/epilogue.h"
 #include "engines/matrix/operands.h"
+#include "engines/matrix/packed.h"
 #include "engines/matrix/schedule.h"
 #include "engines/matrix/tiled.h"
 #include "engines/reduce/team.h"
@@ -83,9 +84,12 @@ void run_gemv(const Gemm& problem, const GemmShape& shape) {
 }
 
 void run(const Gemm& problem, const GemmShape& shape) {
-  if (!problem.groups && is_gemv(problem, shape)) {
+  const bool is_plain = !problem.groups && !problem.packed;
+  if (problem.packed && shape.rows <= tuning().packed_gemv_max_vectors) {
+    run_packed_gemv(problem, shape);
+  } else if (is_plain && is_gemv(problem, shape)) {
     run_gemv(problem, shape);
-  } else if (problem.groups || is_worth_tiling(shape)) {
+  } else if (!is_plain || is_worth_tiling(shape)) {
     run_tiled(problem, shape);
   } else {
     run_direct(problem, shape);
@@ -101,7 +105,8 @@ Problem as_tuned(const Gemm& problem, const GemmShape& shape) {
                          : ProblemKind::FmaGemm,
           .dtype = problem.a.dtype,
           .variant = variant_of({mma, problem.groups.has_value(), problem.window.has_value(),
-                                 fetch_of_a(problem, 1).along_k, fetch_of(problem.b, 1).along_k}),
+                                 fetch_of_a(problem, 1).along_k, fetch_of(problem.b, 1).along_k,
+ problem.packed.has_value()}),
           .sizes = {shape.batches, shape.rows, shape.columns, shape.depth}};
 }
 

@@ -21,10 +21,12 @@ struct Window {
   bool pixels_are_rows = true;  ///< otherwise the sum runs over them
 };
 
-/// Stores function(alpha * sum + beta * addend).
+/// Stores function(alpha * factors * sum + beta * addend).
 struct Epilogue {
   View result;  ///< [batch, row..., column]: the row may be spread over several dimensions
   View addend;  ///< [batch, row, column], or undefined
+  View row_factors;     ///< a vector, or undefined
+  View column_factors;  ///< likewise
   std::optional<at::Scalar> alpha;
   at::Scalar beta = 1;
   Function function;  ///< of one value, which is first rounded to the operands' dtype
@@ -43,6 +45,15 @@ struct Groups {
   View ends;  ///< a vector of integers
 };
 
+/// A matrix [column, k] of int8 or 8-bit floats or, with scales, of levels of 4 bits. A byte then
+/// holds two, the first in its upper half, and a weight is (level - 8 or its code) * scale + zero.
+struct PackedWeights {
+  View bytes;   ///< [column, byte]
+  View scales;  ///< [column, group along k]
+  View zeros;   ///< likewise, or undefined
+  View codes;   ///< 16 contiguous floats, or undefined
+};
+
 /// A batched matrix product: the sums over k of a[batch, row, k] * b[batch, column, k]. Any strides
 /// will do.
 struct Gemm {
@@ -50,6 +61,7 @@ struct Gemm {
   View b;  ///< with a window, k may be spread as (tap..., channel) or (sample, pixel...)
   std::optional<Window> window;
   std::optional<Groups> groups;  ///< only without a window, and for operands that are not empty
+  std::optional<PackedWeights> packed;  ///< what `b` stands for; see packed.h
   Epilogue epilogue;
   /// Whether float32 may give up 7 bits to run on matrix units, as two bfloat16 parts.
   bool allow_bf16x3 = false;

@@ -22,6 +22,10 @@ Place a_k(Index k) { return place_at(offset_a(0, 0, k)); }
 bool a_exists(Place row, Place k) { return true; }
 #endif
 
+#ifdef PACKED_BITS
+#include "engines/matrix/packed.glsl"
+#define b_stride(d) (d == 2 ? Index(1) : d * args.depth)
+#endif
 #if B_IS_SPREAD
 Place b_k(Index k) { return place_at(spread_offset(k)); }
 #else

@@ -1,6 +1,7 @@
 #include "engines/matrix/operands.h"
 
 #include "engines/matrix/epilogue.h"
+#include "engines/matrix/packed.h"
 
 namespace torch_vk {
 namespace {
@@ -71,9 +72,13 @@ void drop_needless_window(Gemm& problem) {
 void bind_operands(Launch& launch, const Gemm& problem, const GemmShape& shape, SplitK split) {
   const View flat = merged(problem.b, 2, problem.b.rank() - 1);
   const bool spread = flat.rank() > 3;
+  if (problem.packed) {
+    bind_packed(launch, *problem.packed, shape);
+  } else {
+    launch.input("b", spread ? problem.b : flat, Describe::Strides);
+  }
   launch.define("B_IS_SPREAD", static_cast<int64_t>(spread))
       .input("a", problem.a, Describe::Strides)
-      .input("b", spread ? problem.b : flat, Describe::Strides)
       .index("depth", shape.depth)
       .index("chunks", split.chunks)
       .index("chunk_depth", split.chunk_depth);

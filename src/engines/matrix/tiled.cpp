@@ -104,6 +104,8 @@ void run_part(Gemm problem, GemmShape shape, bool of_rows, int64_t first, int64_
   for (View* view : {&problem.epilogue.result, &problem.epilogue.addend}) {
     *view = view->narrow(of_rows ? 1 : view->rank() - 1, first, end - first);
   }
+  View& factors = of_rows ? problem.epilogue.row_factors : problem.epilogue.column_factors;
+  factors = factors.narrow(0, first, end - first);
   (of_rows ? shape.rows : shape.columns) = end - first;
   launch_tiles(problem, shape, Grouping({}, shape), tiling_for(problem, shape));
 }
@@ -116,7 +118,8 @@ void run_tiled(const Gemm& problem, const GemmShape& shape) {
   // Only rows that are one dimension can be cut.
   const bool by_rows =
       shape.rows >= shape.columns && !problem.window && problem.epilogue.result.rank() == 3;
-  if (const int64_t cut = problem.groups ? 0 : choose_cut(shape, tiling, by_rows); cut > 0) {
+  const bool can_cut = !problem.groups && (by_rows || !problem.packed);
+  if (const int64_t cut = can_cut ? choose_cut(shape, tiling, by_rows) : 0; cut > 0) {
     run_part(problem, shape, by_rows, 0, cut);
     run_part(problem, shape, by_rows, cut, by_rows ? shape.rows : shape.columns);
   } else {

@@ -8,11 +8,13 @@
 #include <torch/library.h>
 
 #include "backend/argument_checks.h"
+#include "backend/fallback.h"
 #include "backend/fallback_policy.h"
 #include "backend/overlap.h"
 #include "backend/transfer.h"
 #include "engines/elementwise/elementwise.h"
 #include "engines/elementwise/float64_bits.h"
+#include "engines/elementwise/float8.h"
 #include "engines/index/indexing.h"
 #include "generated/tensor.h"
 #include "kernel/current_device.h"
@@ -74,7 +76,7 @@ void copy_within_device(const at::Tensor& source, const at::Tensor& target) {
     copy_with_kernel(source, target);
   } else if (same_encoding(source, target)) {
     copy_with_kernel(as_bits(source), as_bits(target));
-  } else if (!try_casting_float64_bits(source, target)) {
+  } else if (!try_casting_float8(source, target) && !try_casting_float64_bits(source, target)) {
     const at::Tensor converted = stand_in(target, target, at::kCPU).copy_(source);
     const auto is_double = [](const at::Tensor& tensor) {
       return c10::toRealValueType(tensor.scalar_type()) == at::kDouble;
@@ -126,6 +128,10 @@ void copy_between_devices(const at::Tensor& source, const at::Tensor& target, bo
 
 torch::CppFunction fallthrough(std::string_view /*name*/) {
   return torch::CppFunction::makeFallthrough();
+}
+
+torch::CppFunction device_neutral_kernel(std::string_view /*name*/) {
+  return torch::CppFunction::makeFromBoxedFunction<&run_cpu_kernel_on_device>();
 }
 
 at::Tensor _copy_from(const at::Tensor& self, const at::Tensor& dst, bool non_blocking) {

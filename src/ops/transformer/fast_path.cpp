@@ -2,14 +2,12 @@
 // but for the steps below. Given a padding mask, its encoder packs the batch into a nested tensor.
 
 #include <ATen/NestedTensorImpl.h>
-#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/_native_multi_head_attention_native.h>
 #include <ATen/ops/_transform_bias_rescale_qkv.h>
 #include <ATen/ops/add.h>
 #include <ATen/ops/linear.h>
 #include <ATen/ops/native_layer_norm.h>
 #include <ATen/ops/scaled_dot_product_attention.h>
-#include <torch/library.h>
 
 #include <cmath>
 
@@ -83,18 +81,6 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> native_layer_norm_nestedtensor(
   return {at::detail::make_tensor<at::native::NestedTensorImpl>(out.view(-1),
                                                                 nested->get_nested_sizes()),
           mean.view(-1), rstd.view(-1)};
-}
-
-namespace {
-
-void use_nested_cpu_kernel(const c10::OperatorHandle& op, torch::jit::Stack* stack) {
-  op.redispatchBoxed(c10::DispatchKeySet(c10::DispatchKey::NestedTensorCPU), stack);
-}
-
-}  // namespace
-
-torch::CppFunction device_neutral_kernel(std::string_view /*name*/) {
-  return torch::CppFunction::makeFromBoxedFunction<&use_nested_cpu_kernel>();
 }
 
 }  // namespace torch_vk::ops
