@@ -76,6 +76,10 @@ class Catalog:
         self._cpu = parsed.backend_indices[DispatchKey.CPU]
         self._cuda = parsed.backend_indices[DispatchKey.CUDA]
         self._composite = parsed.backend_indices[DispatchKey.CompositeExplicitAutograd]
+        self._layouts = {
+            f"{name}PrivateUse1": parsed.backend_indices[DispatchKey.parse(f"{name}CPU")]
+            for name in ("Sparse", "SparseCsr", "Quantized")
+        }
         self._functions: dict[str, NativeFunction] = {
             str(f.func.name): f for f in parsed.native_functions
         }
@@ -113,6 +117,16 @@ class Catalog:
             if self._cpu.has_kernel(function)
             and not (function.has_composite_kernel or function.func.name in names)
         ]
+
+    def hidden_by_composites(self, ours: list[Operator | Unwrapped]) -> Iterator[Unwrapped]:
+        """Where a layout needs the CPU's own kernel, a composite one for dense tensors would run."""
+        listed = {(operator.function.func.name, key) for operator in ours for key in operator.keys}
+        for key, kernels in self._layouts.items():
+            for function in filter(kernels.has_kernel, self._functions.values()):
+                is_composite = function.has_composite_kernel or function.structured_delegate
+                is_for_host = function.root_name in ("is_pinned", "_pin_memory")
+                if is_composite and not is_for_host and (function.func.name, key) not in listed:
+                    yield Unwrapped(function, "boxed", [key], "cpu_route")
 
     def cuda_only(self) -> list[NativeFunction]:
         """The operators that have a kernel for CUDA, but none that the CPU can run."""

@@ -96,10 +96,14 @@ def write_if_changed(path: Path, text: str) -> None:
 def main(output: Path) -> None:
     output.mkdir(parents=True, exist_ok=True)
     catalog = Catalog()
+    lists = {
+        path.stem: (list(catalog.read(path)), list(catalog.read_unwrapped(path)))
+        for path in sorted((Path(__file__).parent / "operators").glob("*.yaml"))
+    }
+    listed = [op for operators, unwrapped in lists.values() for op in operators + unwrapped]
+    lists["tensor"][1].extend(catalog.hidden_by_composites(listed))
     sources = []
-    for path in sorted((Path(__file__).parent / "operators").glob("*.yaml")):
-        family, operators = path.stem, list(catalog.read(path))
-        unwrapped = list(catalog.read_unwrapped(path))
+    for family, (operators, unwrapped) in lists.items():
         sources.append(output / f"register_{family}.cpp")
         write_if_changed(output / f"{family}.h", header(family, operators, unwrapped))
         write_if_changed(sources[-1], source(family, operators, unwrapped))

@@ -16,3 +16,5 @@
     - replication_pad2d_backward
     - replication_pad3d_backward
   gate: [complex]
+- own: [_jagged_to_padded_dense_forward, _padded_dense_to_jagged_forward]
+  gate: [complex]

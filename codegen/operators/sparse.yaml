@@ -18,8 +18,8 @@
 - own: [_sparse_mm_reduce_impl, _sparse_mm_reduce_impl_backward]
   gate: [floating]
   keys: [SparseCsrPrivateUse1]
-- boxed: [_to_sparse, _to_sparse_bsr, _to_sparse_bsc]
-  kernel: conversion_kernel
+- own: [_to_sparse, _to_sparse_bsr, _to_sparse_bsc]
+  gate: [any_dtype]
   keys: [SparsePrivateUse1, SparseCsrPrivateUse1]
 # The CPU's kernels for these only call dense operators on the indices and the values.
 - boxed: [empty.memory_format, empty_like, clone, copy_, resize_as_sparse_, zero_, _nnz, sparse_dim,

@@ -8,7 +8,7 @@ from types import ModuleType
 
 import torch
 
-from torch_vk import _aliases, _faults, _inductor, _libraries, _storage
+from torch_vk import _aliases, _attention, _faults, _inductor, _libraries, _storage
 from torch_vk._distributed import let_gloo_serve
 from torch_vk._dlpack import exchange_through_dlpack
 from torch_vk._library import native
@@ -41,6 +41,14 @@ def _let_signals_interrupt_waits() -> None:
         atexit.register(native.handle_signals_in_this_thread, False)
 
 
+def _let_control_flow_pass_autocast() -> None:
+    """Operators that take functions, such as torch.cond, know a fixed list of autocast keys."""
+    key = torch._C.DispatchKey.AutocastPrivateUse1
+    torch._ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
+    for operator in torch._ops._higher_order_ops.values():
+        operator.fallthrough(key)
+
+
 def activate(device_module: ModuleType) -> None:
     if cause := native.why_unavailable():
         # PyTorch will refuse the name "vk", and cannot say why.
@@ -68,6 +76,8 @@ def activate(device_module: ModuleType) -> None:
     _storage.swap_bytes_on_device()
     # Handing each backward pass to another thread and back costs a third of a small training step.
     torch.autograd.set_multithreading_enabled(False)
+    _let_control_flow_pass_autocast()
+    _attention.install_hooks()
     _libraries.install_hooks()
     atexit.register(native.drain)
     _let_signals_interrupt_waits()

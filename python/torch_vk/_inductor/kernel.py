@@ -18,7 +18,7 @@ from torch_vk import vk
 from torch_vk._inductor.dtypes import type_of, vector_of
 from torch_vk._inductor.expressions import Printer
 from torch_vk._inductor.lanes import LANES, Lanes, is_multiple
-from torch_vk._inductor.operators import GlslOperators, cast
+from torch_vk._inductor.operators import GlslOperators, cast, header_lines
 from torch_vk._inductor.reductions import reducer_for
 from torch_vk._inductor.runtime import Mapping
 
@@ -220,9 +220,7 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         code = IndentedBuffer()
         if self.reduces:
             self.include("ops/compiled/reductions.glsl")
-        # The integers' file must be the last.
-        for file in sorted(self._includes, key=lambda file: file.endswith("integers.glsl")):
-            code.writeline(f'#include "{file}"')
+        code.writelines(header_lines(self._includes))
         for (kind, combine), function in self._team_reductions.items():
             code.writeline(f"DECLARE_TEAM_REDUCTION({function}, {kind}, {combine})")
         code.writeline("void main() {")

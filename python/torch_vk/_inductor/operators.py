@@ -1,7 +1,7 @@
 """Inductor's scalar operations, as calls of the GLSL functions that eager mode uses."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import sympy
@@ -105,12 +105,17 @@ _FROM_BITS = {
 Operand = Any
 
 
+def header_lines(files: Iterable[str]) -> list[str]:
+    """The integers' file must be the last."""
+    return [f'#include "{file}"' for file in sorted(files, key=lambda file: file == _INTEGERS)]
+
+
 def _emit(code: str, dtype: torch.dtype) -> CSEVariable:
     variable: CSEVariable = V.kernel.emit(code, dtype)
     return variable
 
 
-def _common_dtype(*operands: Operand) -> torch.dtype:
+def common_dtype(*operands: Operand) -> torch.dtype:
     dtypes = [x.dtype for x in operands if isinstance(x, CSEVariable) and x.dtype is not None]
     if any(isinstance(x, float) for x in operands):
         dtypes.append(torch.float32)
@@ -129,7 +134,7 @@ def cast(operand: Operand, dtype: torch.dtype) -> str:
 
 def _of_floats(code: str, *operands: Operand) -> CSEVariable:
     """The functions exist only for the kernel's widest float, which is Real."""
-    dtype = _common_dtype(*operands)
+    dtype = common_dtype(*operands)
     dtype = dtype if dtype.is_floating_point else torch.float32
     parts = [cast(operand, dtype) for operand in operands]
     if "op_" in code:
@@ -138,7 +143,7 @@ def _of_floats(code: str, *operands: Operand) -> CSEVariable:
 
 
 def _by_kind(codes: tuple[str, str, str], *operands: Operand) -> CSEVariable:
-    dtype = _common_dtype(*operands)
+    dtype = common_dtype(*operands)
     if dtype.is_floating_point:
         return _of_floats(codes[0], *operands)
     parts = [cast(operand, dtype) for operand in operands]
@@ -157,14 +162,14 @@ def _call(name: str, *operands: Operand) -> CSEVariable:
 
 
 def _divide(name: str, dividend: Operand, divisor: Operand) -> CSEVariable:
-    if not _common_dtype(dividend, divisor).is_floating_point:
+    if not common_dtype(dividend, divisor).is_floating_point:
         V.kernel.may_fault("ZeroDivisionError")
     code = f"op_{name}({{}}, {{}})"
     return _by_kind((code, code, "{}"), dividend, divisor)
 
 
 def _compare(relation: str, left: Operand, right: Operand) -> CSEVariable:
-    dtype = torch.promote_types(_common_dtype(left, right), torch.int32)
+    dtype = torch.promote_types(common_dtype(left, right), torch.int32)
     return _emit(f"{cast(left, dtype)} {relation} {cast(right, dtype)}", torch.bool)
 
 
@@ -219,7 +224,7 @@ class GlslOperators(OpOverrides):
 
     @staticmethod
     def where(condition: Operand, first: Operand, second: Operand) -> Any:
-        dtype = _common_dtype(first, second)
+        dtype = common_dtype(first, second)
         return _emit(
             f"{cast(condition, torch.bool)} ? {cast(first, dtype)} : {cast(second, dtype)}", dtype
         )

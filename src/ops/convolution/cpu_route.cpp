@@ -4,7 +4,6 @@
 #include <ATen/ops/convolution.h>
 #include <ATen/ops/convolution_backward.h>
 
-#include "backend/fallback.h"
 #include "generated/convolution.h"
 
 namespace torch_vk::ops {
@@ -26,10 +25,6 @@ std::tuple<at::Tensor, at::Tensor, at::Tensor> convolution_backward_overrideable
   return at::convolution_backward_symint(
       grad_output, input, weight, grad_output.sym_sizes().slice(1, 1), stride, padding, dilation,
       transposed, output_padding, std::move(groups), output_mask);
-}
-
-torch::CppFunction cpu_route(std::string_view /*name*/) {
-  return torch::CppFunction::makeFromBoxedFunction<&boxed_fallback>();
 }
 
 }  // namespace torch_vk::ops

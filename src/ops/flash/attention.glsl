@@ -31,7 +31,22 @@ struct Task {
   Index first_row;
   int slice;
   Index chunk;
+  // Of its sequence: the lengths, and where it starts in a jagged batch.
+  Index queries, keys;
+  Index query_start, key_start;
+  // The same among queries of which each sequence has a multiple of 4.
+  Index padded_start;
 } task;
+
+#define ALL_ROWS (HOLDS_KEYS != 0 ? task.keys : task.queries)
+#define ALL_COLUMNS (HOLDS_KEYS != 0 ? task.queries : task.keys)
+
+#ifdef HAS_sequences
+#define SPARE_TILES args.sequences
+#include "ops/flash/sequences.glsl"
+#else
+#define SPARE_TILES 0
+#endif
 
 // Which of the STAGES copies of the tiles is current.
 int stage = 0;
@@ -48,9 +63,10 @@ struct Rows {
   Index width;
 };
 
-#define ROWS_OF(tensor, head, first, end, width)                                     \
-  Rows(args.tensor, offset_##tensor(task.batch, head, first, 0), tensor##_stride(2), \
-       (end) - (first), width)
+// `side` is query or key.
+#define ROWS_OF(tensor, side, head, first, end, width)                                  \
+  Rows(args.tensor, offset_##tensor(task.batch, head, task.side##_start + (first), 0),  \
+       tensor##_stride(2), (end) - (first), width)
 
 Rows own_slice(Rows rows, const int pair) {
   rows.offset += task.slice * sum_width(pair);
@@ -75,7 +91,7 @@ vec4 load_four(Rows rows, Index row, Index column) {
 // Where the held rows' sums go. If the streamed sequence is split into chunks, that is float32
 // `partials`, [batch, head, row, chunk, feature], from feature `start` on.
 #ifdef HAS_partials
-#define TARGET(tensor, start, width)                                                           \
+#define TARGET(tensor, side, start, width)                                                     \
   Rows(args.partials, offset_partials(task.batch, task.head, task.first_row, task.chunk, start), \
        partials_stride(2), ALL_ROWS - task.first_row, width)
 #define store4_target store4_f32
@@ -87,7 +103,8 @@ void keep_own_chunk(inout Index first, inout Index end, Index unit) {
   end = min(end, first + length);
 }
 #else
-#define TARGET(tensor, start, width) ROWS_OF(tensor, task.head, task.first_row, ALL_ROWS, width)
+#define TARGET(tensor, side, start, width) \
+  ROWS_OF(tensor, side, task.head, task.first_row, ALL_ROWS, width)
 #define store4_target store4_T
 #define keep_own_chunk(first, end, unit)
 #endif
@@ -146,7 +163,7 @@ bool find_task(Index heads, Index rows) {
   task.chunk = index % args.chunks;
   index /= args.chunks;
 #endif
-  Index tiles = (rows + ROWS - 1) / ROWS;
+  Index tiles = (rows + ROWS - 1) / ROWS + SPARE_TILES;
   Index all_heads = args.batches * heads;
   if (index >= all_heads * tiles) return false;
   Index band_start = index / (BAND * tiles) * BAND;
@@ -156,14 +173,24 @@ bool find_task(Index heads, Index rows) {
   Index flat_head = band_start + in_band - tile * band_size;
   task.batch = flat_head / heads;
   task.head = flat_head - task.batch * heads;
-  task.first_row = (HOLDS_KEYS != 0 ? tile : tiles - 1 - tile) * ROWS;
+  if (HOLDS_KEYS == 0) tile = tiles - 1 - tile;
+#ifdef HAS_sequences
+  return enter_sequence(tile);
+#else
+  task.first_row = tile * ROWS;
+  task.queries = args.queries, task.keys = args.keys;
+  task.query_start = task.key_start = task.padded_start = 0;
   return true;
+#endif
 }
 
+#define logsumexp_at(query) \
+  ((task.batch * args.heads + task.head) * args.queries + task.query_start + (query))
+
 // The backward pass keeps two statistics of each query, as [batch, head, 2, query].
-#define PADDED_QUERIES ((args.queries + 3) & ~3)
+#define PADDED_QUERIES (((args.queries + 3) & ~3) + 4 * SPARE_TILES)
 #define statistic_at(head, which, query) \
-  (((task.batch * args.heads + (head)) * 2 + (which)) * PADDED_QUERIES + (query))
+  (((task.batch * args.heads + (head)) * 2 + (which)) * PADDED_QUERIES + task.padded_start + (query))
 
 #include "ops/flash/scores.glsl"
 #include "ops/flash/stream.glsl"

@@ -1,6 +1,7 @@
 // The factors that dropout gave the weights, for second derivatives.
 
 #include "glsl/element.glsl"
+#define DRAWN_QUERIES args.queries
 #include "ops/flash/dropout.glsl"
 
 void main() {

@@ -5,7 +5,7 @@
 
 // A word for each key of the block that holds this score. `head` counts through all batches.
 uvec4 draw_block(Index head, Index query, Index key) {
-  uint64_t pair = uint64_t(head * ((args.queries + 1) >> 1) + (query >> 1));
+  uint64_t pair = uint64_t(head * ((DRAWN_QUERIES + 1) >> 1) + (query >> 1));
   return philox(pair * uint64_t((args.keys + 3) >> 2) + uint64_t(key >> 2));
 }
 

@@ -14,7 +14,7 @@ PerRow maxima, totals;
 // registers, and each goes into shared memory while the other is read.
 void fetch_tiles(Corner corner) {
   Index head = task.head / args.heads_per_key;
-  fetch(SCORES, ROWS_OF(key, head, corner.column, span.end, args.key_width));
+  fetch(SCORES, ROWS_OF(key, key, head, corner.column, span.end, args.key_width));
 }
 
 void publish_tiles() { publish(SCORES); }
@@ -22,7 +22,8 @@ void publish_tiles() { publish(SCORES); }
 void add_tile(Corner corner, const bool edge) {
   float to_exponent = LATE_SCALE * LOG2_E;
   Index head = task.head / args.heads_per_key;
-  fetch(VALUES, own_slice(ROWS_OF(value, head, corner.column, span.end, args.value_width), VALUES));
+  Rows values = ROWS_OF(value, key, head, corner.column, span.end, args.value_width);
+  fetch(VALUES, own_slice(values, VALUES));
   Scores scores = score_tile(corner, EARLY_SCALE, edge);
   publish(VALUES);
   fetch_tiles(walk.next);
@@ -57,7 +58,7 @@ void finish() {
   PerRow factors;
   UNROLLED(i, OWN_ROWS) {
     Index row = task.first_row + own_row(i);
-    bool writes = own_lane() == 0 && task.slice == 0 && row < args.queries;
+    bool writes = own_lane() == 0 && task.slice == 0 && row < task.queries;
     float maximum = maxima[i] * LATE_SCALE;
     totals[i] *= exp2(-ROUNDING_EXPONENT);
 #ifdef HAS_partials
@@ -66,17 +67,16 @@ void finish() {
     if (writes) store4_partials_at(place, vec4(maximum, totals[i], 0, 0));
 #else
     factors[i] = KEPT_SCALE / divisor_of(totals[i]);
-    Index place = (task.batch * args.heads + task.head) * args.queries + row;
-    if (writes) store_logsumexp_at(place, logsumexp_of(maximum, totals[i]));
+    if (writes) store_logsumexp_at(logsumexp_at(row), logsumexp_of(maximum, totals[i]));
 #endif
   }
-  emit(VALUES, TARGET(result, 0, args.value_width), factors);
+  emit(VALUES, TARGET(result, query, 0, args.value_width), factors);
 }
 
 void main() {
   if (!find_task(args.heads, args.queries)) return;
   start_walk(task.head, 1);
-  hold(SCORES, ROWS_OF(query, task.head, task.first_row, args.queries, args.key_width));
+  hold(SCORES, ROWS_OF(query, query, task.head, task.first_row, task.queries, args.key_width));
   clear_sums();
   maxima = same_for_all_rows(T_LOWEST);
   totals = same_for_all_rows(0);

@@ -10,8 +10,8 @@ shared vec4 tile_statistics[STAGES][2 * TILE_FOURS];
 vec4 coming_statistics;
 
 void fetch_tiles(Corner corner) {
-  fetch(SCORES, ROWS_OF(query, corner.head, corner.column, span.end, args.key_width));
-  fetch(VALUES, ROWS_OF(grad, corner.head, corner.column, span.end, args.value_width));
+  fetch(SCORES, ROWS_OF(query, query, corner.head, corner.column, span.end, args.key_width));
+  fetch(VALUES, ROWS_OF(grad, query, corner.head, corner.column, span.end, args.value_width));
   Index query = corner.column + THREAD_MOD(TILE_FOURS) * 4;
   coming_statistics = vec4(THREAD < TILE_FOURS ? T_INFINITY : 0);
   if (THREAD < 2 * TILE_FOURS && query < span.end) {
@@ -37,7 +37,7 @@ void add_tile(Corner corner, const bool edge) {
     weights[i][f] = all * kept;
 #if SUMS_KEYS
     vec4 means = tile_statistics[stage][TILE_FOURS + (own_column(f) >> 2)];
-    grads[i][f] = all * fma(grads[i][f], kept * KEPT_SCALE, -means);
+    grads[i][f] = before_score_mod(all * fma(grads[i][f], kept * KEPT_SCALE, -means), i, f);
 #endif
   }
 #if SUMS_VALUES
@@ -51,16 +51,16 @@ void add_tile(Corner corner, const bool edge) {
 void main() {
   if (!find_task(args.heads / args.heads_per_key, args.keys)) return;
   start_walk(task.head * args.heads_per_key, args.heads_per_key);
-  hold(SCORES, ROWS_OF(key, task.head, task.first_row, args.keys, args.key_width));
+  hold(SCORES, ROWS_OF(key, key, task.head, task.first_row, task.keys, args.key_width));
 #if SUMS_KEYS
-  hold(VALUES, ROWS_OF(value, task.head, task.first_row, args.keys, args.value_width));
+  hold(VALUES, ROWS_OF(value, key, task.head, task.first_row, task.keys, args.value_width));
 #endif
   clear_sums();
   finish_walk();
 #if SUMS_KEYS
-  emit(SCORES, TARGET(grad_key, 0, args.key_width), same_for_all_rows(args.scale));
+  emit(SCORES, TARGET(grad_key, key, 0, args.key_width), same_for_all_rows(args.scale));
 #endif
 #if SUMS_VALUES
-  emit(VALUES, TARGET(grad_value, args.key_width, args.value_width), same_for_all_rows(KEPT_SCALE));
+  emit(VALUES, TARGET(grad_value, key, args.key_width, args.value_width), same_for_all_rows(KEPT_SCALE));
 #endif
 }

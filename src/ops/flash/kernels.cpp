@@ -15,6 +15,9 @@ namespace torch_vk::ops::flash {
 namespace {
 
 constexpr int64_t kSpanRows = 32;
+constexpr FaultKind kBadModifier{
+    FaultKind::Raises::IndexError,
+    "score_mod or mask_mod has divided by 0, or its index {value} is out of bounds for size {limit}"};
 
 int64_t vector_width_for(const Attention& attention) {
   return matrix_layout(attention.query.scalar_type()) ? 8 : 4;
@@ -41,6 +44,35 @@ at::Tensor find_spans(const View& mask, bool by_keys) {
   return spans;
 }
 
+Source source_for(const Attention& attention, Source file) {
+  if (attention.flex) {
+    file.text = Literal::interned(
+        c10::str(c10::Join("\n", attention.flex->code), "\n#include \"", file.name.c_str(), "\"\n"));
+  }
+  return file;
+}
+
+void bind_flex(Launch& launch, const Attention& attention, Pass pass, const Tiling& tiling) {
+  const Flex& flex = attention.flex.value();
+  const auto shape = attention.score_shape();
+  const auto holds_whole = [&](int64_t dim, int64_t length) {
+    return flex.block_size[dim] % length == 0 || flex.blocks.size(2 + dim) == 1;
+  };
+  const int64_t held = holds_keys(pass) ? 1 : 0;
+  for (size_t i = 0; i < flex.captured.size(); ++i) {
+    launch.input(Literal::interned(c10::str("captured", i)), flex.captured[i]);
+  }
+  launch
+      .define("TILES_IN_BLOCKS", static_cast<int64_t>(holds_whole(held, tiling.rows) &&
+                                                      holds_whole(1 - held, tiling.tile)))
+      .input("blocks",
+             View(flex.blocks).expand({shape[0], shape[1], flex.blocks.size(2), flex.blocks.size(3)}),
+             Describe::Strides)
+      .divisors("block_size", flex.block_size)
+      .words("numbers", flex.numbers)
+      .may_fault(kBadModifier);
+}
+
 void run_tiles(Launch& launch, const Operands& operands, Pass pass, const Tiling& tiling,
                const at::Tensor& spans, int64_t chunks = 1) {
   const Attention& attention = operands.attention();
@@ -59,8 +91,13 @@ void run_tiles(Launch& launch, const Operands& operands, Pass pass, const Tiling
                                                    tuning().attention_plain_loop != 0));
   tiling.describe_to(launch);
   operands.bind(launch);
+  if (attention.flex) {
+    bind_flex(launch, attention, pass, tiling);
+  }
+  // The lengths of a jagged batch are not known here, and count as equal.
+  const int64_t scores = c10::multiply_integers(shape) / std::max<int64_t>(attention.sequences(), 1);
   launch.run_workgroups(count_workgroups(attention, pass, tiling) * chunks, tiling.workgroup_size,
-                        {terms_per_score(pass, tiling) * c10::multiply_integers(shape),
+                        {terms_per_score(pass, tiling) * scores,
                          tiling.layout ? Throughput::MatrixUnits : Throughput::Tiles});
 }
 
@@ -69,7 +106,7 @@ int64_t count_chunks(const Attention& attention, Pass pass, const Tiling& tiling
   constexpr int64_t kShortestChunk = 4;
   const int64_t tiles = ceil_div(attention.score_shape()[holds_keys(pass) ? 2 : 3], tiling.tile);
   const int64_t steps = tiles * (holds_keys(pass) ? attention.heads_per_key() : 1);
-  if (steps <= tuning().attention_unsplit_steps) {
+  if (steps <= tuning().attention_unsplit_steps || attention.sequences() > 0) {
     return 1;
   }
   // Under a causal mask, the longest workgroup takes twice as long as the mean.
@@ -105,7 +142,7 @@ void gather_by_keys(const Operands& operands, const View& upstream, const View& 
       chunks > 1 ? allocate_tensor({sizes[0], sizes[1], sizes[2], chunks, features}, at::kFloat)
                  : at::Tensor();
   const auto run = [&](Pass pass) {
-    Launch launch("ops/flash/grad_key_value.comp", grad_key.dtype);
+    Launch launch(source_for(attention, "ops/flash/grad_key_value.comp"), grad_key.dtype);
     launch.define("SUMS_KEYS", static_cast<int64_t>(sums_keys(pass)))
         .define("SUMS_VALUES", static_cast<int64_t>(sums_values(pass)))
         .input("grad", upstream, Describe::Strides)
@@ -159,8 +196,8 @@ std::tuple<at::Tensor, at::Tensor> attend(const Attention& attention) {
   const int64_t chunks = count_chunks(attention, Pass::Forward, tiling);
   const Outputs outputs(operands, chunks);
   const bool defers_scale =
-      !attention.mask.defined() && static_cast<float>(attention.scale) > 1e-30F;
-  Launch launch("ops/flash/forward.comp", attention.query.scalar_type());
+      !attention.mask.defined() && !attention.flex && static_cast<float>(attention.scale) > 1e-30F;
+  Launch launch(source_for(attention, "ops/flash/forward.comp"), attention.query.scalar_type());
   outputs.bind(launch.define("DEFERS_SCALE", static_cast<int64_t>(defers_scale)));
   run_tiles(launch, operands, Pass::Forward, tiling, find_spans(operands.mask(), /*by_keys=*/false),
             chunks);
@@ -170,24 +207,25 @@ std::tuple<at::Tensor, at::Tensor> attend(const Attention& attention) {
 std::tuple<at::Tensor, at::Tensor, at::Tensor> attend_backward(const Attention& attention,
                                                                const at::Tensor& grad,
                                                                const at::Tensor& result,
-                                                               const at::Tensor& logsumexp) {
+                                                               const at::Tensor& logsumexp, const View& grad_logsumexp) {
   const Operands operands(attention, vector_width_for(attention));
   const at::Tensor& query = attention.query;
   const at::Tensor upstream = operands.vectorized(grad);
   const at::Tensor packed_result = operands.vectorized(result);
   const at::Tensor dense_logsumexp = logsumexp.contiguous();
   const at::Tensor statistics = allocate_tensor(
-      {query.size(0), query.size(1), 2, ceil_div(query.size(2), 4) * 4}, at::kFloat);
+      {query.size(0), query.size(1), 2, (ceil_div(query.size(2), 4) + attention.sequences()) * 4}, at::kFloat);
   const at::Tensor grad_query = allocate_like(query, operands.key_width());
   const at::Tensor grad_key = allocate_like(attention.key, operands.key_width());
   const at::Tensor grad_value = allocate_like(attention.value, operands.value_width());
   const at::Tensor query_spans = find_spans(operands.mask(), /*by_keys=*/false);
   const at::Tensor key_spans = find_spans(operands.mask(), /*by_keys=*/true);
 
-  Launch by_queries("ops/flash/grad_query.comp", query.scalar_type());
+  Launch by_queries(source_for(attention, "ops/flash/grad_query.comp"), query.scalar_type());
   by_queries.input("grad", upstream, Describe::Strides)
       .input("result", packed_result, Describe::Strides)
       .input("logsumexp", dense_logsumexp, Describe::Address)
+      .input("grad_logsumexp", grad_logsumexp, Describe::Strides)
       .output("statistics", statistics, Describe::Address)
       .output("grad_query", grad_query, Describe::Strides);
   run_tiles(by_queries, operands, Pass::GradQuery, choose_tiling(attention, Pass::GradQuery),

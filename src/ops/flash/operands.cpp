@@ -8,6 +8,13 @@
 #include "backend/allocator.h"
 
 namespace torch_vk::ops::flash {
+namespace {
+
+constexpr FaultKind kBadOffsets{
+    FaultKind::Raises::RuntimeError,
+    "the offsets of a jagged batch must rise from 0 to its {limit} rows, but one is {value}"};
+
+}  // namespace
 
 at::Tensor allocate_like(const at::Tensor& like, int64_t features) {
   std::array<int64_t, 3> order{2, 1, 0};
@@ -76,6 +83,12 @@ void Operands::bind(Launch& launch) const {
       .input("value", value_, Describe::Strides);
   bind_mask(launch, mask_, Describe::Strides);
   bind_dropout(launch, attention_);
+  if (attention_.sequences() > 0) {
+    launch.input("query_offsets", attention_.query_offsets, Describe::Strides)
+        .input("key_offsets", attention_.key_offsets, Describe::Strides)
+        .index("sequences", attention_.sequences())
+        .may_fault(kBadOffsets);
+  }
   launch.define("CAUSAL", static_cast<int64_t>(attention_.causal))
       .scalar("scale", attention_.scale)
       .index("batches", query_.size(0))

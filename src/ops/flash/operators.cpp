@@ -2,7 +2,6 @@
 // operators for ours. Whatever they do not cover takes PyTorch's composed attention.
 
 #include <ATen/Context.h>
-#include <ATen/ExpandUtils.h>
 #include <ATen/SDPBackend.h>
 #include <ATen/TensorOperators.h>
 #include <ATen/core/grad_mode.h>
@@ -11,22 +10,18 @@
 #include <ATen/ops/_scaled_dot_product_fused_attention_overrideable.h>
 #include <ATen/ops/_scaled_dot_product_fused_attention_overrideable_backward_ops.h>
 #include <ATen/ops/ones.h>
-#include <ATen/ops/scalar_tensor.h>
 #include <ATen/ops/scaled_dot_product_attention_native.h>
 #include <c10/core/DeviceGuard.h>
 #include <c10/util/accumulate.h>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
-#include "backend/allocator.h"
-#include "backend/argument_checks.h"
-#include "backend/operator_scope.h"
 #include "backend/transforms.h"
 #include "engines/autotune/autotune.h"
 #include "generated/flash.h"
 #include "kernel/launch.h"
+#include "ops/flash/calls.h"
 #include "ops/flash/decoding.h"
 #include "ops/flash/kernels.h"
 #include "ops/flash/layout.h"
@@ -35,30 +30,12 @@ namespace torch_vk::ops {
 namespace {
 
 using flash::Attention;
+using flash::checked_call;
+using flash::kGate;
 using Gradients = std::tuple<at::Tensor, at::Tensor, at::Tensor, at::Tensor>;
 
 constexpr const char* kForward = "_scaled_dot_product_fused_attention_overrideable";
 constexpr const char* kBackward = "_scaled_dot_product_fused_attention_overrideable_backward";
-constexpr Gate kGate{.same_device = true, .any_dtype = true};
-
-bool has_kernel(const Attention& call) {
-  const auto& [query, key, value, mask] = std::tie(call.query, call.key, call.value, call.mask);
-  const at::ScalarType dtype = query.scalar_type();
-  const auto fits = [&](const at::Tensor& tensor) {
-    return tensor.is_privateuseone() && !tensor.is_nested() && tensor.layout() == at::kStrided &&
-           tensor.dim() == 4 && tensor.scalar_type() == dtype && tensor.numel() > 0 &&
-           tensor.size(0) == query.size(0) && tensor.size(3) <= flash::kLargestHead;
-  };
-  if ((dtype != at::kFloat && dtype != at::kHalf && dtype != at::kBFloat16) || !fits(query) ||
-      !fits(key) || !fits(value)) {
-    return false;
-  }
-  return key.size(3) == query.size(3) && key.sizes().slice(0, 3) == value.sizes().slice(0, 3) &&
-         query.size(1) % key.size(1) == 0 && call.dropout >= 0 && call.dropout <= 1 &&
-         (!mask.defined() ||
-          (!mask.is_nested() && mask.layout() == at::kStrided && mask.device() == query.device() &&
-           at::is_expandable_to(mask.sizes(), call.score_shape())));
-}
 
 bool needs_gradient(const at::Tensor& tensor) {
   return tensor.defined() && tensor.requires_grad() && at::GradMode::is_enabled();
@@ -66,53 +43,6 @@ bool needs_gradient(const at::Tensor& tensor) {
 
 bool is_boolean(const at::Tensor& mask) {
   return mask.defined() && mask.scalar_type() == at::kBool;
-}
-
-Attention checked_call(const at::Tensor& query, const at::Tensor& key, const at::Tensor& value,
-                       const at::Tensor& mask, double dropout_p, bool is_causal,
-                       std::optional<double> scale) {
-  Attention call{.query = query,
-                 .key = key,
-                 .value = value,
-                 .mask = mask,
-                 .causal = is_causal,
-                 .dropout = dropout_p};
-  TORCH_CHECK(has_kernel(call) && (!mask.defined() || mask.scalar_type() == at::kFloat ||
-                                   is_boolean(mask) || mask.scalar_type() == query.scalar_type()),
-              "fused attention does not take these arguments; call scaled_dot_product_attention");
-  call.scale = scale.value_or(1 / std::sqrt(static_cast<double>(query.size(3))));
-  return call;
-}
-
-Attention with_philox(Attention call, const at::Tensor& seed, const at::Tensor& offset) {
-  if (call.dropout > 0 && seed.is_privateuseone()) {
-    for (const at::Tensor* word : {&seed, &offset}) {
-      check_shape("philox_seed and philox_offset", *word, {});
-      check_dtype(*word, at::kLong);
-    }
-    call.stored_seed = seed;
-    call.stored_offset = offset;
-  } else if (call.dropout > 0) {
-    call.philox = {.seed = static_cast<uint64_t>(seed.item<int64_t>()),
-                   .offset = static_cast<uint64_t>(offset.item<int64_t>())};
-  }
-  return call;
-}
-
-/// The seed and the offset. They stay on the host, where the backward pass reads them without
-/// waiting, unless each replay has its own.
-std::pair<at::Tensor, at::Tensor> as_tensors(PhiloxState state) {
-  if (current_recorder() == nullptr) {
-    return {at::scalar_tensor(static_cast<int64_t>(state.seed), at::kLong),
-            at::scalar_tensor(static_cast<int64_t>(state.offset), at::kLong)};
-  }
-  std::pair words(allocate_tensor({}, at::kLong), allocate_tensor({}, at::kLong));
-  Launch("ops/flash/store_philox.comp", at::kLong)
-      .philox(state)
-      .result("seed", words.first, Describe::Address)
-      .result("offset", words.second, Describe::Address)
-      .run(1);
-  return words;
 }
 
 Autotuned tuned_for(const Attention& call, bool backward, Trial trial) {
@@ -182,15 +112,7 @@ _scaled_dot_product_fused_attention_overrideable(const at::Tensor& query, const 
   TORCH_CHECK_NOT_IMPLEMENTED(!return_debug_mask, "fused attention has no debug mask");
   Attention call = checked_call(query, key, value, attn_bias.value_or(at::Tensor()), dropout_p,
                                 is_causal, scale);
-  at::Tensor seed;
-  at::Tensor offset;
-  if (dropout_p > 0) {
-    call.philox = next_philox_state(std::nullopt);
-    std::tie(seed, offset) = as_tensors(call.philox);
-  } else {  // Compiled code expects them all the same.
-    seed = allocate_tensor({}, at::kLong);
-    offset = allocate_tensor({}, at::kLong);
-  }
+  const auto [seed, offset] = flash::draw_philox(call);
   const Autotuned tuned = tuned_for(call, /*backward=*/false,
                                     [&] { return std::vector{std::get<0>(flash::attend(call))}; });
   const auto [result, logsumexp] = flash::attend(call);
@@ -210,13 +132,7 @@ Gradients _scaled_dot_product_fused_attention_overrideable_backward(
   const Attention call =
       with_philox(checked_call(query, key, value, attn_bias, dropout_p, is_causal, scale),
                   philox_seed, philox_offset);
-  const std::array shape{query.size(0), query.size(1), query.size(2), value.size(3)};
-  check_shape("grad_out", grad_out, shape);
-  check_shape("out", out, shape);
-  check_shape("logsumexp", logsumexp, query.sizes().slice(0, 3));
-  check_dtype(grad_out, query.scalar_type());
-  check_dtype(out, query.scalar_type());
-  check_dtype(logsumexp, at::kFloat);
+  flash::check_results(call, grad_out, out, logsumexp);
   if (grad_input_mask[3] && attn_bias.defined()) {
     return composed_backward(call, grad_out, /*for_mask=*/true);
   }

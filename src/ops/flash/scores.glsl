@@ -1,8 +1,5 @@
 // From products to scores: which columns count, the scale, masks and dropout.
 
-#define ALL_ROWS (HOLDS_KEYS != 0 ? args.keys : args.queries)
-#define ALL_COLUMNS (HOLDS_KEYS != 0 ? args.queries : args.keys)
-
 // The columns that the held rows may see, and the plain ones, which all of them see unchanged.
 struct Span {
   Index first;
@@ -84,17 +81,26 @@ float mask_of(Corner corner, int i, int f, int e) {
 }
 #endif
 
+#ifdef HAS_blocks
+#include "ops/flash/blocks.glsl"
+#else
+#define before_score_mod(grads, i, f) (grads)
+#endif
+
 // Times `scale`, and masked if the tile is at an edge.
 Scores score_tile(Corner corner, float scale, const bool edge) {
   Scores scores = multiply(SCORES);
   EACH_FOUR(i, f) scores[i][f] *= scale;
+#ifdef HAS_blocks
+  return modified(scores, corner, edge);
+#endif
   if (!edge) return scores;
   EACH_FOUR(i, f) UNROLLED(e, 4) {
 #ifdef HAS_mask
     scores[i][f][e] += mask_of(corner, i, f, e);
 #endif
     Index row = task.first_row + own_row(i);
-    Index last = CAUSAL != 0 ? min(row, args.keys - 1) : args.keys - 1;
+    Index last = CAUSAL != 0 ? min(row, task.keys - 1) : task.keys - 1;
     // The constant part of a column stands alone, so that a score costs one comparison.
     Index start = corner.column + own_column(0);
     int ahead = f * LANES * 4 + e;
@@ -105,6 +111,7 @@ Scores score_tile(Corner corner, float scale, const bool edge) {
 }
 
 #ifdef HAS_last_dropped
+#define DRAWN_QUERIES (SPARE_TILES == 0 ? args.queries : PADDED_QUERIES)
 #include "ops/flash/dropout.glsl"
 
 // Zeros where dropout strikes. What is kept still lacks its factor, KEPT_SCALE.
@@ -112,12 +119,13 @@ vec4 kept_of(vec4 four, Corner corner, int i, int f) {
   Index head = task.batch * args.heads + corner.head;
   Index column = corner.column + own_column(f);
 #if HOLDS_KEYS
-  uvec4 early = draw_block(head, column, run_start(i, 4));
-  uvec4 late = draw_block(head, column + 2, run_start(i, 4));
+  uvec4 early = draw_block(head, task.padded_start + column, run_start(i, 4));
+  uvec4 late = draw_block(head, task.padded_start + column + 2, run_start(i, 4));
   uvec2 draws = uvec2(pick(early, in_run(i, 4)), pick(late, in_run(i, 4)));
   return kept_of(four, draws.xxyy, ivec4(0, 1, 0, 1));
 #else
-  return kept_of(four, draw_block(head, run_start(i, 2), column), ivec4(in_run(i, 2)));
+  uvec4 words = draw_block(head, task.padded_start + run_start(i, 2), column);
+  return kept_of(four, words, ivec4(in_run(i, 2)));
 #endif
 }
 #define KEPT_SCALE args.kept_scale

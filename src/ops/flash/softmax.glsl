@@ -13,5 +13,5 @@ const float LOG2_E = 1.44269504;
 float shift_of(float maximum) { return maximum == T_LOWEST ? 0 : maximum; }
 float divisor_of(float total) { return total == 0 ? 1 : total; }
 float logsumexp_of(float maximum, float total) {
-  return shift_of(maximum) + math_log(divisor_of(total));
+  return maximum + math_log(divisor_of(total));
 }

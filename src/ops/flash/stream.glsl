@@ -4,30 +4,6 @@ void publish_tiles();
 // Only a tile at an `edge` needs masking.
 void add_tile(Corner corner, const bool edge);
 
-// The plain tiles come first, in a loop that masks nothing. The walk then goes on to the span's end,
-// and around from its start. At each column it takes all the heads.
-struct Walk {
-  Index first_head;
-  Index end_head;
-  Index plain_steps;
-  Index steps;
-  Corner next;
-} walk;
-
-Index tiles_before(Index column) { return (max(column - span.first, 0) + TILE - 1) / TILE; }
-
-// For some heads of the query. The first tiles arrive while the kernel holds its rows.
-void start_walk(Index first_head, Index heads) {
-  find_span(first_head, heads);
-  Index tiles = tiles_before(span.end);
-  Index first_plain = tiles_before(span.plain_first);
-  Index plain = max(min(tiles_before(span.plain_end - TILE + 1), tiles) - first_plain, 0);
-  if (PLAIN_LOOP == 0 || plain == 0) first_plain = plain = 0;
-  walk = Walk(first_head, first_head + heads, plain * heads, tiles * heads,
-              Corner(first_head, span.first + first_plain * TILE));
-  fetch_tiles(walk.next);
-}
-
 // A STAGGERED kernel fetches the next tile itself, and has a barrier between its two products. Then,
 // and with two stages, tiles go where nobody still reads.
 #ifdef STAGGERED
@@ -43,12 +19,16 @@ void change_tiles() {
   barrier();
 }
 
-void take_step(bool is_last, const bool edge) {
-  Corner corner = walk.next;
-  bool moves = HOLDS_KEYS == 0 || corner.head + 1 == walk.end_head;
-  Index column = corner.column + (moves ? TILE : 0);
-  column = column < span.end ? column : span.first;
-  walk.next = Corner(moves ? walk.first_head : corner.head + 1, is_last ? span.end : column);
+void take_tile(Corner corner, const bool edge);
+
+// Each has start_walk(), take_steps(), and `walk.next`.
+#ifdef HAS_blocks
+#include "ops/flash/block_walk.glsl"
+#else
+#include "ops/flash/span_walk.glsl"
+#endif
+
+void take_tile(Corner corner, const bool edge) {
 #ifndef STAGGERED
   fetch_tiles(walk.next);
 #endif
@@ -60,11 +40,5 @@ void finish_walk() {
   // The rows that are held may have passed through the tiles' memory.
   if (READS_OTHER_TILES) barrier();
   change_tiles();
-  Index step = 0;
-  if (PLAIN_LOOP != 0) {
-    [[dont_unroll]] for (; step < walk.plain_steps; ++step) {
-      take_step(step + 1 == walk.steps, false);
-    }
-  }
-  [[dont_unroll]] for (; step < walk.steps; ++step) take_step(step + 1 == walk.steps, true);
+  take_steps();
 }

@@ -175,7 +175,8 @@ Tiling choose_tiling(const Attention& attention, Pass pass) {
 
 int64_t count_workgroups(const Attention& attention, Pass pass, const Tiling& tiling) {
   const at::Tensor& held = holds_keys(pass) ? attention.key : attention.query;
-  return held.size(0) * held.size(1) * ceil_div(held.size(2), tiling.rows) * tiling.slices;
+  const int64_t tiles = ceil_div(held.size(2), tiling.rows) + attention.sequences();
+  return held.size(0) * held.size(1) * tiles * tiling.slices;
 }
 
 int64_t terms_per_score(Pass pass, const Tiling& tiling) {

@@ -67,7 +67,11 @@ void unpack_into(const at::Tensor& self, const Compaction& selected, const at::T
 at::Tensor& nonzero_out(const at::Tensor& self, at::Tensor& out) {
   check_output(out, at::kLong);
   const Compaction nonzero(self);
-  at::native::resize_output(out, {nonzero.count(), self.dim()});
+  const int64_t count = nonzero.count();
+  if (at::native::resize_output(out, {count, self.dim()})) {
+    // As on the CPU, some of whose sparse kernels count on it.
+    out.as_strided_(out.sizes(), {1, count});
+  }
   write_coordinates(self, nonzero, out);
   return out;
 }

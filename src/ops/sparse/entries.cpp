@@ -23,22 +23,6 @@ constexpr FaultKind kBadCompressedIndex{
     FaultKind::Raises::RuntimeError,
     "compressed indices must rise from 0 to the {limit} entries, but one is {value}"};
 
-bool is_blocked(std::optional<at::Layout> layout) {
-  return layout == at::kSparseBsr || layout == at::kSparseBsc;
-}
-
-/// PyTorch's own conversion would gather the blocks on the host, uncounted.
-void convert(const c10::OperatorHandle& op, c10::DispatchKeySet keys, torch::jit::Stack* stack) {
-  const auto arguments = torch::jit::last(*stack, op.schema().arguments().size());
-  const bool makes_blocks = op.schema().name() != "aten::_to_sparse" ||
-                            is_blocked(arguments[1].toOptional<at::Layout>());
-  if (makes_blocks && !is_blocked(arguments[0].toTensor().layout())) {
-    boxed_fallback(op, stack);
-  } else {
-    run_cpu_kernel_on_device(op, keys, stack);
-  }
-}
-
 }  // namespace
 
 at::Tensor places_of(const at::Tensor& indices, at::IntArrayRef sizes) {
@@ -137,10 +121,6 @@ void _convert_indices_from_csr_to_coo_out(const at::Tensor& crow_indices,
   }
   out[batch_rank == 0 && transpose ? 1 : 0].copy_(lines);
   out[batch_rank + (transpose ? 0 : 1)].copy_(col_indices.flatten());
-}
-
-torch::CppFunction conversion_kernel(std::string_view /*name*/) {
-  return torch::CppFunction::makeFromBoxedFunction<&convert>();
 }
 
 }  // namespace torch_vk::ops

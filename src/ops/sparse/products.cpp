@@ -138,8 +138,8 @@ at::Tensor sparse_sampled_addmm_sparsecsr(const at::Tensor& self, const at::Tens
     return result_on_cpu("aten::sparse_sampled_addmm", "", self, mat1, mat2, beta, alpha);
   }
   const auto batched = [&](const at::Tensor& part) {
-    View::Extents sizes(shape.begin(), shape.end() - 2);
-    sizes.push_back(part.size(-1));
+    std::vector<int64_t> sizes(shape.begin(), shape.end() - 1);
+    sizes.back() = part.size(-1);
     return part.expand(sizes).contiguous();
   };
   const at::Tensor pattern =

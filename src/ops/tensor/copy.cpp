@@ -5,10 +5,8 @@
 #include <ATen/ops/empty.h>
 #include <ATen/ops/empty_like.h>
 #include <c10/core/DeviceGuard.h>
-#include <torch/library.h>
 
 #include "backend/argument_checks.h"
-#include "backend/fallback.h"
 #include "backend/fallback_policy.h"
 #include "backend/overlap.h"
 #include "backend/transfer.h"
@@ -125,14 +123,6 @@ void copy_between_devices(const at::Tensor& source, const at::Tensor& target, bo
 }
 
 }  // namespace
-
-torch::CppFunction fallthrough(std::string_view /*name*/) {
-  return torch::CppFunction::makeFallthrough();
-}
-
-torch::CppFunction device_neutral_kernel(std::string_view /*name*/) {
-  return torch::CppFunction::makeFromBoxedFunction<&run_cpu_kernel_on_device>();
-}
 
 at::Tensor _copy_from(const at::Tensor& self, const at::Tensor& dst, bool non_blocking) {
   at::assert_no_internal_overlap(dst);

@@ -7,17 +7,17 @@
 namespace torch_vk::ops {
 namespace {
 
-bool is_plain(const at::Tensor& tensor) {
+bool is_plain_dense(const at::Tensor& tensor) {
   constexpr c10::DispatchKeySet kWrappers(
       {c10::DispatchKey::Python, c10::DispatchKey::Functionalize});
-  return !tensor.is_nested() && !tensor.is_quantized() && !tensor.key_set().has_any(kWrappers) &&
+  return tensor.key_set().has(c10::DispatchKey::Dense) && !tensor.key_set().has_any(kWrappers) &&
          (tensor.is_privateuseone() || tensor.is_cpu() || tensor.is_cuda() || tensor.is_mps());
 }
 
 }  // namespace
 
 bool _has_compatible_shallow_copy_type(const at::Tensor& self, const at::Tensor& from) {
-  return (is_plain(self) && is_plain(from) && self.layout() == from.layout()) ||
+  return (is_plain_dense(self) && is_plain_dense(from)) ||
          self.unsafeGetTensorImpl()->has_compatible_shallow_copy_type(from.key_set());
 }
 

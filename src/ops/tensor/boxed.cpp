@@ -1,0 +1,23 @@
+// The boxed kernels that several lists of operators name.
+
+#include <torch/library.h>
+
+#include "backend/fallback.h"
+#include "generated/sparse.h"
+#include "generated/tensor.h"
+
+namespace torch_vk::ops {
+
+torch::CppFunction fallthrough(std::string_view /*name*/) {
+  return torch::CppFunction::makeFallthrough();
+}
+
+torch::CppFunction device_neutral_kernel(std::string_view /*name*/) {
+  return torch::CppFunction::makeFromBoxedFunction<&run_cpu_kernel_on_device>();
+}
+
+torch::CppFunction cpu_route(std::string_view /*name*/) {
+  return torch::CppFunction::makeFromBoxedFunction<&boxed_fallback>();
+}
+
+}  // namespace torch_vk::ops
