@@ -32,7 +32,7 @@ def main() -> int:
     for name in (name for name in names if name in ours and name in theirs):
         means = ours[name].first_mean, theirs[name].first_mean
         suite = next(suite for suite, cases in SUITES.items() if name in cases)
-        if suite != "operators" and not math.isclose(*means, rel_tol=0.01):
+        if suite in ("light", "heavy") and not math.isclose(*means, rel_tol=0.01):
             print(f"{name}: the first results differ: {means}", file=sys.stderr)
             continue
         print(f"{name:40} {theirs[name].seconds / ours[name].seconds:.2f}")

@@ -7,11 +7,12 @@ from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks.case import Measurement, measure
 from benchmarks.heavy_models import HEAVY_MODELS
+from benchmarks.layouts import LAYOUTS
 from benchmarks.models import LIGHT_MODELS
 from benchmarks.operators import OPERATORS
 
-SUITES = {"light": LIGHT_MODELS, "heavy": HEAVY_MODELS, "operators": OPERATORS}
-CASES = OPERATORS | LIGHT_MODELS | HEAVY_MODELS
+SUITES = {"light": LIGHT_MODELS, "heavy": HEAVY_MODELS, "operators": OPERATORS, "layouts": LAYOUTS}
+CASES = OPERATORS | LIGHT_MODELS | HEAVY_MODELS | LAYOUTS
 
 
 def measure_all(device: str, names: list[str]) -> dict[str, Measurement]:

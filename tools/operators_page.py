@@ -18,7 +18,7 @@ PAGE = """\
 
 All of PyTorch's dense operators work on "vk", in every dtype and layout that the CPU takes. Those
 listed in [`codegen/operators/`](../codegen/operators) have kernels, and PyTorch builds its
-composite operators from them.
+composite operators from them. [Other kinds of tensor](layouts.md) have a page of their own.
 
 ## Beyond the CPU
 
@@ -37,7 +37,7 @@ Libraries expect these of every device but "cpu" and "mps", so they work as on C
   `half_to_float`.
 
 Not offered are cuDNN's and MIOpen's operators, direct calls of CUDA's attention and depthwise
-kernels, CUDA's sparse and quantized products, and the keys of `torch.func._random`.
+kernels, CUDA's own sparse and quantized formats, and the keys of `torch.func._random`.
 
 ## What runs on the CPU
 

@@ -9,7 +9,7 @@
         _sparse_log_softmax_backward_data]
   gate: [floating]
   keys: [SparsePrivateUse1]
-- own: [add.out, addmm, addmm.out]
+- own: [add.out, mm, addmm, addmm.out]
   gate: [complex]
   keys: [SparsePrivateUse1, SparseCsrPrivateUse1]
 - own: [addmv.out, sparse_sampled_addmm, _sparse_csr_sum.dim_dtype, _sparse_csr_prod.dim_dtype]
@@ -24,7 +24,7 @@
 # The CPU's kernels for these only call dense operators on the indices and the values.
 - boxed: [empty.memory_format, empty_like, clone, copy_, resize_as_sparse_, zero_, _nnz, sparse_dim,
           dense_dim, values, _to_dense, _to_sparse.sparse_dim, _to_sparse_csr, _to_sparse_csc,
-          add.Tensor, add_.Tensor, mul.Tensor, mul_.Tensor, mm, mm.out, sum, sum.dim_IntList,
+          add.Tensor, add_.Tensor, mul.Tensor, mul_.Tensor, mm.out, sum, sum.dim_IntList,
           abs*, asin*, asinh*, atan*, atanh*, ceil*, deg2rad*, erf*, erfinv*, expm1*, floor*, frac*,
           log1p*, neg*, rad2deg*, round*, sgn*, sign*, sin*, sinh*, sqrt*, tan*, tanh*, trunc*, relu,
           relu_, signbit, signbit.out, isnan, isinf, isposinf, isposinf.out, isneginf, isneginf.out,

@@ -51,7 +51,8 @@ void check_indices_in_range(const at::Tensor& sparse) {
   TORCH_CHECK(compressed.size(-1) == lines(1 - axis) + 1 &&
                   sparse.values().size(batches) == plain.size(-1),
               "the indices of a compressed tensor do not fit its shape ", sparse.sizes());
-  TORCH_CHECK(compressed.diff().ge(0).all().item<bool>(), "compressed indices must not decrease");
+  TORCH_CHECK(!compressed.select(-1, 0).any().item<bool>() && compressed.diff().ge(0).all().item<bool>(),
+              "compressed indices must rise from 0");
 }
 
 }  // namespace torch_vk

@@ -26,8 +26,8 @@ LEFT_OUT = {
     "chosen only for CUDA, by a front end that has its own route for us": """
         _conv_depthwise2d conv_depthwise3d *flash_attention*
         *efficient_attention* _fill_mem_eff_dropout_mask_""",
-    "sparse, quantized or in 8-bit floats": """
-        *sparse* _cslt_* *int4pack* _mixed_dtypes_linear _scaled_grouped_mm* _scaled_mm_v2""",
+    "CUDA's own sparse and quantized formats": """
+        *sparse* _cslt_* _mixed_dtypes_linear _scaled_grouped_mm* _scaled_mm_v2""",
     "the experimental keys of torch.func._random": "_philox_*",
 }
 QUICK = {"abs", "fft.hfft2", "histc", "nansum", "trace"}

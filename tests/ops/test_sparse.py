@@ -8,6 +8,7 @@ import torch.nn.functional as F
 from torch import nn
 from torch.utils._pytree import tree_map_only
 
+import torch_vk
 from parity import assert_matches_cpu, assert_raises_like_cpu, launches, sample, transposed
 
 pytestmark = pytest.mark.filterwarnings("ignore:Sparse")
@@ -191,6 +192,22 @@ def test_embeddings_train_with_sparse_gradients(layer, name):
         return table.weight
 
     assert_matches_cpu(function, sample(30, 4), torch.randint(12, (3, 2, 2, 9)))
+
+
+def test_comparison_with_the_cpu_names_what_it_skips():
+    with torch_vk.compare_with_cpu() as comparison:
+        holed(4, 4).vk().to_sparse().sin().to_dense().cos()
+    assert comparison.compared and "torch.ops.aten.sin.default" in comparison.skipped
+
+
+def test_products_can_be_captured():
+    a, b, graph = holed(4, 6), sample(6, 2).vk(), torch.vk.Graph()
+    sparse = a.to_sparse_csr().vk()
+    with torch.vk.graph(graph):
+        result = sparse.t() @ (sparse @ b)
+    b.mul_(2)
+    graph.replay()
+    torch.testing.assert_close(result.cpu(), a.T @ (a @ b.cpu()))
 
 
 def test_failed_batch_moves_no_weight():

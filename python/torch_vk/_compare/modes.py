@@ -67,11 +67,17 @@ class Comparison:
         self.compared += 1
 
 
-def _is_plain_vk_call(call: Any) -> bool:
-    return any(map(names_vk, tree_leaves(call))) and all(
-        type(t) in (Tensor, torch.nn.Parameter) and t.layout == torch.strided and not t.is_nested
-        for t in tensors_in(call)
+def _are_plain(tree: Any) -> bool:
+    return all(
+        type(t) in (Tensor, torch.nn.Parameter)
+        and t.layout == torch.strided
+        and not (t.is_nested or t.is_quantized)
+        for t in tensors_in(tree)
     )
+
+
+def _is_plain_vk_call(call: Any) -> bool:
+    return any(map(names_vk, tree_leaves(call))) and _are_plain(call)
 
 
 def _effects(operator: OpOverload, call: Any, result: Any) -> list[Tensor]:
@@ -103,9 +109,10 @@ class OperatorMode(TorchDispatchMode):
     ) -> Any:
         call, name = (args, kwargs or {}), f"torch.ops.{func}"
         ignored = COMPUTES_NOTHING.search(func._opname) or PART_OF_LAYER.search(func._opname)
-        if ignored or func.is_view or not _is_plain_vk_call(call):
+        if ignored or func.is_view or not any(map(names_vk, tree_leaves(call))):
             return func(*args, **call[1])
-        if torch.Tag.nondeterministic_seeded in func.tags or READS_WORKSPACE.search(func._opname):
+        is_random = torch.Tag.nondeterministic_seeded in func.tags
+        if is_random or READS_WORKSPACE.search(func._opname) or not _are_plain(call):
             self.comparison.skipped.add(name)
             return func(*args, **call[1])
 
@@ -115,7 +122,10 @@ class OperatorMode(TorchDispatchMode):
         before = on_cpu(call)
         result = func(*args, **call[1])
         torch.accelerator.synchronize()  # for copies that do not block
-        self.comparison.check(name, call, before, _effects(func, call, result), compute)
+        if _are_plain(result):
+            self.comparison.check(name, call, before, _effects(func, call, result), compute)
+        else:
+            self.comparison.skipped.add(name)
         return result
 
 

@@ -57,6 +57,23 @@ at::Tensor add_coo(const at::Tensor& a, const at::Tensor& b, const at::Scalar& a
   return merges ? both.coalesce() : both;
 }
 
+/// As on the CPU, only the product of coalesced tensors leaves out the entries that one lacks.
+at::Tensor multiply_coo(const at::Tensor& a, const at::Tensor& b) {
+  const bool searches_a =
+      a.is_coalesced() == b.is_coalesced() ? a._nnz() >= b._nnz() : a.is_coalesced();
+  const at::Tensor& kept = searches_a ? b : a;
+  const Found found = look_up((searches_a ? a : b).coalesce(), places_of(kept));
+  at::Tensor product = kept._values().mul(found.values);
+  const std::vector<int64_t> sizes = at::infer_size(a.sizes(), b.sizes());
+  if (!kept.is_coalesced()) {
+    product.movedim(0, -1).masked_fill_(found.present.logical_not(), 0);
+    return make_coo(kept._indices().clone(), product, sizes, false);
+  }
+  const at::Tensor shared = found.present.nonzero().view(-1);
+  return make_coo(kept._indices().index_select(1, shared), product.index_select(0, shared), sizes,
+                  true);
+}
+
 bool is_plain_compressed(const at::Tensor& tensor) {
   return (tensor.layout() == at::kSparseCsr || tensor.layout() == at::kSparseCsc) &&
          tensor.dim() == 2;
@@ -92,12 +109,7 @@ at::Tensor& mul_out_sparse(const at::Tensor& self, const at::Tensor& other, at::
     result_on_cpu("aten::mul", "out", self, other, out);
     return out;
   }
-  const at::Tensor first = self.coalesce();
-  const Found second = look_up(other.coalesce(), places_of(first));
-  const at::Tensor shared = second.present.nonzero().view(-1);
-  const at::Tensor product = first._values().mul(second.values).index_select(0, shared);
-  return replace_contents(out, make_coo(first._indices().index_select(1, shared), product,
-                                        at::infer_size(self.sizes(), other.sizes()), true));
+  return replace_contents(out, multiply_coo(self, other));
 }
 
 at::Tensor sparse_mask_sparse(const at::Tensor& self, const at::Tensor& mask) {

@@ -86,6 +86,11 @@ at::Tensor row_lengths(const at::Tensor& csr) {
 
 }  // namespace
 
+at::Tensor mm_sparse(const at::Tensor& self, const at::Tensor& mat2) {
+  return have_dense_product(self, mat2, 2) ? dense_product(self, mat2)
+                                           : result_on_cpu("aten::mm", "", self, mat2);
+}
+
 at::Tensor addmm_sparse(const at::Tensor& self, const at::Tensor& mat1, const at::Tensor& mat2,
                         const at::Scalar& beta, const at::Scalar& alpha) {
   return can_add_product(self, mat1, mat2, 2)
