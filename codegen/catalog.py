@@ -11,7 +11,7 @@ from torchgen.gen import get_grouped_native_functions, parse_native_yaml
 from torchgen.model import BackendMetadata, DispatchKey, NativeFunction, NativeFunctionsGroup
 
 DENSE = ["PrivateUse1"]
-GATES = {"floating", "integral", "complex", "atomic", "any_dtype", "view", "unstructured"}
+GATES = {"floating", "integral", "complex", "atomic", "heavy", "any_dtype", "view", "unstructured"}
 WRAPPED = ["shared", "own"]
 # The kinds of entry that get no wrapper, and their dispatch keys unless the list names others.
 UNWRAPPED = {

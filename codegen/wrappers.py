@@ -12,7 +12,7 @@ from codegen import overlap
 from codegen.catalog import DENSE, Operator, Unwrapped
 
 INSPECTED_TYPES = {"Scalar", "ScalarType", "ScalarType?", "Device?"}
-GATE_FIELDS = ["floating", "integral", "complex", "any_dtype", "atomic"]
+GATE_FIELDS = ["floating", "integral", "complex", "any_dtype", "atomic", "heavy"]
 
 
 def _key_suffix(operator: Operator | Unwrapped) -> str:

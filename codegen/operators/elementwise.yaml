@@ -5,8 +5,8 @@
            acosh.out, atanh.out, sinc.out, sigmoid.out, isnan, nan_to_num.out, logical_not.out]
   own: [conj_physical_]
   gate: [complex]
-- own: [reciprocal.out]
-  gate: [any_dtype]
+- shared: [reciprocal.out]
+  gate: [complex]
 - shared: [sign.out, signbit.out, floor.out, ceil.out, trunc.out, round.out, round.decimals_out,
            frac.out, frexp.Tensor_out, isposinf.out, isneginf.out, logit, logit_, logit.out]
 # binary.cpp

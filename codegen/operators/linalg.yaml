@@ -6,6 +6,6 @@
            linalg_ldl_solve.out]
   own: [_cholesky_solve_helper, linalg_solve_triangular, linalg_solve_triangular.out,
         linalg_matrix_exp, _linalg_svd.U, _linalg_eigh.eigenvalues, linalg_lstsq.out]
-  gate: [floating, complex]
+  gate: [floating, complex, heavy]
 - shared: [lu_unpack.out]
   gate: [complex]

@@ -36,7 +36,7 @@ void device_properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* sta
   properties.insert("has_unified_memory", capabilities.maps_tensors);
   properties.insert("has_float_atomics", capabilities.float32_atomic_add);
   properties.insert("preserves_nan", capabilities.float32_preserves_nan);
-  properties.insert("has_float64", capabilities.float64);
+  properties.insert("has_float64", capabilities.has_float64());
   properties.insert("has_float16_matrices", capabilities.has_matrices(Element::Float16));
   properties.insert("has_bfloat16_matrices", capabilities.has_matrices(Element::BFloat16));
   stack->back() = properties;

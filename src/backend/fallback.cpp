@@ -89,7 +89,7 @@ class CpuCall {
         for_each_tensor(value, look_for_doubles);
       }
     }
-    return doubles && !gpu::capabilities(device().index()).float64 ? FallbackReason::NoFloat64
+    return doubles && !gpu::capabilities(device().index()).has_float64() ? FallbackReason::NoFloat64
                                                                    : FallbackReason::NoKernel;
   }
 

@@ -41,13 +41,13 @@ void count_fallback(const std::string& operator_name, FallbackReason reason) {
   const Policy policy = current_policy();
   const bool for_float64 = reason == FallbackReason::NoFloat64;
   TORCH_CHECK_NOT_IMPLEMENTED(policy.name != "error", operator_name,
-                              for_float64 ? " needs float64, which this GPU lacks"
+                              for_float64 ? " needs float64, which this GPU only emulates"
                                           : " has no vk kernel for these arguments",
                               ", and ", policy.setting, " forbids running it on the CPU");
   const std::string notice =
       for_float64
-          ? "This GPU has no float64 arithmetic, so the CPU computes float64 tensors. They "
-            "keep their full precision, but float32 is faster here."
+          ? "This GPU only emulates float64, so the CPU takes its large products and a few other "
+            "operators. They keep their full precision, but float32 is faster here."
           : operator_name +
                 " has no vk kernel for these arguments, and runs on the CPU, which is slower.";
   std::unique_lock lock(counts_mutex);

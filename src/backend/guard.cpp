@@ -66,11 +66,11 @@ class Guard final : public c10::impl::DeviceGuardImplInterface {
   }
 
   c10::DeviceCapability getDeviceCapability(c10::Device device) const override {
-    const gpu::Capabilities& capabilities = gpu::capabilities(checked_index(device));
+    checked_index(device);
     c10::DeviceCapability result;
     result.capability_data.capability_bits = 0;
     for (size_t dtype = 0; dtype < c10::NUMBER_OF_DEVICE_CAPABILITIES; ++dtype) {
-      if (is_computable(static_cast<c10::ScalarType>(dtype), capabilities)) {
+      if (is_computable(static_cast<c10::ScalarType>(dtype))) {
         result.capability_data.capability_bits |= uint64_t{1} << dtype;
       }
     }

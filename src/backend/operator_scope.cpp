@@ -1,14 +1,15 @@
 #include "backend/operator_scope.h"
 
 #include <ATen/Context.h>
-#include <c10/core/DefaultDtype.h>
 
 #include <bit>
+#include <cmath>
 
 #include "backend/transfer.h"
 #include "kernel/current_device.h"
 #include "kernel/dtypes.h"
 #include "kernel/running_operator.h"
+#include "kernel/tuning.h"
 
 namespace torch_vk {
 
@@ -31,14 +32,11 @@ void OperatorScope::inspect(const at::Tensor& tensor) {
   if (first_dtype_ == at::ScalarType::Undefined) {
     first_dtype_ = tensor.scalar_type();
   }
-  // A number on the host is in double precision, but need not make the result so.
-  if (device.is_cpu() && c10::toRealValueType(tensor.scalar_type()) == at::kDouble) {
-    inspect(tensor.is_complex() ? at::kComplexFloat : at::kFloat);
-    has_host_double_ |= !tensor.unsafeGetTensorImpl()->is_wrapped_number();
-  } else {
-    has_floating_array_ |= tensor.dim() > 0 && !at::isIntegralType(tensor.scalar_type(), true);
-    inspect(tensor.scalar_type());
+  if (gate_.heavy && tensor.dim() > 1 && tensor.numel() > 0) {
+    largest_ = std::max(largest_, tensor.numel());
+    smallest_ = std::min(smallest_, tensor.numel());
   }
+  inspect(tensor.scalar_type());
 }
 
 void OperatorScope::inspect(const std::optional<at::Tensor>& tensor) {
@@ -79,10 +77,9 @@ void OperatorScope::inspect(std::optional<c10::Device> device) {
   }
 }
 
-/// Only floats with a dimension outrank a tensor of rank 0, and the default dtype.
-bool OperatorScope::may_promote_to_double() const {
-  return !has_floating_array_ &&
-         (has_host_double_ || c10::get_default_dtype_as_scalartype() == at::kDouble);
+/// Exact for square matrices.
+double OperatorScope::estimated_terms() const {
+  return static_cast<double>(largest_) * std::sqrt(static_cast<double>(smallest_));
 }
 
 void OperatorScope::enter() {
@@ -92,15 +89,16 @@ void OperatorScope::enter() {
   const gpu::Capabilities& capabilities = gpu::device(index).capabilities();
   for (uint64_t rest = gate_.any_dtype ? 0 : dtypes_; rest != 0; rest &= rest - 1) {
     const auto dtype = static_cast<at::ScalarType>(std::countr_zero(rest));
-    needs_cpu_ |= !is_computable(dtype, capabilities);
+    needs_cpu_ |= !is_computable(dtype);
     needs_cpu_ |= !gate_.complex && at::isComplexType(dtype);
     needs_cpu_ |= gate_.integral && at::isFloatingType(dtype);
   }
   needs_cpu_ |= gate_.floating && !at::isFloatingType(c10::toRealValueType(first_dtype_));
   needs_cpu_ |= gate_.atomic && at::globalContext().deterministicAlgorithms();
-  needs_cpu_ |= !capabilities.float64 && !gate_.any_dtype && may_promote_to_double();
 
   current_index() = index;
+  const bool emulates = !capabilities.has_float64() && c10::toRealValueType(first_dtype_) == at::kDouble;
+  needs_cpu_ |= emulates && (gate_.atomic || estimated_terms() > static_cast<double>(tuning().soft_float64_max_terms));
   const char*& running = outermost_operator();
   outermost_ = running == nullptr;
   if (outermost_) {

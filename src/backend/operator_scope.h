@@ -16,6 +16,7 @@ struct Gate {
   bool complex = false;
   bool any_dtype = false;
   bool atomic = false;
+  bool heavy = false;
 };
 
 /// The start of every generated wrapper: the device guard, the same-device check and the dtype
@@ -43,7 +44,7 @@ class OperatorScope {
   void inspect(const at::Scalar& scalar);
   void inspect(std::optional<at::ScalarType> dtype);
   void inspect(std::optional<c10::Device> device);
-  bool may_promote_to_double() const;
+  double estimated_terms() const;
   void enter();
 
   const char* name_;
@@ -51,8 +52,9 @@ class OperatorScope {
   std::optional<c10::Device> device_;
   at::ScalarType first_dtype_ = at::ScalarType::Undefined;
   uint64_t dtypes_ = 0;  // a bit for each
-  bool has_host_double_ = false;
-  bool has_floating_array_ = false;
+  // The elements of a heavy operator's matrices.
+  int64_t largest_ = 0;
+  int64_t smallest_ = INT64_MAX;
   bool needs_cpu_ = false;
   bool outermost_ = false;
   c10::DeviceIndex previous_device_ = 0;

@@ -18,6 +18,9 @@ spirv_execution_mode(capabilities = [4466], 4461, 64);
 
 layout(local_size_x = WORKGROUP_SIZE) in;
 
+#if SOFT_FLOAT64
+#include "glsl/soft_float64.glsl"
+#endif
 #include "glsl/index.glsl"
 #include "glsl/dtypes.glsl"
 #include "glsl/complex.glsl"

@@ -21,13 +21,20 @@ int local_thread() { return int(gl_SubgroupID * SUBGROUP_SIZE + gl_SubgroupInvoc
 DECLARE_SHUFFLE(int)
 DECLARE_SHUFFLE(uint)
 DECLARE_SHUFFLE(float)
-DECLARE_SHUFFLE(double)
 DECLARE_SHUFFLE(vec2)
-DECLARE_SHUFFLE(dvec2)
 uint64_t shuffle_xor(uint64_t value, uint mask) {
   return pack64(subgroupShuffleXor(unpack32(value), mask));
 }
 int64_t shuffle_xor(int64_t value, uint mask) { return int64_t(shuffle_xor(uint64_t(value), mask)); }
+#if SOFT_FLOAT64
+double shuffle_xor(double value, uint mask) {
+  return uint64BitsToDouble(shuffle_xor(doubleBitsToUint64(value), mask));
+}
+dvec2 shuffle_xor(dvec2 p, uint mask) { return dvec2(shuffle_xor(p.x, mask), shuffle_xor(p.y, mask)); }
+#else
+DECLARE_SHUFFLE(double)
+DECLARE_SHUFFLE(dvec2)
+#endif
 #if !T_IS_COMPLEX
 T4 shuffle_xor(T4 p, uint mask) {
   return T4(shuffle_xor(p.x, mask), shuffle_xor(p.y, mask), shuffle_xor(p.z, mask),

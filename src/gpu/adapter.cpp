@@ -159,7 +159,12 @@ void Adapter::read_subgroups() {
 void Adapter::read_arithmetic() {
   const auto v12 = features<vk::PhysicalDeviceVulkan12Features>();
   const auto controls = properties<vk::PhysicalDeviceVulkan12Properties>();
-  capabilities_.float64 = physical_.getFeatures().shaderFloat64 && v12.shaderBufferInt64Atomics;
+  if (physical_.getFeatures().shaderFloat64 && v12.shaderBufferInt64Atomics) {
+    // Vulkan asks only for a float's precision, and Mesa multiplies by the reciprocal.
+    const bool divides = controls.driverID == vk::DriverId::eNvidiaProprietary ||
+                         controls.driverID == vk::DriverId::eMesaLlvmpipe;
+    capabilities_.soft_float64 = divides ? SoftFloat64::None : SoftFloat64::DivisionAndRoot;
+  }
   capabilities_.float16_arithmetic = v12.shaderFloat16;
   capabilities_.float32_atomic_add =
       offers(vk::EXTShaderAtomicFloatExtensionName) &&
@@ -225,11 +230,11 @@ vk::Device Adapter::open() const {
   const bool bfloat16_matrices = capabilities_.has_matrices(MatrixShape::Element::BFloat16);
   const bool matrices = !capabilities_.matrix_shapes.empty();
   const vk::PhysicalDeviceFeatures core{
-      .shaderFloat64 = capabilities_.float64, .shaderInt64 = true, .shaderInt16 = true};
+      .shaderFloat64 = capabilities_.has_float64(), .shaderInt64 = true, .shaderInt16 = true};
   vk::PhysicalDeviceVulkan11Features v11{.storageBuffer16BitAccess = true};
   vk::PhysicalDeviceVulkan12Features v12{
       .storageBuffer8BitAccess = true,
-      .shaderBufferInt64Atomics = capabilities_.float64,
+      .shaderBufferInt64Atomics = capabilities_.has_float64(),
       .shaderFloat16 = capabilities_.float16_arithmetic,
       .shaderInt8 = true,
       .scalarBlockLayout = true,

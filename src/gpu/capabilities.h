@@ -29,6 +29,9 @@ struct SubgroupOperations {
   bool clustered = false;
 };
 
+/// Which operations on doubles are done in integers, since the driver lacks or misrounds them.
+enum class SoftFloat64 : uint8_t { None, DivisionAndRoot, All };
+
 /// All that the code above this folder may know about a device.
 struct Capabilities {
   std::string name;
@@ -53,8 +56,9 @@ struct Capabilities {
   uint64_t max_buffer_bytes = 0;
   uint64_t memory_bytes = 0;
 
-  /// Doubles, and the 64-bit atomics that accumulating them needs.
-  bool float64 = false;
+  SoftFloat64 soft_float64 = SoftFloat64::All;
+  /// Doubles in hardware, and the 64-bit atomics that accumulating them needs.
+  bool has_float64() const { return soft_float64 != SoftFloat64::All; }
   bool float16_arithmetic = false;
   bool float32_atomic_add = false;
   bool float32_preserves_nan = false;

@@ -12,6 +12,7 @@
 
 #include "gpu/environment.h"
 #include "gpu/error.h"
+#include "gpu/soft_float64.h"
 
 namespace torch_vk::gpu {
 namespace {
@@ -68,18 +69,15 @@ std::vector<const SourceFile*> includes_of(const Program& program) {
   return found;
 }
 
-/// Names would survive translation to Metal, and ours may be those of its built-in functions.
-Spirv without_names(const Spirv& spirv) {
-  constexpr ptrdiff_t kHeaderWords = 5;
-  constexpr uint32_t kOpName = 5;
-  constexpr uint32_t kOpMemberName = 6;
-  Spirv stripped(spirv.begin(), spirv.begin() + kHeaderWords);
-  for (auto word = spirv.begin() + kHeaderWords; word != spirv.end(); word += *word >> 16) {
-    if (const uint32_t opcode = *word & 0xffff; opcode != kOpName && opcode != kOpMemberName) {
-      stripped.insert(stripped.end(), word, word + (*word >> 16));
-    }
+Spirv finished(Module module, const Program& program) {
+  if (program.soft_float64 != SoftFloat64::None) {
+    soften_doubles(module, program.soft_float64);
   }
-  return stripped;
+  // Names would survive translation to Metal, and ours may be those of its built-in functions.
+  std::erase_if(module.instructions, [](const Instruction& instruction) {
+    return instruction.op == spv::Op::OpName || instruction.op == spv::Op::OpMemberName;
+  });
+  return module.words();
 }
 
 }  // namespace
@@ -122,7 +120,7 @@ Spirv compile_glsl(const Program& program) {
   glslang_program_SPIRV_generate_with_options(linked.get(), GLSLANG_STAGE_COMPUTE, &options);
   Spirv spirv(glslang_program_SPIRV_get_size(linked.get()));
   glslang_program_SPIRV_get(linked.get(), spirv.data());
-  return without_names(spirv);
+  return finished(Module(spirv), program);
 }
 
 std::string compilation_key(const Program& program) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "gpu/capabilities.h"
+
 namespace torch_vk::gpu {
 
 /// A GLSL file, by the name under which it is included.
@@ -22,6 +24,8 @@ struct Program {
   std::span<const SourceFile> library;
   /// Whether it needs full subgroups of the size that the capabilities state.
   bool full_subgroups = false;
+  /// Unless this is None, the text must include glsl/soft_float64.glsl.
+  SoftFloat64 soft_float64 = SoftFloat64::None;
 };
 
 struct Pipeline;

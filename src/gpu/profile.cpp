@@ -11,7 +11,7 @@ namespace {
 
 /// MoltenVK on an M1.
 void limit_to_apple(Capabilities& device) {
-  device.float64 = false;
+  device.soft_float64 = SoftFloat64::All;
   device.float64_preserves_nan = false;
   device.matrix_shapes.clear();
   device.shared_memory_bytes = std::min(device.shared_memory_bytes, uint32_t{32} << 10);

@@ -40,10 +40,7 @@ GlslDtype glsl_dtype(at::ScalarType dtype) {
   C10_THROW_ERROR(NotImplementedError, c10::str("vk kernels do not compute with ", dtype));
 }
 
-bool is_computable(at::ScalarType dtype, const gpu::Capabilities& capabilities) {
-  return c10::toRealValueType(dtype) == at::kDouble ? capabilities.float64
-                                                    : find_dtype(dtype).has_value();
-}
+bool is_computable(at::ScalarType dtype) { return find_dtype(dtype).has_value(); }
 
 at::Scalar checked_cast(const at::Scalar& value, at::ScalarType dtype) {
   return AT_DISPATCH_V2(

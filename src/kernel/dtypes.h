@@ -3,8 +3,6 @@
 #include <c10/core/Scalar.h>
 #include <c10/core/ScalarType.h>
 
-#include "gpu/capabilities.h"
-
 namespace torch_vk {
 
 /// How glsl/dtypes.glsl knows a dtype.
@@ -19,7 +17,7 @@ struct GlslDtype {
 GlslDtype glsl_dtype(at::ScalarType dtype);
 
 /// Whether kernels can compute with the dtype. Tensors of every dtype can be stored and copied.
-bool is_computable(at::ScalarType dtype, const gpu::Capabilities& capabilities);
+bool is_computable(at::ScalarType dtype);
 
 /// float for the 16-bit floats, int for the narrow integers and bool, otherwise the dtype itself.
 inline at::ScalarType widened(at::ScalarType dtype) { return glsl_dtype(dtype).wide; }

@@ -6,7 +6,6 @@
 #include "kernel/arguments.h"
 #include "kernel/description.h"
 #include "kernel/dtypes.h"
-#include "kernel/running_operator.h"
 
 namespace torch_vk {
 namespace {
@@ -46,14 +45,16 @@ class ProgramWriter {
              << (packed_size(description) > capabilities.push_constant_bytes) << '\n';
   }
 
+  gpu::SoftFloat64 soft_float64() const {
+    return uses_float64_ ? capabilities_.soft_float64 : gpu::SoftFloat64::None;
+  }
+
   std::string text() const {
-    TORCH_CHECK_NOT_IMPLEMENTED(capabilities_.float64 || !uses_float64_, running_operator(), ": ",
-                                capabilities_.name,
-                                " has no float64 arithmetic. Call .float() or .cpu() first.");
     std::ostringstream text;
     text << "#version 460\n#extension GL_GOOGLE_include_directive : require\n"
          << "#define USES_FLOAT16 " << uses_float16_ << '\n'
          << "#define USES_FLOAT64 " << uses_float64_ << '\n'
+         << "#define SOFT_FLOAT64 " << static_cast<int>(soft_float64()) << '\n'
          << "#define USES_COMPLEX " << uses_complex_ << '\n'
          << "#define FLOAT16_ROUNDS_TO_EVEN "
          << (capabilities_.float16_arithmetic && capabilities_.float16_rounds_to_even) << '\n'
@@ -204,8 +205,9 @@ class ProgramWriter {
 }  // namespace
 
 gpu::Program program_for(const Description& description, const gpu::Capabilities& capabilities) {
-  return {description.source.name.c_str(), ProgramWriter(description, capabilities).text(),
-          kernel_sources(), description.full_subgroups};
+  const ProgramWriter writer(description, capabilities);
+  return {description.source.name.c_str(), writer.text(), kernel_sources(),
+          description.full_subgroups, writer.soft_float64()};
 }
 
 }  // namespace torch_vk

@@ -13,6 +13,8 @@ NUMBER(use_subgroups, 0, 0, 0, 1)
 NUMBER(dispatch_terms_per_unit, 1 << 27, 1 << 20, 1)
 // A sum of this many terms outlasts a few launches.
 NUMBER(large_terms, 1 << 26, 1 << 16, 0)
+// Where doubles are emulated, the CPU takes products and factorisations of more terms.
+NUMBER(soft_float64_max_terms, 1 << 22, 1 << 22, 0)
 NUMBER(unroll_matrix_loops, 1, 0, 0)
 
 // Smaller problems are bound by their launches, and not tuned.

@@ -55,7 +55,7 @@ bool has_same_dense_layout(const at::Tensor& tensor, const at::Tensor& like) {
 bool can_run_together(const Columns& columns) {
   const at::TensorList first = columns[0].tensors;
   if (first.empty() || !first[0].is_privateuseone() || !first[0].is_floating_point() ||
-      !is_computable(first[0].scalar_type(), gpu::capabilities(first[0].device().index()))) {
+      !is_computable(first[0].scalar_type())) {
     return false;
   }
   std::vector<Span> spans;

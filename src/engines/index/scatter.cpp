@@ -15,6 +15,7 @@
 #include "engines/index/indexing.h"
 #include "engines/scan/chunks.h"
 #include "engines/sort/order.h"
+#include "kernel/current_device.h"
 #include "kernel/dtypes.h"
 
 namespace torch_vk {
@@ -276,7 +277,9 @@ class Scatter {
 
 bool has_atomic(Combine combine, const View& table) {
   if (combine == Combine::Add) {  // a sum that is rounded to 16 bits at each step soon stalls
-    return !at::isReducedFloatingType(table.dtype);
+    return !at::isReducedFloatingType(table.dtype) &&
+           (c10::toRealValueType(table.dtype) != at::kDouble ||
+            current_device().capabilities().has_float64());
   }
   return table.dtype == at::kFloat && !table.negative;
 }

@@ -3,12 +3,9 @@
 #include <ATen/native/UnaryOps.h>
 #include <ATen/ops/conj_physical.h>
 
-#include "backend/fallback.h"
 #include "engines/elementwise/elementwise.h"
-#include "engines/elementwise/float64_bits.h"
 #include "engines/elementwise/scalars.h"
 #include "generated/elementwise.h"
-#include "kernel/current_device.h"
 #include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
@@ -35,17 +32,6 @@ void nan_to_num(at::TensorIteratorBase& iter, std::optional<double> nan,
 // PyTorch's default kernel would call the stub without passing the dtype gate.
 at::Tensor& conj_physical_(at::Tensor& self) {
   return self.is_complex() ? at::conj_physical_out(self, self) : self;
-}
-
-void reciprocal_out(at::TensorIteratorBase& iter) {
-  const auto computable = [](at::ScalarType dtype) {
-    return is_computable(dtype, current_device().capabilities());
-  };
-  if (computable(iter.common_dtype()) && computable(iter.dtype(0)) && computable(iter.dtype(1))) {
-    elementwise(iter, "op_reciprocal");
-  } else if (!try_reciprocal_of_float64_bits(iter.input(), iter.output())) {
-    call_on_cpu("aten::reciprocal", "out", iter.input(), iter.output());
-  }
 }
 
 }  // namespace torch_vk::ops
@@ -81,6 +67,7 @@ TORCH_VK_ELEMENTWISE(sign_stub, "op_sign")
 TORCH_VK_ELEMENTWISE(sgn_stub, "op_sign")
 TORCH_VK_ELEMENTWISE(angle_stub, "op_angle")
 TORCH_VK_ELEMENTWISE(conj_physical_stub, "op_conj")
+TORCH_VK_ELEMENTWISE(reciprocal_stub, "op_reciprocal")
 TORCH_VK_ELEMENTWISE(sqrt_stub, "op_sqrt")
 TORCH_VK_ELEMENTWISE(rsqrt_stub, "op_rsqrt")
 TORCH_VK_ELEMENTWISE(exp_stub, "op_exp")

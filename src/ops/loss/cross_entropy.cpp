@@ -99,7 +99,7 @@ bool can_fuse_cross_entropy(const at::Tensor& logits, const at::Tensor& target,
       !logits.is_privateuseone() || target.device() != logits.device() ||
       !logits.is_floating_point() || target.scalar_type() != at::kLong || logits.dim() < 2 ||
       reduction < at::Reduction::None || reduction > at::Reduction::Sum ||
-      !is_computable(logits.scalar_type(), gpu::capabilities(logits.device().index()))) {
+      !is_computable(logits.scalar_type())) {
     return false;
   }
   const OperatorScope scope("cross_entropy_loss", {}, logits);

@@ -181,7 +181,7 @@ bool can_fuse_rms_norm(const at::Tensor& input, c10::SymIntArrayRef normalized_s
   if (is_transformed(input) || is_transformed(weight) || !input.is_privateuseone() ||
       !input.is_floating_point() || input.numel() == 0 ||
       input.suggest_memory_format() != at::MemoryFormat::Contiguous ||
-      !is_computable(input.scalar_type(), gpu::capabilities(input.device().index()))) {
+      !is_computable(input.scalar_type())) {
     return false;
   }
   const int64_t leading = input.dim() - std::ssize(normalized_shape);

@@ -65,7 +65,7 @@ void hash(at::TensorIterator& iter) {
     bits = input.view(at::kLong);
   } else if (input.is_floating_point()) {
     bits = input.to(at::kFloat).view(at::kInt);
-    reduction.element = Function("encode_float32", "engines/elementwise/float64_bits.glsl");
+    reduction.element = Function("double_bits_of", "ops/reduce/hash.glsl");
   }
   reduce(iterate_reduction({iter.output()}, {bits}), at::kLong, reduction);
 }

@@ -11,11 +11,9 @@
 #include "backend/overlap.h"
 #include "backend/transfer.h"
 #include "engines/elementwise/elementwise.h"
-#include "engines/elementwise/float64_bits.h"
 #include "engines/elementwise/float8.h"
 #include "engines/index/indexing.h"
 #include "generated/tensor.h"
-#include "kernel/current_device.h"
 #include "kernel/dtypes.h"
 #include "ops/tensor/transpose.h"
 
@@ -68,20 +66,14 @@ void copy_with_kernel(const at::Tensor& source, const at::Tensor& target) {
 
 void copy_within_device(const at::Tensor& source, const at::Tensor& target) {
   const c10::DeviceGuard guard(target.device());
-  const gpu::Capabilities& capabilities = current_device().capabilities();
-  if (is_computable(source.scalar_type(), capabilities) &&
-      is_computable(target.scalar_type(), capabilities)) {
+  if (is_computable(source.scalar_type()) &&
+      is_computable(target.scalar_type())) {
     copy_with_kernel(source, target);
   } else if (same_encoding(source, target)) {
     copy_with_kernel(as_bits(source), as_bits(target));
-  } else if (!try_casting_float8(source, target) && !try_casting_float64_bits(source, target)) {
+  } else if (!try_casting_float8(source, target)) {
     const at::Tensor converted = stand_in(target, target, at::kCPU).copy_(source);
-    const auto is_double = [](const at::Tensor& tensor) {
-      return c10::toRealValueType(tensor.scalar_type()) == at::kDouble;
-    };
-    const bool for_float64 = !capabilities.float64 && (is_double(source) || is_double(target));
-    count_fallback("aten::copy_",
-                   for_float64 ? FallbackReason::NoFloat64 : FallbackReason::NoKernel);
+    count_fallback("aten::copy_", FallbackReason::NoKernel);
     target.copy_(converted);
   }
 }

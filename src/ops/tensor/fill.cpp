@@ -27,7 +27,7 @@ at::Scalar for_one_element(const at::Scalar& value, at::ScalarType dtype) {
 void fill(at::TensorIterator& iter, const at::Scalar& number) {
   const at::ScalarType dtype = iter.dtype();
   const at::Scalar value = iter.numel() == 1 ? for_one_element(number, dtype) : number;
-  if (is_computable(dtype, current_device().capabilities())) {
+  if (is_computable(dtype)) {
     elementwise(iter, dtype, "op_identity", {checked_cast(value, dtype)});
     return;
   }

@@ -6,10 +6,8 @@
 #include <ATen/ops/logspace.h>
 #include <ATen/ops/pow.h>
 
-#include "backend/fallback_policy.h"
 #include "engines/elementwise/elementwise.h"
 #include "generated/tensor.h"
-#include "kernel/current_device.h"
 #include "kernel/dtypes.h"
 
 namespace torch_vk::ops {
@@ -68,18 +66,6 @@ at::Tensor wide_ramp(const at::Scalar& start, const at::Scalar& end, int64_t ste
   return at::linspace_out(ramp, checked_cast(start, dtype), checked_cast(end, dtype), steps);
 }
 
-/// The CPU's float64 ramp rounds otherwise than its integer ones, so it cannot stand in for ours.
-bool lacks_doubles_for(const at::Tensor& out) {
-  return at::isIntegralType(out.scalar_type(), /*includeBool=*/true) &&
-         !current_device().capabilities().float64;
-}
-
-at::Tensor& take_from_host(const char* name, const at::Tensor& values, at::Tensor& out) {
-  count_fallback(name, FallbackReason::NoFloat64);
-  resize_range(out, values.numel());
-  return out.copy_(values.view(out.sizes()));
-}
-
 }  // namespace
 
 at::Tensor& arange_start_out(const at::Scalar& start, const at::Scalar& end, const at::Scalar& step,
@@ -111,19 +97,11 @@ at::Tensor& linspace_out(const at::Scalar& start, const at::Scalar& end, int64_t
     const at::ScalarType dtype = out.scalar_type();
     return fill_ramp(checked_cast(start, dtype), checked_cast(end, dtype), steps, out);
   }
-  if (lacks_doubles_for(out)) {
-    return take_from_host("aten::linspace.out", at::linspace(start, end, steps, out.scalar_type()),
-                          out);
-  }
   return out.copy_(wide_ramp(start, end, steps, out));
 }
 
 at::Tensor& logspace_out(const at::Scalar& start, const at::Scalar& end, int64_t steps, double base,
                          at::Tensor& out) {
-  if (lacks_doubles_for(out)) {
-    return take_from_host("aten::logspace.out",
-                          at::logspace(start, end, steps, base, out.scalar_type()), out);
-  }
   const at::Tensor exponents = wide_ramp(start, end, steps, out);
   return out.copy_(at::pow(base, exponents));
 }
