@@ -1,7 +1,7 @@
 # Lays out torch_vk/lib: the library, what it needs, and the header and CMake package for C++.
 
 set(library_folder torch_vk/lib)
-file(CONFIGURE OUTPUT torch_version.txt CONTENT "${TORCH_MINOR_VERSION}\n")
+file(CONFIGURE OUTPUT torch_version.txt CONTENT "${TORCH_MINOR_VERSION}${TORCH_FLAVOUR}\n")
 configure_file(cmake/torch_vk-config.cmake.in torch_vk-config.cmake @ONLY)
 install(FILES ${CMAKE_BINARY_DIR}/torch_version.txt DESTINATION ${library_folder})
 install(FILES ${CMAKE_BINARY_DIR}/torch_vk-config.cmake DESTINATION ${library_folder}/cmake/torch_vk)

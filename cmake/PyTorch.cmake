@@ -23,3 +23,9 @@ find_library(TORCH_C10_LIBRARY c10 PATHS ${TORCH_PACKAGE_DIR}/lib REQUIRED NO_DE
 add_library(pytorch INTERFACE IMPORTED)
 target_include_directories(pytorch INTERFACE ${TORCH_INCLUDE_DIR})
 target_link_libraries(pytorch INTERFACE ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
+
+# Builds for Intel's GPUs have one more slot before ours in each dispatch stub, and no header says so.
+if(EXISTS ${TORCH_PACKAGE_DIR}/lib/libtorch_xpu.so OR EXISTS ${TORCH_PACKAGE_DIR}/lib/torch_xpu.dll)
+  target_compile_definitions(pytorch INTERFACE USE_XPU)
+  set(TORCH_FLAVOUR +xpu)
+endif()

@@ -26,3 +26,7 @@ def hold_calls(function, hold, on_return=False):
     """Follows load_failure_layer(); see tests/layer/failures.h."""
     layer = ctypes.CDLL(str(FOLDER / "libfailure_layer.so"))
     return layer.hold_calls(function.encode(), ctypes.c_bool(hold), ctypes.c_bool(on_return))
+
+
+def count_calls(function):
+    return ctypes.CDLL(str(FOLDER / "libfailure_layer.so")).count_calls(function.encode())

@@ -30,8 +30,7 @@ Libraries expect these of every device but "cpu" and "mps", so they work as on C
 - `torch.fft` in float16 and complex32, at any length. It computes in float32 and rounds once.
 - `grouped_mm` without a wait for its offsets, and with any strides. Results past the last offset
   are zero, and a bad offset is a [late error](faults.md#late-errors).
-- Every other dtype that PyTorch's OpInfo lists for CUDA, such as complex32 arithmetic. Without
-  doubles on the device, `nansum` and `nanmean` refuse complex128, as the CPU does.
+- Every other dtype that PyTorch's OpInfo lists for CUDA, such as complex32 arithmetic.
 - Fused optimizers whose float32 weights have their state in bfloat16, at a few launches a weight.
 - The steps of `SyncBatchNorm`, the fused RNN cells, `_fused_dropout`, and `_softmax` with
   `half_to_float`.
@@ -50,7 +49,8 @@ Such a call copies its arguments to the host and back, warns once, and is counte
 
 So do these calls:
 
-- arithmetic in float64 or complex128 on a device without doubles;
+- where doubles are [emulated](platforms.md#float64): large products, convolutions, distances and
+  factorisations in float64 or complex128, and the operators of the last line;
 - arithmetic in 8-bit floats, and in any dtype that an operator has no kernel for (the CPU then
   mostly raises);
 {atomic}

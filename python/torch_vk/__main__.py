@@ -38,7 +38,15 @@ def comparing() -> Iterator[None]:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m torch_vk")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("doctor", help="describe the devices, and test them against the CPU")
+    doctor = commands.add_parser("doctor", help="describe the devices, and test them against the CPU")
+    doctor.add_argument(
+        "--report",
+        nargs="?",
+        const="torch-vk-report.txt",
+        type=Path,
+        metavar="FILE",
+        help="also test for a minute and time a few operators, and write all into a file",
+    )
     tuner = commands.add_parser("tune", help="find and store the fastest kernels for this GPU")
     tuner.add_argument("--forget", action="store_true", help="go back to the defaults")
     runner = commands.add_parser("run", help='run a program in which "mps" and "cuda" mean "vk"')
@@ -53,7 +61,10 @@ def main() -> int:
     options = parser.parse_args()
 
     if options.command == "doctor":
-        return 0 if _doctor.report() else 1
+        try:
+            return int(not (_doctor.write_report(options.report) if options.report else _doctor.examine()))
+        except OSError as error:
+            doctor.error(str(error))
     if options.command == "tune":
         return _tune.forget() if options.forget else _tune.tune()
     # argparse would drop a "--" among the program's own arguments.

@@ -16,10 +16,11 @@ def load(folder: Path) -> None:
         ) from None
     # PyTorch's C++ interfaces change with each minor version, and a mismatch can crash.
     running = ".".join(torch.__version__.split(".")[:2])
+    running += "+xpu" * torch.xpu._is_compiled()  # Its dispatch tables have another layout.
     if built_for != running:
         raise ImportError(
             f"This torch-vk was built for PyTorch {built_for}, but PyTorch {running} is installed. "
-            f"Install 'torch=={built_for}.*', or a torch-vk built for PyTorch {running}."
+            f"Install PyTorch {built_for}, or build torch-vk for {running} with 'pip install SOURCE'."
         )
     torch.ops.load_library(str(folder / "libtorch_vk.so"))
 

@@ -1,6 +1,10 @@
 """A small computation for each family of kernels, to hold a driver against the CPU."""
 
-from collections.abc import Callable
+import itertools
+import math
+import random
+from collections.abc import Callable, Iterator
+from functools import partial
 
 import torch
 import torch.nn.functional as F
@@ -85,25 +89,55 @@ FAMILIES: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
-def _results(compute: Callable[[Tensor], Tensor], device: str) -> list[Tensor]:
-    noise = torch.Generator().manual_seed(0)
-    x = torch.randn(SHAPE, generator=noise).to(device).requires_grad_()
-    results = [compute(x)]
+# These choose their own dtypes.
+_SINGLE_ONLY = {"special values", "integers", "float16 and bfloat16", "random numbers"}
+_ALSO_NARROW = (
+    "copies",
+    "elementwise",
+    "reductions",
+    "matrix products",
+    "convolutions",
+    "norms",
+    "attention",
+)
+_TOLERANCES = {torch.float64: 1e-9, torch.float32: 1e-4, torch.float16: 2e-2, torch.bfloat16: 1e-1}
+
+
+def _results(compute: Callable[[Tensor], Tensor], x: Tensor, grid: torch.dtype) -> list[Tensor]:
+    results = [compute(x.requires_grad_())]
     if results[0].requires_grad:
-        upstream = torch.randn(results[0].shape, generator=noise).to(device)
-        results += torch.autograd.grad(results[0], x, upstream)
+        upstream = torch.randn(results[0].shape, generator=torch.Generator().manual_seed(1))
+        results += torch.autograd.grad(results[0], x, upstream.to(grid).to(results[0]))
     return [result.detach().cpu() for result in results]
 
 
-def check(family: str, device: str) -> None:
-    """Raises unless the device computes the CPU's results and gradients by itself."""
+def check(family: str, device: str, dtype: torch.dtype = torch.float32, offset: int = 0) -> None:
+    """Raises unless the device computes the CPU's results and gradients, in float32 by itself."""
+    noise = torch.randn(offset + math.prod(SHAPE), generator=torch.Generator().manual_seed(0))
     fallbacks = vk.fallbacks()
-    actual, expected = (_results(FAMILIES[family], where) for where in (device, "cpu"))
-    if vk.fallbacks() != fallbacks:
+    # The CPU's own 16-bit kernels round too often to be the judge.
+    places = (device, dtype), ("cpu", torch.promote_types(dtype, torch.float32))
+    actual, expected = (
+        _results(FAMILIES[family], noise.to(dtype).to(*place)[offset:].view(SHAPE), dtype)
+        for place in places
+    )
+    if dtype != torch.float64 and vk.fallbacks() != fallbacks:
         raise AssertionError(f"the CPU did part of the work: {vk.fallbacks()}")
     for got, want in zip(actual, expected, strict=True):
-        tolerance = 1e-4 if want.is_floating_point() else 0
+        tolerance = _TOLERANCES[dtype] if want.is_floating_point() else 0
         scale = max(1.0, want[want.isfinite()].abs().float().median().item())
+        got = got.to(want.dtype) if dtype.itemsize == 2 else got
         torch.testing.assert_close(
             got, want, rtol=tolerance, atol=tolerance * scale, equal_nan=True
         )
+
+
+def variations(device: str) -> Iterator[tuple[str, Callable[[], None]]]:
+    """More checks, in an order in which any start is a fair sample."""
+    cases = [(family, torch.float32, 1) for family in FAMILIES]
+    cases += [(family, torch.float64, 0) for family in FAMILIES if family not in _SINGLE_ONLY]
+    cases += itertools.product(_ALSO_NARROW, (torch.float16, torch.bfloat16), (0, 1))
+    random.Random(0).shuffle(cases)
+    for family, dtype, offset in cases:
+        name = f"{family}, {str(dtype).removeprefix('torch.')}{', unaligned' * offset}"
+        yield name, partial(check, family, device, dtype, offset)

@@ -25,6 +25,7 @@ void device_properties(const c10::OperatorHandle& /*op*/, torch::jit::Stack* sta
   properties.insert("driver", capabilities.driver);
   properties.insert("is_software", capabilities.software);
   properties.insert("total_memory", static_cast<int64_t>(capabilities.memory_bytes));
+  properties.insert("recommended_memory", static_cast<int64_t>(capabilities.recommended_bytes));
   properties.insert("max_buffer_size", static_cast<int64_t>(capabilities.max_buffer_bytes));
   properties.insert("multi_processor_count", static_cast<int64_t>(capabilities.compute_units));
   properties.insert("subgroup_size", static_cast<int64_t>(capabilities.subgroup_size));
@@ -51,9 +52,7 @@ void manual_seed_all(int64_t seed) {
 }
 
 void set_memory_fraction(double fraction, int64_t index) {
-  gpu::Device& device = gpu::device(to_index(index));
-  const auto total = static_cast<double>(device.capabilities().memory_bytes);
-  device.allocator().set_limit(static_cast<uint64_t>(fraction * total));
+  gpu::device(to_index(index)).set_memory_fraction(fraction);
 }
 
 /// Throws unless the address is in the device's memory.
@@ -71,6 +70,7 @@ c10::Dict<std::string, int64_t> fallbacks(bool with_float64) {
 
 TORCH_LIBRARY(torch_vk, library) {
   library.def("why_unavailable", &gpu::why_unavailable);
+  library.def("rejected_devices", &gpu::rejected_devices);
   library.def("replace_cuda_pinned_allocator", &replace_cuda_pinned_allocator);
   library.def("device_count", [] { return int64_t{gpu::device_count()}; });
   library.def("current_device", [] { return int64_t{current_index()}; });

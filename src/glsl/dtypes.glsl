@@ -53,8 +53,16 @@ DECLARE_NATIVE_DTYPE(f64, 8, double, dvec4, double, dvec4)
 #define DECODE4_BOOL(stored) min(ivec4(stored), 1)
 DECLARE_DTYPE(bool, 1, uint8_t, u8vec4, int, ivec4, DECODE_BOOL, DECODE4_BOOL, uint8_t, u8vec4)
 
-#if USES_FLOAT16 && FLOAT16_ROUNDS_TO_EVEN
-spirv_execution_mode(capabilities = [4467], 4462, 16);  // RoundingModeRTE
+// FLOAT16_ROUNDING and SOFT_FLOAT64 are the enums of gpu/capabilities.h.
+#if USES_FLOAT16 && FLOAT16_ROUNDING
+#if FLOAT16_ROUNDING == 1
+#define ROUNDED_WIDTHS 16
+#elif USES_FLOAT64 && SOFT_FLOAT64 != 2
+#define ROUNDED_WIDTHS 16, 32, 64
+#else
+#define ROUNDED_WIDTHS 16, 32
+#endif
+spirv_execution_mode(capabilities = [4467], 4462, ROUNDED_WIDTHS);  // RoundingModeRTE
 DECLARE_NATIVE_DTYPE(f16, 2, float16_t, f16vec4, float, vec4)
 uint float16_bits(float value) { return packHalf2x16(vec2(value, 0)); }
 #define DECODE_F16(stored) unpackHalf2x16(uint(stored)).x

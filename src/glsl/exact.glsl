@@ -33,6 +33,9 @@ Real rounded_sqrt(Real x) { return math_sqrt(x); }
 
 bool is_normal(float x) { return abs(x) >= uintBitsToFloat(0x00800000u) && abs(x) < T_INFINITY; }
 
+// x * 2^shift - y * z. The terms wrap, which in Metal only unsigned ones may.
+int remainder_of(int x, int shift, int y, int z) { return int((uint(x) << shift) - uint(y) * uint(z)); }
+
 // Both correct the driver's estimate by its remainder, which is small enough for 32 bits.
 float rounded_div(float x, float y) {
   int x_exponent, y_exponent;
@@ -43,7 +46,7 @@ float rounded_div(float x, float y) {
   if (!ordinary) return real_div(x, y);
   float inverse = 1 / float(divisor);
   int quotient = int(float(dividend << shift) * inverse * float(1 << 23));
-  int rest = (dividend << (23 + shift)) - quotient * divisor;
+  int rest = remainder_of(dividend, 23 + shift, quotient, divisor);
   int correction = int(floor(float(rest) * inverse));
   quotient += correction + int(2 * (rest - correction * divisor) > divisor);
   uint sign_bit = (floatBitsToUint(x) ^ floatBitsToUint(y)) & 0x80000000u;
@@ -56,9 +59,9 @@ float rounded_sqrt(float x) {
   int square = int(significand_of(x, exponent));
   int shift = 24 - (exponent & 1);
   int root = int(sqrt(float(square) * float(1 << shift)));
-  int rest = (square << shift) - root * root;
+  int rest = remainder_of(square, shift, root, root);
   root += int(floor(float(rest) / float(2 * root)));
-  root += int((square << shift) - root * root > root);
+  root += int(remainder_of(square, shift, root, root) > root);
   int field = ((exponent - shift) >> 1) + FRACTION_BITS + EXPONENT_BIAS;
   return intBitsToFloat(((field - 1) << 23) + root);
 }

@@ -9,11 +9,10 @@
 #extension GL_EXT_spirv_intrinsics : require
 
 // Without SignedZeroInfNanPreserve a driver may optimise NaN and infinity away.
-#if FLOAT32_PRESERVES_NAN
+#if FLOAT32_PRESERVES_NAN && FLOAT64_PRESERVES_NAN && USES_FLOAT64
+spirv_execution_mode(capabilities = [4466], 4461, 32, 64);
+#elif FLOAT32_PRESERVES_NAN
 spirv_execution_mode(capabilities = [4466], 4461, 32);
-#endif
-#if FLOAT64_PRESERVES_NAN && USES_FLOAT64
-spirv_execution_mode(capabilities = [4466], 4461, 64);
 #endif
 
 layout(local_size_x = WORKGROUP_SIZE) in;

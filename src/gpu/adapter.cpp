@@ -40,10 +40,13 @@ Adapter::Adapter(vk::PhysicalDevice physical)
   }
   capabilities_.name = basics_.deviceName.data();
   capabilities_.software = basics_.deviceType == vk::PhysicalDeviceType::eCpu;
+  capabilities_.tuned_for_software = capabilities_.software;
   capabilities_.unified_memory = basics_.deviceType != vk::PhysicalDeviceType::eDiscreteGpu;
   defect_ = find_defect();
   if (defect_.empty()) {
     read_limits();
+    count_compute_units();
+    read_heaps();
     read_subgroups();
     read_arithmetic();
     read_matrix_units();
@@ -88,7 +91,11 @@ void Adapter::read_limits() {
   const auto v11 = properties<vk::PhysicalDeviceVulkan11Properties>();
   const auto v12 = properties<vk::PhysicalDeviceVulkan12Properties>();
   capabilities_.driver = std::string(v12.driverName.data()) + " " + v12.driverInfo.data();
-  capabilities_.compute_units = count_compute_units();
+  driver_ = v12.driverID;
+  // In these versions all dispatches share one serial encoder of Metal's.
+  const std::string_view version = v12.driverInfo.data();
+  runs_dispatches_in_turn_ =
+      is_moltenvk() && (version.starts_with("1.3.") || version.starts_with("1.4."));
   capabilities_.shared_memory_bytes = basics_.limits.maxComputeSharedMemorySize;
   capabilities_.max_workgroup_size = std::min(basics_.limits.maxComputeWorkGroupInvocations,
                                               basics_.limits.maxComputeWorkGroupSize[0]);
@@ -99,36 +106,24 @@ void Adapter::read_limits() {
   if (basics_.apiVersion >= vk::ApiVersion13) {
     const uint64_t buffer = properties<vk::PhysicalDeviceVulkan13Properties>().maxBufferSize;
     // NVIDIA serves allocations far above the limit that it reports.
-    largest = v12.driverID == vk::DriverId::eNvidiaProprietary ? buffer : std::min(largest, buffer);
+    largest = driver_ == vk::DriverId::eNvidiaProprietary ? buffer : std::min(largest, buffer);
   }
   capabilities_.max_buffer_bytes = std::min(largest, kMaxBlockBytes / 2);
-
-  const auto memory = physical_.getMemoryProperties();
-  for (uint32_t heap = 0; heap < memory.memoryHeapCount; ++heap) {
-    const auto& [size, flags] = memory.memoryHeaps[heap];
-    if ((flags & vk::MemoryHeapFlagBits::eDeviceLocal) && size > capabilities_.memory_bytes) {
-      capabilities_.memory_bytes = size;
-      heap_ = heap;
-    }
-  }
-  for (uint32_t type = 0; capabilities_.unified_memory && type < memory.memoryTypeCount; ++type) {
-    const auto& [flags, heap] = memory.memoryTypes[type];
-    capabilities_.maps_tensors |= heap == heap_ && (flags & kSharedMemory) == kSharedMemory;
-  }
 }
 
-uint32_t Adapter::count_compute_units() const {
+void Adapter::count_compute_units() {
+  uint32_t count = 0;
   if (capabilities_.software) {
-    return std::max(1U, std::thread::hardware_concurrency());
-  }
-  if (offers(vk::NVShaderSmBuiltinsExtensionName)) {
-    return properties<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>().shaderSMCount;
-  }
-  if (offers(vk::AMDShaderCoreProperties2ExtensionName)) {
-    return properties<vk::PhysicalDeviceShaderCoreProperties2AMD>().activeComputeUnitCount;
+    count = std::max(1U, std::thread::hardware_concurrency());
+  } else if (offers(vk::NVShaderSmBuiltinsExtensionName)) {
+    count = properties<vk::PhysicalDeviceShaderSMBuiltinsPropertiesNV>().shaderSMCount;
+  } else if (offers(vk::AMDShaderCoreProperties2ExtensionName)) {
+    count = properties<vk::PhysicalDeviceShaderCoreProperties2AMD>().activeComputeUnitCount;
   }
   constexpr uint32_t kMidRangeGpu = 32;
-  return kMidRangeGpu;
+  constexpr uint32_t kSmallGpu = 4;
+  capabilities_.compute_units = count > 0 ? count : kMidRangeGpu;
+  capabilities_.least_compute_units = count > 0 ? count : kSmallGpu;
 }
 
 void Adapter::read_subgroups() {
@@ -161,8 +156,8 @@ void Adapter::read_arithmetic() {
   const auto controls = properties<vk::PhysicalDeviceVulkan12Properties>();
   if (physical_.getFeatures().shaderFloat64 && v12.shaderBufferInt64Atomics) {
     // Vulkan asks only for a float's precision, and Mesa multiplies by the reciprocal.
-    const bool divides = controls.driverID == vk::DriverId::eNvidiaProprietary ||
-                         controls.driverID == vk::DriverId::eMesaLlvmpipe;
+    const bool divides = driver_ == vk::DriverId::eNvidiaProprietary ||
+                         driver_ == vk::DriverId::eMesaLlvmpipe;
     capabilities_.soft_float64 = divides ? SoftFloat64::None : SoftFloat64::DivisionAndRoot;
   }
   capabilities_.float16_arithmetic = v12.shaderFloat16;
@@ -170,15 +165,22 @@ void Adapter::read_arithmetic() {
       offers(vk::EXTShaderAtomicFloatExtensionName) &&
       features<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>().shaderBufferFloat32AtomicAdd;
   capabilities_.float32_preserves_nan = controls.shaderSignedZeroInfNanPreserveFloat32;
-  capabilities_.float64_preserves_nan = controls.shaderSignedZeroInfNanPreserveFloat64;
-  capabilities_.float16_rounds_to_even =
-      controls.shaderRoundingModeRTEFloat16 &&
+  capabilities_.float64_preserves_nan = capabilities_.has_float64() && controls.shaderSignedZeroInfNanPreserveFloat64;
+  const bool is_independent =
       controls.roundingModeIndependence == vk::ShaderFloatControlsIndependence::eAll;
+  // These two keep subnormals of 16 bits unasked.
+  const bool can_tie = (is_moltenvk() || driver_ == vk::DriverId::eMesaRadv) &&
+                       controls.shaderRoundingModeRTEFloat32 &&
+                       (controls.shaderRoundingModeRTEFloat64 || !capabilities_.has_float64());
+  if (v12.shaderFloat16 && controls.shaderRoundingModeRTEFloat16 && (is_independent || can_tie)) {
+    capabilities_.float16_rounding =
+        is_independent ? Float16Rounding::OwnMode : Float16Rounding::SharedMode;
+  }
 }
 
 void Adapter::read_matrix_units() {
   if (basics_.apiVersion < vk::ApiVersion13 || !offers(vk::KHRCooperativeMatrixExtensionName) ||
-      !has_trusted_matrix_units(properties<vk::PhysicalDeviceVulkan12Properties>().driverID) ||
+      !has_trusted_matrix_units(driver_) ||
       !features<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>().cooperativeMatrix ||
       !capabilities_.float16_arithmetic || !capabilities_.full_subgroups) {
     return;
@@ -290,19 +292,6 @@ vk::Device Adapter::open() const {
       .ppEnabledExtensionNames = extensions.data(),
       .pEnabledFeatures = &core,
   });
-}
-
-uint64_t Adapter::free_memory() const {
-  if (!offers(vk::EXTMemoryBudgetExtensionName)) {
-    return capabilities_.memory_bytes;
-  }
-  using Budget = vk::PhysicalDeviceMemoryBudgetPropertiesEXT;
-  const auto budget =
-      physical_.getMemoryProperties2<vk::PhysicalDeviceMemoryProperties2, Budget>().get<Budget>();
-  // Memory shared with the system needs headroom: exhausting it can take macOS down.
-  const uint64_t allowed =
-      capabilities_.unified_memory ? budget.heapBudget[heap_] / 10 * 9 : budget.heapBudget[heap_];
-  return allowed - std::min(allowed, budget.heapUsage[heap_]);
 }
 
 }  // namespace torch_vk::gpu

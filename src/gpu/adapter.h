@@ -17,6 +17,11 @@ inline constexpr vk::MemoryPropertyFlags kSharedMemory =
 /// A physical device: what it can do, and how to open it. All vendor knowledge lives here.
 class Adapter {
  public:
+  struct Heap {
+    uint32_t index;
+    uint64_t bytes;
+  };
+
   explicit Adapter(vk::PhysicalDevice physical);
 
   /// Why the device cannot be used; empty if it can.
@@ -27,8 +32,14 @@ class Adapter {
 
   /// Creates a logical device with every feature that the capabilities promise.
   vk::Device open() const;
-  /// How much more device memory the driver is willing to give this process.
-  uint64_t free_memory() const;
+  /// Those that tensors may take, the best first.
+  const std::vector<Heap>& heaps() const { return heaps_; }
+  /// How much more of one this process should take.
+  uint64_t free_memory(const Heap& heap) const;
+
+  bool is_moltenvk() const { return driver_ == vk::DriverId::eMoltenvk; }
+  /// Whether a dispatch sees what the one before it wrote, without a barrier.
+  bool runs_dispatches_in_turn() const { return runs_dispatches_in_turn_; }
 
  private:
   bool offers(const char* extension) const { return extensions_.contains(extension); }
@@ -39,11 +50,13 @@ class Adapter {
 
   std::string find_defect() const;
   void read_limits();
+  void read_heaps();
+  double share_of_budget() const;
   void read_subgroups();
   void read_arithmetic();
   void read_matrix_units();
   void choose_queue();
-  uint32_t count_compute_units() const;
+  void count_compute_units();
 
   vk::PhysicalDevice physical_;
   vk::PhysicalDeviceProperties basics_;
@@ -51,11 +64,13 @@ class Adapter {
   Capabilities capabilities_;
   std::string defect_;
   uint32_t queue_family_ = 0;
-  uint32_t heap_ = 0;
+  std::vector<Heap> heaps_;
+  vk::DriverId driver_{};
+  bool runs_dispatches_in_turn_ = false;
 };
 
 /// The devices to use, real GPUs first, honouring TORCH_VK_VISIBLE_DEVICES.
-/// Throws an Error that gives the reasons when there is none.
-std::vector<Adapter> choose_adapters(vk::Instance instance);
+/// Throws an Error that gives the reasons when there is none, and otherwise adds them to `rejected`.
+std::vector<Adapter> choose_adapters(vk::Instance instance, std::string& rejected);
 
 }  // namespace torch_vk::gpu

@@ -23,10 +23,9 @@ std::array<uint8_t, vk::UuidSize> identity_of(const Adapter& adapter) {
 }
 
 /// The usable devices: discrete GPUs, integrated ones, then software. Each appears once, under a
-/// driver that preserves NaN if there is one.
-std::vector<Adapter> usable_adapters(vk::Instance instance) {
+/// driver that preserves NaN if there is one, and then under MoltenVK, whose translation we check.
+std::vector<Adapter> usable_adapters(vk::Instance instance, std::string& defects) {
   std::vector<Adapter> usable;
-  std::string defects;
   for (const vk::PhysicalDevice physical : instance.enumeratePhysicalDevices()) {
     Adapter adapter(physical);
     if (adapter.defect().empty()) {
@@ -40,7 +39,8 @@ std::vector<Adapter> usable_adapters(vk::Instance instance) {
   }
   std::ranges::stable_sort(usable, {}, [](const Adapter& adapter) {
     const Capabilities& device = adapter.capabilities();
-    return std::tuple(device.software, device.unified_memory, !device.float32_preserves_nan);
+    return std::tuple(device.software, device.unified_memory, !device.float32_preserves_nan,
+ !adapter.is_moltenvk());
   });
   std::set<std::array<uint8_t, vk::UuidSize>> seen;
   std::erase_if(usable,
@@ -69,8 +69,8 @@ std::vector<Adapter> listed_adapters(const std::vector<Adapter>& usable, const s
 
 }  // namespace
 
-std::vector<Adapter> choose_adapters(vk::Instance instance) {
-  std::vector<Adapter> adapters = usable_adapters(instance);
+std::vector<Adapter> choose_adapters(vk::Instance instance, std::string& rejected) {
+  std::vector<Adapter> adapters = usable_adapters(instance, rejected);
   if (const char* list = std::getenv("TORCH_VK_VISIBLE_DEVICES")) {
     adapters = listed_adapters(adapters, list);
   } else if (!adapters.front().capabilities().software) {

@@ -22,9 +22,31 @@ struct Recorder {
   vk::CommandBuffer buffer;
   const std::byte* arguments;
   const Batch::Fill* fills;
+  bool dispatches_run_in_turn;
   vk::Pipeline bound;
+  // Since the last barrier that was placed.
+  bool only_dispatches = true;
+  bool owes_barrier = false;
 
-  void operator()(Batch::Barrier /*barrier*/) const { place_barrier(buffer, /*for_host=*/false); }
+  /// In MoltenVK each barrier costs a new encoder, so one between dispatches is put off.
+  void operator()(Batch::Barrier /*barrier*/) {
+    owes_barrier = true;
+    if (!dispatches_run_in_turn || !only_dispatches) {
+      settle();
+    }
+  }
+
+  void settle() {
+    if (std::exchange(owes_barrier, false)) {
+      place_barrier(buffer, /*for_host=*/false);
+      only_dispatches = true;
+    }
+  }
+
+  void leave_dispatches() {
+    settle();
+    only_dispatches = false;
+  }
 
   void operator()(const Batch::Run& run) {
     const std::byte* pushed = std::exchange(arguments, arguments + run.argument_bytes);
@@ -32,6 +54,7 @@ struct Recorder {
     run.kernel->wait();
     const Pipeline* pipeline = run.kernel->pipeline;
     if (pipeline == nullptr) {
+      leave_dispatches();
       for (const Batch::Fill& fill : own_fills) {
         buffer.fillBuffer(fill.buffer, fill.offset, fill.bytes, 0);
       }
@@ -47,11 +70,13 @@ struct Recorder {
                     static_cast<uint32_t>(rows), 1);
   }
 
-  void operator()(const Batch::Copy& copy) const {
+  void operator()(const Batch::Copy& copy) {
+    leave_dispatches();
     buffer.copyBuffer(copy.source, copy.target, copy.range);
   }
 
-  void operator()(const Batch::Stamp& stamp) const {
+  void operator()(const Batch::Stamp& stamp) {
+    leave_dispatches();
     buffer.resetQueryPool(stamp.pool, stamp.query, 1);
     buffer.writeTimestamp(vk::PipelineStageFlagBits::eBottomOfPipe, stamp.pool, stamp.query);
   }
@@ -59,9 +84,9 @@ struct Recorder {
 
 }  // namespace
 
-void Batch::record(vk::CommandBuffer buffer) const {
+void Batch::record(vk::CommandBuffer buffer, bool dispatches_run_in_turn) const {
   buffer.begin({.flags = vk::CommandBufferUsageFlagBits::eOneTimeSubmit});
-  Recorder recorder{buffer, arguments.data(), fills.data(), {}};
+  Recorder recorder{buffer, arguments.data(), fills.data(), dispatches_run_in_turn, {}};
   for (const auto& command : commands) {
     std::visit(recorder, command);
   }

@@ -45,7 +45,7 @@ struct Batch {
   std::vector<Fill> fills;
 
   /// Waits for kernels that are compiling. Ends with a barrier for later batches and the host.
-  void record(vk::CommandBuffer buffer) const;
+  void record(vk::CommandBuffer buffer, bool dispatches_run_in_turn) const;
 };
 
 }  // namespace torch_vk::gpu

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <mutex>
+#include <optional>
 
 #include "gpu/adapter.h"
 #include "gpu/vulkan.h"
@@ -12,6 +14,12 @@ namespace torch_vk::gpu {
 struct Context {
   const Adapter& adapter;
   vk::Device device;
+
+  /// MoltenVK lists a buffer from its creation, and may meet it half made while it encodes.
+  std::unique_lock<std::mutex> lock_buffer_list() const {
+    return adapter.is_moltenvk() ? std::unique_lock(buffer_list) : std::unique_lock<std::mutex>();
+  }
+  mutable std::mutex buffer_list;
 };
 
 enum class BufferUse : uint8_t {
@@ -24,7 +32,7 @@ enum class BufferUse : uint8_t {
 /// One Vulkan buffer on memory of its own.
 class Buffer {
  public:
-  Buffer(const Context& context, uint64_t bytes, BufferUse use);
+  Buffer(const Context& context, uint64_t bytes, BufferUse use, std::optional<uint32_t> heap = {});
 
   vk::Buffer handle() const { return *buffer_; }
   uint64_t size() const { return size_; }

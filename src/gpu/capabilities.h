@@ -32,17 +32,25 @@ struct SubgroupOperations {
 /// Which operations on doubles are done in integers, since the driver lacks or misrounds them.
 enum class SoftFloat64 : uint8_t { None, DivisionAndRoot, All };
 
+/// How a kernel gets conversions to float16 that round to even. A shared mode must be declared for
+/// all widths at once.
+enum class Float16Rounding : uint8_t { ByHand, OwnMode, SharedMode };
+
 /// All that the code above this folder may know about a device.
 struct Capabilities {
   std::string name;
   std::string driver;
   bool software = false;
+  /// Whether it wants the small kernels that suit a software driver. A profile may not.
+  bool tuned_for_software = false;
   bool unified_memory = false;
   /// The host reads and writes tensors' memory directly, so transfers need no staging copy.
   bool maps_tensors = false;
 
   /// How many workgroups run side by side; an estimate where the driver does not say.
   uint32_t compute_units = 0;
+  /// The same, but a low estimate, for how long work may take.
+  uint32_t least_compute_units = 0;
   /// The size that is stated; without full subgroups the driver picks one from the range.
   uint32_t subgroup_size = 0;
   uint32_t min_subgroup_size = 0;
@@ -55,6 +63,8 @@ struct Capabilities {
   uint32_t max_workgroup_size = 0;
   uint64_t max_buffer_bytes = 0;
   uint64_t memory_bytes = 0;
+  /// What of that can be used without paging.
+  uint64_t recommended_bytes = 0;
 
   SoftFloat64 soft_float64 = SoftFloat64::All;
   /// Doubles in hardware, and the 64-bit atomics that accumulating them needs.
@@ -63,7 +73,7 @@ struct Capabilities {
   bool float32_atomic_add = false;
   bool float32_preserves_nan = false;
   bool float64_preserves_nan = false;
-  bool float16_rounds_to_even = false;
+  Float16Rounding float16_rounding = Float16Rounding::ByHand;
 
   std::vector<MatrixShape> matrix_shapes;
   bool has_matrices(MatrixShape::Element element) const {

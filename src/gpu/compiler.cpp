@@ -69,7 +69,23 @@ std::vector<const SourceFile*> includes_of(const Program& program) {
   return found;
 }
 
+/// glslang keeps only the last declaration of an execution mode, so ours list several widths of float.
+void separate_widths(Module& module) {
+  auto& all = module.instructions;
+  for (size_t i = 0; i < all.size(); ++i) {
+    const auto& [op, words] = all[i];
+    if (op == spv::Op::OpExecutionMode && words.size() > 3 &&
+        words[1] >= static_cast<uint32_t>(spv::ExecutionMode::DenormPreserve)) {
+      Instruction rest = all[i];
+      rest.operands.erase(rest.operands.begin() + 2);
+      all[i].operands.resize(3);
+      all.insert(all.begin() + static_cast<ptrdiff_t>(i) + 1, rest);
+    }
+  }
+}
+
 Spirv finished(Module module, const Program& program) {
+  separate_widths(module);
   if (program.soft_float64 != SoftFloat64::None) {
     soften_doubles(module, program.soft_float64);
   }
@@ -130,7 +146,8 @@ std::string compilation_key(const Program& program) {
   for (const SourceFile* file : includes_of(program)) {
     library_hash = library_hash * 31 + std::hash<std::string_view>()(file->text);
   }
-  return "glslang " + std::to_string(version.major) + "." + std::to_string(version.minor) + "." +
+  // The first number counts the changes to what finished() does.
+  return "1, glslang " + std::to_string(version.major) + "." + std::to_string(version.minor) + "." +
          std::to_string(version.patch) + ", library " + std::to_string(library_hash) + "\n" +
          program.text;
 }

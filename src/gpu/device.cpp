@@ -9,6 +9,7 @@
 #include "gpu/error.h"
 #include "gpu/kernel_builder.h"
 #include "gpu/memory.h"
+#include "gpu/pacer.h"
 #include "gpu/queue.h"
 #include "gpu/timers.h"
 #include "gpu/tracer.h"
@@ -29,12 +30,13 @@ Endpoint host_endpoint(const Location& location) {
 struct Device::Parts {
   Parts(const Adapter& adapter, int index)
       : context{adapter, adapter.open()},
-        queue(context),
+        queue(context, submission_seconds()),
         memory(context, queue, index),
         pinned(context, queue),
         builder(context),
         timers(context),
-        tracer(queue, timers) {}
+        tracer(queue, timers),
+        pacer(queue, timers, adapter.capabilities()) {}
 
   Endpoint endpoint(Address address) const { return {memory.locate(address), address}; }
 
@@ -65,6 +67,7 @@ struct Device::Parts {
   KernelBuilder builder;
   Timers timers;
   Tracer tracer;
+  Pacer pacer;
   // Where the last deferred copies of pinned memory end.
   std::atomic<Position> last_upload = 0;
   std::atomic<Position> last_download = 0;
@@ -97,7 +100,9 @@ void Device::free(Address address, MemoryObserver* observer) {
 
 BlockAllocator& Device::allocator() { return parts_->memory.allocator(); }
 
-uint64_t Device::free_memory() const { return parts_->context.adapter.free_memory(); }
+uint64_t Device::free_memory() const { return parts_->memory.free_bytes(); }
+
+void Device::set_memory_fraction(double fraction) { parts_->memory.set_fraction(fraction); }
 
 uint64_t Device::kernel_address(Address address) const {
   return parts_->memory.locate(address).device_address();
@@ -145,8 +150,16 @@ void Device::dispatch(const Dispatch& work) {
       }
     }
   }
-  parts_->tracer.time_command(work.label,
-                              [&](const Lap* lap) { parts_->queue.dispatch(work, fills, lap); });
+  parts_->tracer.time_command(work.label, [&](const Lap* lap) {
+    lap != nullptr ? parts_->queue.dispatch(work, fills, lap) : parts_->pacer.dispatch(work, fills);
+  });
+}
+
+double Device::time_limit() { return submission_seconds(); }
+
+void Device::await_paces() {
+  wait(flush());
+  parts_->pacer.collect();
 }
 
 void Device::upload(const void* source, Address target, uint64_t bytes, bool deferred,

@@ -28,9 +28,12 @@ class Device {
   /// Throws OutOfMemory.
   Address allocate(uint64_t bytes, MemoryObserver* observer = nullptr);
   void free(Address address, MemoryObserver* observer = nullptr);
-  /// For its cache, limit and statistics.
+  /// For its cache and statistics.
   BlockAllocator& allocator();
   uint64_t free_memory() const;
+  /// Caps the allocator at so much of the recommended memory, or not at all with 0. That, and more
+  /// than 1, also lets it pass the driver's budget.
+  void set_memory_fraction(double fraction);
   /// What a kernel dereferences to reach the address.
   uint64_t kernel_address(Address address) const;
   /// What the host does, if the device maps its tensors. No queued work may touch those bytes.
@@ -46,6 +49,10 @@ class Device {
   /// Returns at once. The kernel may be dispatched while it compiles.
   const Kernel& compile(Program program);
   void dispatch(const Dispatch& work);
+  /// The longest that a submission should take, in seconds.
+  static double time_limit();
+  /// Waits for the work so far, so that the pace of its kernels is known.
+  void await_paces();
 
   /// With `deferred`, a copy of pinned memory returns before the host's side has been touched.
   /// Otherwise, and for all other memory, the host's side is done with on return. Either way it

@@ -1,8 +1,5 @@
 #include "gpu/disk_cache.h"
 
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -12,7 +9,7 @@
 #include <tuple>
 #include <vector>
 
-#include "gpu/environment.h"
+#include "gpu/system.h"
 
 namespace torch_vk::gpu {
 namespace {
@@ -23,13 +20,6 @@ namespace fs = std::filesystem;
 std::string header(const std::string& key, std::string_view code) {
   const size_t checksum = std::hash<std::string_view>()(code);
   return key + std::string(reinterpret_cast<const char*>(&checksum), sizeof checksum);
-}
-
-/// Kernels can reach all of the process's device memory, so nobody else may supply them.
-bool is_own_file(const fs::path& path) {
-  struct stat status{};
-  return lstat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-         status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
 bool is_cache_file(const fs::path& path) {
@@ -44,11 +34,8 @@ fs::path DiskCache::default_directory() {
   if (const char* chosen = std::getenv("TORCH_VK_CACHE_DIR")) {
     return chosen;
   }
-  if (const std::string_view caches = environment("XDG_CACHE_HOME"); !caches.empty()) {
-    return fs::path(caches) / "torch-vk";
-  }
-  const char* home = std::getenv("HOME");
-  return home != nullptr ? fs::path(home) / ".cache" / "torch-vk" : fs::path();
+  const fs::path caches = cache_folder();
+  return caches.empty() ? caches : caches / "torch-vk";
 }
 
 fs::path DiskCache::file_for(const std::string& key) const {
@@ -58,6 +45,7 @@ fs::path DiskCache::file_for(const std::string& key) const {
 }
 
 std::optional<std::string> DiskCache::load(const std::string& key) const {
+  // Kernels can reach all of the process's device memory, so nobody else may supply them.
   if (directory_.empty() || !is_own_file(file_for(key))) {
     return std::nullopt;
   }

@@ -37,6 +37,8 @@ struct Dispatch {
   /// A kernel that is not yet built needs one. For a check of values, the queue makes the
   /// arguments' last 8 bytes the address to report a failure at.
   const Check* check = nullptr;
+  /// How long its arithmetic may take, before the kernel's pace corrects that.
+  double guessed_seconds = 0;
 };
 
 /// A point on a queue's timeline.

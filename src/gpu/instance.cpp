@@ -1,18 +1,17 @@
 #include "gpu/instance.h"
 
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstdlib>
 #include <iostream>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "gpu/environment.h"
 #include "gpu/error.h"
+#include "gpu/system.h"
 
 VULKAN_HPP_DEFAULT_DISPATCH_LOADER_DYNAMIC_STORAGE
 
@@ -25,6 +24,11 @@ constexpr std::array kLibraries{"libvulkan.1.dylib", "libMoltenVK.dylib"};
 constexpr std::array kFolders{"", "/opt/homebrew/lib/", "/usr/local/lib/"};
 constexpr const char* kLoaderAdvice = "Install it with 'brew install vulkan-loader molten-vk'.";
 constexpr const char* kDriverAdvice = "Install one with 'brew install molten-vk'.";
+#elif defined(_WIN32)
+constexpr std::array kLibraries{"vulkan-1.dll"};
+constexpr std::array kFolders{""};
+constexpr const char* kLoaderAdvice = "Install the latest driver from your GPU's maker.";
+constexpr const char* kDriverAdvice = kLoaderAdvice;
 #else
 constexpr std::array kLibraries{"libvulkan.so.1"};
 constexpr std::array kFolders{""};
@@ -57,15 +61,24 @@ vk::UniqueDebugUtilsMessengerEXT listen_to_validation(vk::Instance instance) {
   });
 }
 
-/// MoltenVK reads these when it is loaded. The user's own settings win.
+/// MoltenVK and Metal read these when they are loaded. The user's own settings win.
 void configure_moltenvk() {
 #ifdef __APPLE__
-  setenv("MVK_CONFIG_FAST_MATH_ENABLED", "0", /*overwrite=*/0);  // 1.3.0 would lose NaN
-  setenv("MVK_CONFIG_LOG_LEVEL", "1", /*overwrite=*/0);          // errors only
+  set_default_variable("MVK_CONFIG_FAST_MATH_ENABLED", "0");  // 1.3.0 would lose NaN
+  set_default_variable("MVK_CONFIG_LOG_LEVEL", "1");          // errors only
+  set_default_variable("AGX_RELAX_CDM_CTXSTORE_TIMEOUT", "1");
 #endif
 }
 
-void open_loader() {
+bool validates() { return environment("TORCH_VK_VALIDATE") == "1"; }
+
+/// In the order in which to try them.
+std::vector<std::string> loader_candidates() {
+  std::vector<std::string> libraries;
+  // The wheel for macOS brings its own, which takes no layers and no other driver.
+  if (!validates() && environment("VK_DRIVER_FILES").empty()) {
+    libraries.push_back((own_folder() / "libMoltenVK.dylib").string());
+  }
   std::vector<std::string> folders(kFolders.begin(), kFolders.end());
   for (const char* variable : {"VULKAN_SDK", "CONDA_PREFIX", "HOMEBREW_PREFIX"}) {
     if (const std::string_view prefix = environment(variable); !prefix.empty()) {
@@ -74,15 +87,10 @@ void open_loader() {
   }
   for (const char* name : kLibraries) {
     for (const std::string& folder : folders) {
-      void* library = dlopen((folder + name).c_str(), RTLD_NOW | RTLD_LOCAL);
-      if (void* entry = library != nullptr ? dlsym(library, "vkGetInstanceProcAddr") : nullptr) {
-        VULKAN_HPP_DEFAULT_DISPATCHER.init(reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry));
-        return;
-      }
+      libraries.push_back(folder + name);
     }
   }
-  throw Error(std::string("the Vulkan loader (") + kLibraries[0] + ") was not found. " +
-              kLoaderAdvice);
+  return libraries;
 }
 
 bool loader_offers(std::string_view extension) {
@@ -91,11 +99,8 @@ bool loader_offers(std::string_view extension) {
   });
 }
 
-}  // namespace
-
-Instance create_instance() {
-  configure_moltenvk();
-  open_loader();
+/// Of the loader that the dispatcher has.
+Instance instance_with_devices() {
   vk::InstanceCreateFlags flags;
   std::vector<const char*> layers;
   std::vector<const char*> extensions;
@@ -103,35 +108,58 @@ Instance create_instance() {
     extensions.push_back(vk::KHRPortabilityEnumerationExtensionName);
     flags = vk::InstanceCreateFlagBits::eEnumeratePortabilityKHR;
   }
-  const bool validate = environment("TORCH_VK_VALIDATE") == "1";
+  const bool validate = validates();
   if (validate) {
     layers.push_back("VK_LAYER_KHRONOS_validation");
     extensions.push_back(vk::EXTDebugUtilsExtensionName);
   }
   const vk::ApplicationInfo application{.pEngineName = "torch-vk", .apiVersion = vk::ApiVersion13};
-  try {
-    Instance instance;
-    instance.handle = vk::createInstanceUnique({
-        .flags = flags,
-        .pApplicationInfo = &application,
-        .enabledLayerCount = static_cast<uint32_t>(layers.size()),
-        .ppEnabledLayerNames = layers.data(),
-        .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
-        .ppEnabledExtensionNames = extensions.data(),
-    });
-    VULKAN_HPP_DEFAULT_DISPATCHER.init(*instance.handle);
-    if (validate) {
-      instance.validation = listen_to_validation(*instance.handle);
-    }
-    if (!instance.handle->enumeratePhysicalDevices().empty()) {
-      return instance;
-    }
-  } catch (const vk::LayerNotPresentError&) {
-    throw Error("TORCH_VK_VALIDATE=1 needs the Khronos layer. Install 'vulkan-validation-layers'.");
-  } catch (const vk::SystemError& error) {
-    throw Error(std::string("no Vulkan driver works (") + error.what() + "). " + kDriverAdvice);
+  Instance instance;
+  instance.handle = vk::createInstanceUnique({
+      .flags = flags,
+      .pApplicationInfo = &application,
+      .enabledLayerCount = static_cast<uint32_t>(layers.size()),
+      .ppEnabledLayerNames = layers.data(),
+      .enabledExtensionCount = static_cast<uint32_t>(extensions.size()),
+      .ppEnabledExtensionNames = extensions.data(),
+  });
+  VULKAN_HPP_DEFAULT_DISPATCHER.init(*instance.handle);
+  if (validate) {
+    instance.validation = listen_to_validation(*instance.handle);
   }
-  throw Error(std::string("no Vulkan driver offers a device. ") + kDriverAdvice);
+  if (instance.handle->enumeratePhysicalDevices().empty()) {
+    throw Error("it offers no device");
+  }
+  return instance;
+}
+
+}  // namespace
+
+Instance create_instance() {
+  configure_moltenvk();
+  std::set<void*> tried;
+  std::string failures;
+  // One loader need not know the drivers that another does.
+  for (const std::string& library : loader_candidates()) {
+    void* entry = load_function(library, "vkGetInstanceProcAddr");
+    if (entry == nullptr || !tried.insert(entry).second) {
+      continue;
+    }
+    VULKAN_HPP_DEFAULT_DISPATCHER = {};
+    VULKAN_HPP_DEFAULT_DISPATCHER.init(reinterpret_cast<PFN_vkGetInstanceProcAddr>(entry));
+    try {
+      return instance_with_devices();
+    } catch (const vk::LayerNotPresentError&) {
+      throw Error("TORCH_VK_VALIDATE=1 needs the Khronos layer. Install 'vulkan-validation-layers'.");
+    } catch (const std::exception& error) {
+      failures += (failures.empty() ? "" : "; ") + library + ": " + error.what();
+    }
+  }
+  if (tried.empty()) {
+    throw Error(std::string("the Vulkan loader (") + kLibraries[0] + ") was not found. " +
+                kLoaderAdvice);
+  }
+  throw Error("no Vulkan driver works (" + failures + "). " + kDriverAdvice);
 }
 
 uint64_t count_validation_messages() { return validation_messages; }

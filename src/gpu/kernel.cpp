@@ -1,9 +1,9 @@
 #include "gpu/kernel.h"
 
-#include <unistd.h>
-
 #include <chrono>
 #include <iostream>
+
+#include "gpu/system.h"
 
 namespace torch_vk::gpu {
 
@@ -17,7 +17,7 @@ void Kernel::wait() const {
   static std::atomic<bool> explained = false;
   const auto start = Clock::now();
   if (outcome.wait_for(Clock::duration(patience)) == std::future_status::timeout &&
-      !explained.exchange(true) && isatty(STDERR_FILENO) == 1) {
+      !explained.exchange(true) && errors_go_to_terminal()) {
     std::cerr << "torch-vk: compiling kernels for this GPU. Later runs will find them cached.\n";
   }
   outcome.wait();

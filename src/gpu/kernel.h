@@ -34,6 +34,14 @@ struct Pipeline;
 struct Kernel {
   enum class State : uint8_t { Compiling, Built, Failed };
 
+  /// What timing some of its dispatches has shown.
+  struct Pace {
+    /// The time that they take, over their guess.
+    std::atomic<double> slowdown = 1;
+    std::atomic<int> samples = 0;
+    std::atomic<double> longest_guess = 0;
+  };
+
   /// Returns once it is no longer compiling. On a terminal, a long wait is explained once.
   void wait() const;
 
@@ -43,6 +51,7 @@ struct Kernel {
   // These are set before the state changes.
   const Pipeline* pipeline = nullptr;
   std::string error;
+  mutable Pace pace;
 };
 
 }  // namespace torch_vk::gpu

@@ -8,6 +8,7 @@
 #include "gpu/compiler.h"
 #include "gpu/disk_cache.h"
 #include "gpu/error.h"
+#include "gpu/system.h"
 
 namespace torch_vk::gpu {
 namespace {
@@ -51,9 +52,7 @@ KernelBuilder::~KernelBuilder() {
   stopping_ = true;
   lock.unlock();
   wake_.notify_all();
-  for (const pthread_t thread : threads_) {
-    pthread_join(thread, nullptr);
-  }
+  threads_.clear();
 }
 
 const Kernel& KernelBuilder::start(Program program) {
@@ -74,20 +73,10 @@ void KernelBuilder::wait_until_idle() {
   progress_.wait(lock, [this] { return finished_ == jobs_.size(); });
 }
 
-/// Compilers recurse deeply, and macOS gives a std::thread only 512 KiB of stack.
 void KernelBuilder::add_thread() {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, size_t{16} << 20);
-  const auto enter = [](void* builder) -> void* {
-    static_cast<KernelBuilder*>(builder)->serve();
-    return nullptr;
-  };
-  pthread_t thread{};
-  if (pthread_create(&thread, &attributes, enter, this) == 0) {
-    threads_.push_back(thread);
+  if (std::shared_ptr<void> thread = start_deep_thread([this] { serve(); })) {
+    threads_.push_back(std::move(thread));
   }
-  pthread_attr_destroy(&attributes);
   if (threads_.empty()) {
     throw Error("the system refuses a thread for compiling \"vk\" kernels");
   }

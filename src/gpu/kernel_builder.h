@@ -1,9 +1,8 @@
 #pragma once
 
-#include <pthread.h>
-
 #include <condition_variable>
 #include <deque>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -50,7 +49,7 @@ class KernelBuilder {
   bool stopping_ = false;
   std::condition_variable wake_;
   std::condition_variable progress_;
-  std::vector<pthread_t> threads_;
+  std::vector<std::shared_ptr<void>> threads_;
 };
 
 }  // namespace torch_vk::gpu

@@ -7,9 +7,9 @@
 namespace torch_vk::gpu {
 namespace {
 
-std::unique_ptr<Buffer> try_allocate(const Context& context, uint64_t bytes, BufferUse use) {
+std::unique_ptr<Buffer> try_allocate(const Context& context, uint64_t bytes, BufferUse use, std::optional<uint32_t> heap = {}) {
   try {
-    return std::make_unique<Buffer>(context, bytes, use);
+    return std::make_unique<Buffer>(context, bytes, use, heap);
   } catch (const vk::OutOfDeviceMemoryError&) {
     return nullptr;
   } catch (const vk::OutOfHostMemoryError&) {
@@ -39,11 +39,29 @@ Location DeviceMemory::locate(Address address) const {
 std::optional<uint64_t> DeviceMemory::acquire(uint64_t bytes) {
   const auto block =
       static_cast<uint32_t>(std::find(blocks_.begin(), blocks_.end(), nullptr) - blocks_.begin());
-  if (block == kMaxBlocks || bytes > context_.adapter.free_memory()) {
-    return std::nullopt;
+  for (const Adapter::Heap& heap : context_.adapter.heaps()) {
+    if (block < kMaxBlocks && bytes <= (ignores_budget_ ? heap.bytes : context_.adapter.free_memory(heap))) {
+      blocks_[block] = try_allocate(context_, bytes, BufferUse::Tensors, heap.index);
+      if (blocks_[block]) {
+        return block_address(device_index_, block);
+      }
+    }
   }
-  blocks_[block] = try_allocate(context_, bytes, BufferUse::Tensors);
-  return blocks_[block] ? std::optional(block_address(device_index_, block)) : std::nullopt;
+  return std::nullopt;
+}
+
+void DeviceMemory::set_fraction(double fraction) {
+  const auto recommended = static_cast<double>(context_.adapter.capabilities().recommended_bytes);
+  allocator_.set_limit(fraction == 0 ? UINT64_MAX : static_cast<uint64_t>(fraction * recommended));
+  ignores_budget_ = fraction == 0 || fraction > 1;
+}
+
+uint64_t DeviceMemory::free_bytes() const {
+  uint64_t bytes = 0;
+  for (const Adapter::Heap& heap : context_.adapter.heaps()) {
+    bytes += context_.adapter.free_memory(heap);
+  }
+  return bytes;
 }
 
 void DeviceMemory::release(uint64_t block) {

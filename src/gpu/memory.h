@@ -20,6 +20,9 @@ class DeviceMemory final : BlockSource {
   DeviceMemory(const Context& context, Queue& queue, int device_index);
 
   BlockAllocator& allocator() { return allocator_; }
+  /// See Device::set_memory_fraction().
+  void set_fraction(double fraction);
+  uint64_t free_bytes() const;
   /// Takes no lock: a block does not change while an allocation in it is alive.
   Location locate(Address address) const;
 
@@ -30,6 +33,7 @@ class DeviceMemory final : BlockSource {
   const Context& context_;
   Queue& queue_;
   int device_index_;
+  std::atomic<bool> ignores_budget_ = false;
   std::array<std::unique_ptr<Buffer>, kMaxBlocks> blocks_;
   BlockAllocator allocator_;
 };

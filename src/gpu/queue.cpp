@@ -15,7 +15,7 @@ constexpr uint64_t kEarlyCost = uint64_t{32} << 20;
 // ...though at most this often. Each batch interrupts some core when it ends, and a program that
 // runs on that core would otherwise lose half its time...
 constexpr std::chrono::microseconds kEarlyInterval{500};
-// ...and one this large in any case, which keeps batches far below desktop watchdogs' limits.
+// ...and one this large in any case.
 constexpr uint32_t kMaxCommands = 256;
 constexpr uint64_t kMaxCost = uint64_t{1} << 30;
 
@@ -32,8 +32,9 @@ std::span<Report> zeroed_reports(const Buffer& buffer) {
 
 }  // namespace
 
-Queue::Queue(const Context& context)
+Queue::Queue(const Context& context, double time_limit)
     : context_(context),
+      time_limit_(time_limit),
       timeline_(context),
       reports_(context, kReports * sizeof(Report), BufferUse::Reports),
       faults_(zeroed_reports(reports_)),
@@ -43,6 +44,11 @@ Queue::Queue(const Context& context)
 
 void Queue::dispatch(const Dispatch& work, std::span<const Batch::Fill> fills, const Lap* lap) {
   const std::scoped_lock lock(mutex_);
+  // A watchdog times a whole submission.
+  const double seconds = work.guessed_seconds * work.kernel.pace.slowdown;
+  if (seconds_ > 0 && seconds_ + seconds > time_limit_) [[unlikely]] {
+    submit_later();
+  }
   std::span<const std::byte> pushed = work.arguments;
   std::optional<Location> spill;
   uint64_t spill_address = 0;
@@ -78,6 +84,7 @@ void Queue::dispatch(const Dispatch& work, std::span<const Batch::Fill> fills, c
   for (const Access& access : work.accesses) {
     cost += access.end - access.begin;
   }
+  seconds_ += seconds;
   end_command(cost, lap);
 }
 
@@ -169,6 +176,7 @@ void Queue::close_batch() {
   if (std::exchange(batch_, nullptr) != nullptr) {
     commands_ = 0;
     cost_ = 0;
+    seconds_ = 0;
     hazards_.clear();
     submitter_.close();
     last_submission_ = std::chrono::steady_clock::now();

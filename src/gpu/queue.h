@@ -29,7 +29,8 @@ class Queue {
   /// The most that one stage() takes.
   static constexpr uint64_t kMaxStagedBytes = uint64_t{4} << 20;
 
-  explicit Queue(const Context& context);
+  /// A batch holds arithmetic for at most so many seconds, or one dispatch.
+  Queue(const Context& context, double time_limit);
 
   FaultTracker& faults() { return faults_; }
 
@@ -78,6 +79,7 @@ class Queue {
   void submit_later();
 
   const Context& context_;
+  double time_limit_;
   Timeline timeline_;
   Buffer reports_;
   FaultTracker faults_;
@@ -90,6 +92,7 @@ class Queue {
   Batch* batch_ = nullptr;
   uint32_t commands_ = 0;
   uint64_t cost_ = 0;
+  double seconds_ = 0;
   std::chrono::steady_clock::time_point last_submission_;
   /// When work first became worth submitting after the last flush.
   std::optional<std::chrono::steady_clock::time_point> resumed_;

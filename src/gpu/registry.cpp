@@ -1,7 +1,5 @@
 #include "gpu/registry.h"
 
-#include <pthread.h>
-
 #include <array>
 #include <atomic>
 #include <cstdlib>
@@ -15,6 +13,7 @@
 #include "gpu/adapter.h"
 #include "gpu/error.h"
 #include "gpu/instance.h"
+#include "gpu/system.h"
 
 namespace torch_vk::gpu {
 namespace {
@@ -27,6 +26,7 @@ struct Discovery {
   Need need;
   std::vector<Adapter> adapters;
   std::string failure;
+  std::string rejected;
   /// Without it the adapters give only their capabilities.
   std::optional<Instance> instance;
 };
@@ -43,10 +43,11 @@ std::array<std::atomic<Device*>, kMaxDevices> open_devices{};
 Discovery discover(Need need) {
   try {
     Instance instance = create_instance();
-    Discovery found{need, choose_adapters(*instance.handle)};
+    Discovery found{need};
+    found.adapters = choose_adapters(*instance.handle, found.rejected);
     if (need == Need::Driver || !kDriverUnloads) {
       found.instance = std::move(instance);
-      pthread_atfork(nullptr, nullptr, [] { forked = true; });
+      call_in_forked_children([] { forked = true; });
     }
     return found;
   } catch (const std::exception& error) {
@@ -105,6 +106,8 @@ std::string why_unavailable() {
   const Discovery& found = discovery(Need::Presence);
   return found.adapters.empty() ? "The \"vk\" device is not available: " + found.failure : "";
 }
+
+std::string rejected_devices() { return discovery(Need::Capabilities).rejected; }
 
 const Capabilities& capabilities(int index) {
   const Device* open = opened_device(index);

@@ -14,6 +14,9 @@ int device_count() noexcept;
 /// nothing: the environment may still choose which.
 std::string why_unavailable();
 
+/// A sentence on each device that cannot be used, if others can.
+std::string rejected_devices();
+
 /// Throws an Error that names the cause and the fix when the device cannot be had.
 const Capabilities& capabilities(int index);
 

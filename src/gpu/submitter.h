@@ -15,7 +15,7 @@ namespace torch_vk::gpu {
 /// Only one thread at a time may call these methods.
 class Submitter {
  public:
-  static constexpr size_t kMaxBatchesInFlight = 32;
+  static constexpr size_t kMaxBatchesInFlight = Timeline::kMaxInFlight;
 
   Submitter(const Context& context, Timeline& timeline);
   ~Submitter();

@@ -1,12 +1,47 @@
 #include "gpu/timeline.h"
 
+#include <tuple>
+
 #include "gpu/error.h"
 
 namespace torch_vk::gpu {
+namespace {
+
+constexpr const char* kMacAdvice =
+    " macOS stops work that holds up the display: see that AGX_RELAX_CDM_CTXSTORE_TIMEOUT is 1 "
+    "before anything uses Metal, and try a TORCH_VK_WATCHDOG_MS below 100.";
+
+}  // namespace
 
 Timeline::Timeline(const Context& context) : context_(context) {
   const vk::SemaphoreTypeCreateInfo type{.semaphoreType = vk::SemaphoreType::eTimeline};
   semaphore_ = context.device.createSemaphore({.pNext = &type});
+  while (context.adapter.is_moltenvk() && fences_.size() < kMaxInFlight) {
+    fences_.push_back(context.device.createFence({}));
+  }
+}
+
+vk::Fence Timeline::fence_for(Position position) {
+  if (fences_.empty()) {
+    return nullptr;
+  }
+  const vk::Fence fence = fences_[position % kMaxInFlight];
+  context_.device.resetFences(fence);
+  return fence;
+}
+
+/// Metal signals the semaphore from the GPU, and MoltenVK learns only later that a batch has failed.
+/// It signals the fence after that.
+void Timeline::confirm(Position signalled) {
+  const std::scoped_lock lock(confirming_);
+  for (Position position = completed_ + 1; position <= signalled; ++position) {
+    const vk::Fence fence = fences_[position % kMaxInFlight];
+    or_lose_device([&] {
+      std::ignore = context_.device.waitForFences(fence, vk::True, UINT64_MAX);
+      std::ignore = context_.device.getFenceStatus(fence);  // which knows of a loss meanwhile
+    });
+    advance(completed_, position);
+  }
 }
 
 bool Timeline::reached(Position position) {
@@ -15,7 +50,7 @@ bool Timeline::reached(Position position) {
   }
   Position now = 0;
   or_lose_device([&] { now = context_.device.getSemaphoreCounterValue(semaphore_); });
-  advance(completed_, now);
+  fences_.empty() ? advance(completed_, now) : confirm(now);
   return position <= now;
 }
 
@@ -40,7 +75,7 @@ void Timeline::check_alive() const {
     throw Error("The \"vk\" device " + context_.adapter.capabilities().name + " is lost (" +
                 vk::to_string(failure) +
                 "), and its tensors with it. The CPU still works: save what it holds, and restart "
-                "the process.");
+                "the process." + (context_.adapter.is_moltenvk() ? kMacAdvice : ""));
   }
 }
 

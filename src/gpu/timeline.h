@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <chrono>
+#include <mutex>
 #include <thread>
+#include <vector>
 
 #include "gpu/buffer.h"
 #include "gpu/dispatch.h"
@@ -34,9 +36,13 @@ inline void advance(std::atomic<Position>& shared, Position position) {
 /// How far the device has come, and whether it is lost. Thread-safe.
 class Timeline {
  public:
+  static constexpr size_t kMaxInFlight = 32;
+
   explicit Timeline(const Context& context);
 
   vk::Semaphore semaphore() const { return semaphore_; }
+  /// What the batch must signal as well, if anything.
+  vk::Fence fence_for(Position position);
   /// How far the device was last seen to have come.
   Position completed() const { return completed_; }
   bool reached(Position position);
@@ -57,8 +63,12 @@ class Timeline {
   }
 
  private:
+  void confirm(Position signalled);
+
   const Context& context_;
   vk::Semaphore semaphore_;
+  std::vector<vk::Fence> fences_;
+  std::mutex confirming_;
   std::atomic<Position> completed_ = 0;
   std::atomic<vk::Result> failure_ = vk::Result::eSuccess;
 };

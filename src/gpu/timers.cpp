@@ -11,7 +11,7 @@ Timers::Timers(const Context& context)
                       .timestampValidBits) {}
 
 Timer* Timers::acquire() {
-  constexpr uint32_t kTimersPerPool = 512;
+  constexpr uint32_t kTimersPerPool = 4096;  // Metal allows only about 32 pools.
   const Capabilities& capabilities = context_.adapter.capabilities();
   if (capabilities.nanoseconds_per_tick == 0) {
     throw Error(capabilities.name + " has no clock that events or the profiler could read");

@@ -90,7 +90,7 @@ void Kernel::wait() const {
   compiled.outcome.get();
 }
 
-void Kernel::launch(const Arguments& arguments, int64_t workgroups, int64_t terms) const {
+void Kernel::launch(const Arguments& arguments, int64_t workgroups, Cost cost) const {
   const gpu::Kernel& compiled = *compiled_;
   std::optional<gpu::Check> check = arguments.check;
   if (compiled.state != gpu::Kernel::State::Built) [[unlikely]] {
@@ -107,9 +107,9 @@ void Kernel::launch(const Arguments& arguments, int64_t workgroups, int64_t term
                     {bytes.data(), bytes.size()},
                     accesses,
                     static_cast<uint64_t>(workgroups),
-                    static_cast<uint64_t>(2 * terms),
+                    static_cast<uint64_t>(2 * cost.terms),
                     profiled.label(),
-                    check ? &*check : nullptr});
+                    check ? &*check : nullptr, cost.guessed_seconds});
   if (waits_after_launches()) [[unlikely]] {
     synchronize(device_);
   }

@@ -9,6 +9,12 @@
 
 namespace torch_vk {
 
+/// The arithmetic of one dispatch.
+struct Cost {
+  int64_t terms = 0;
+  double guessed_seconds = 0;
+};
+
 /// A description compiled for one device. It lives for ever, and is thread-safe.
 class Kernel {
  public:
@@ -23,9 +29,10 @@ class Kernel {
   /// Waits for the compiler, and throws its error.
   void wait() const;
 
-  /// Queues workgroups that sum about `terms` terms. If the kernel then does not compile, that is a
-  /// late error of what it writes.
-  void launch(const Arguments& arguments, int64_t workgroups, int64_t terms = 0) const;
+  const gpu::Kernel::Pace& pace() const { return compiled_.load()->pace; }
+
+  /// If the kernel then does not compile, that is a late error of what it writes.
+  void launch(const Arguments& arguments, int64_t workgroups, Cost cost = {}) const;
 
  private:
   void start_compiling();

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "kernel/current_device.h"
 #include "kernel/dtypes.h"
@@ -27,14 +28,6 @@ int64_t bits_of(const at::Scalar& value, at::ScalarType wide) {
     return std::bit_cast<int64_t>(value.toDouble());
   }
   return value.type() == at::kUInt64 ? static_cast<int64_t>(value.toUInt64()) : value.toLong();
-}
-
-/// As many workgroups as keep a small GPU busy for a fraction of a second.
-int64_t workgroups_per_dispatch(int64_t terms_per_workgroup, Throughput throughput) {
-  const int64_t terms_per_unit =
-      static_cast<int64_t>(throughput) * tuning().dispatch_terms_per_unit;
-  // An even number for each unit, since two often run side by side.
-  return 2 * ceil_div(terms_per_unit, 2 * terms_per_workgroup) * tuning().compute_units;
 }
 
 /// Up to `most`, and a count that the queue does not round up, so that no workgroup runs twice.
@@ -200,11 +193,11 @@ const Kernel& Launch::compile(int64_t workgroup_size) {
   return Kernel::compile(description_);
 }
 
-void Launch::launch(const Kernel& kernel, int64_t workgroups, int64_t terms) const {
+void Launch::launch(const Kernel& kernel, int64_t workgroups, Cost cost) const {
   if (recorder_ != nullptr) [[unlikely]] {
-    record_launch(*recorder_, kernel, arguments_, workgroups, terms);
+    record_launch(*recorder_, kernel, arguments_, workgroups, cost);
   } else {
-    kernel.launch(arguments_, workgroups, terms);
+    kernel.launch(arguments_, workgroups, cost);
   }
 }
 
@@ -222,17 +215,50 @@ void Launch::run_workgroups(int64_t workgroups, int64_t workgroup_size, Work wor
     return;
   }
   description_.large_index |= needs_64_bits(workgroups * workgroup_size);
-  const int64_t terms_per_workgroup = std::max<int64_t>(1, work.terms / workgroups);
-  const int64_t most = workgroups_per_dispatch(terms_per_workgroup, work.throughput);
-  if (next_dispatch(workgroups, most) == workgroups) {
-    launch(compile(workgroup_size), workgroups, work.terms);
-    return;
+  const Cost cost{work.terms, guess_seconds(work)};
+  const double limit = gpu::Device::time_limit();
+  const bool is_one_round = workgroups <= 2 * paced_units();
+  if (next_dispatch(workgroups, workgroups) == workgroups &&
+      (is_one_round || cost.guessed_seconds <= limit / 8)) {
+    const Kernel& kernel = compile(workgroup_size);
+    if (is_one_round || cost.guessed_seconds * kernel.pace().slowdown <= limit / 2) {
+      launch(kernel, workgroups, cost);
+      return;
+    }
   }
-  const Kernel& kernel = index("first_workgroup", 0).compile(workgroup_size);
+  launch_in_parts(index("first_workgroup", 0).compile(workgroup_size), workgroups,
+                  {cost.terms / workgroups, cost.guessed_seconds / static_cast<double>(workgroups)});
+}
+
+int64_t Launch::paced_units() const {
+  return std::min<int64_t>(tuning().compute_units, capabilities().least_compute_units);
+}
+
+double Launch::guess_seconds(Work work) const {
+  constexpr double kEmulatedTerm = 32;
+  const bool emulates =
+      c10::toRealValueType(description_.dtype) == at::kDouble && !capabilities().has_float64();
+  const int64_t rate =
+      static_cast<int64_t>(work.throughput) * tuning().terms_per_unit_and_second * paced_units();
+  return static_cast<double>(work.terms) * (emulates ? kEmulatedTerm : 1) / static_cast<double>(rate);
+}
+
+void Launch::launch_in_parts(const Kernel& kernel, int64_t workgroups, Cost each) {
+  const double limit = gpu::Device::time_limit();
+  // The first long launch of a kernel starts with a short part, and waits to see how long it takes.
+  bool probes = kernel.pace().samples == 0 && recorder_ == nullptr;
   for (int64_t& first = arguments_.values.back(); first < workgroups;) {
-    const int64_t count = next_dispatch(workgroups - first, most);
-    launch(kernel, count, count * terms_per_workgroup);
+    // Two workgroups often run side by side on a unit.
+    const int64_t round = 2 * paced_units();
+    const double rounds = limit / (probes ? 16 : 2) /
+                          (static_cast<double>(round) * each.guessed_seconds * kernel.pace().slowdown);
+    const auto most = static_cast<int64_t>(std::clamp(rounds, 1.0, static_cast<double>(workgroups)));
+    const int64_t count = next_dispatch(workgroups - first, most * round);
+    launch(kernel, count, {count * each.terms, static_cast<double>(count) * each.guessed_seconds});
     first += count;
+    if (std::exchange(probes, false) && count == most * round && first < workgroups) {
+      device_.await_paces();
+    }
     // The later dispatches add to what the first has written.
     for (gpu::Access& access : arguments_.accesses) {
       access.use = std::min(access.use, gpu::Use::Update);

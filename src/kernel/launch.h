@@ -98,7 +98,10 @@ class Launch {
   Launch& describe_elements(const View& like);
 
  private:
-  void launch(const Kernel& kernel, int64_t workgroups, int64_t terms = 0) const;
+  void launch(const Kernel& kernel, int64_t workgroups, Cost cost = {}) const;
+  void launch_in_parts(const Kernel& kernel, int64_t workgroups, Cost each);
+  int64_t paced_units() const;
+  double guess_seconds(Work work) const;
   Launch& add_tensor(Literal name, const View& tensor, Describe describe, gpu::Use use);
   Launch& add_value(Parameter::Kind kind, Literal name, const at::Scalar& value,
                     at::ScalarType dtype);

@@ -56,8 +56,7 @@ class ProgramWriter {
          << "#define USES_FLOAT64 " << uses_float64_ << '\n'
          << "#define SOFT_FLOAT64 " << static_cast<int>(soft_float64()) << '\n'
          << "#define USES_COMPLEX " << uses_complex_ << '\n'
-         << "#define FLOAT16_ROUNDS_TO_EVEN "
-         << (capabilities_.float16_arithmetic && capabilities_.float16_rounds_to_even) << '\n'
+         << "#define FLOAT16_ROUNDING " << static_cast<int>(capabilities_.float16_rounding) << '\n'
          << "#define FLOAT32_PRESERVES_NAN " << capabilities_.float32_preserves_nan << '\n'
          << "#define FLOAT64_PRESERVES_NAN " << capabilities_.float64_preserves_nan << '\n'
          << "#define FLOAT32_ATOMIC_ADD " << capabilities_.float32_atomic_add << '\n'

@@ -20,7 +20,7 @@ struct RecordedLaunch {
   const Kernel* kernel;
   Arguments recorded;
   int64_t workgroups;
-  int64_t terms;
+  Cost cost;
   std::vector<Slot> slots;
 
   void operator()(Recorder::Addresses addresses) const {
@@ -44,18 +44,18 @@ struct RecordedLaunch {
     if (arguments.check) {
       arguments.check->owner = calling_thread();
     }
-    kernel->launch(arguments, workgroups, terms);
+    kernel->launch(arguments, workgroups, cost);
   }
 };
 
 }  // namespace
 
 void record_launch(Recorder& recorder, const Kernel& kernel, const Arguments& arguments,
-                   int64_t workgroups, int64_t terms) {
+                   int64_t workgroups, Cost cost) {
   if (starts_backward_pass()) {
     recorder.record({}, [](Recorder::Addresses) { current_device().submit_checks(); });
   }
-  RecordedLaunch launch{&kernel, arguments, workgroups, terms};
+  RecordedLaunch launch{&kernel, arguments, workgroups, cost};
   for (size_t value = 0; value < arguments.values.size(); ++value) {
     if (const size_t address =
             static_cast<size_t>(arguments.values[value]) - address_placeholder(0);

@@ -13,6 +13,6 @@ constexpr int64_t address_placeholder(size_t number) {
 
 /// A replay passes the kernel its own addresses and random numbers.
 void record_launch(Recorder& recorder, const Kernel& kernel, const Arguments& arguments,
-                   int64_t workgroups, int64_t terms);
+                   int64_t workgroups, Cost cost);
 
 }  // namespace torch_vk

@@ -68,7 +68,7 @@ Tuning defaults(const gpu::Capabilities& capabilities, bool software) {
     table.*entry.field = software ? entry.on_software : entry.on_gpu;
   }
   // Integrated GPUs have few registers and little shared memory to hide latency with.
-  if (capabilities.unified_memory && !capabilities.software) {
+  if (capabilities.unified_memory && !capabilities.tuned_for_software) {
     table.gemm_large_tiles = 0;
   }
   table.compute_units = capabilities.compute_units;
@@ -99,7 +99,7 @@ const Tuning* keep(const Tuning& table) {
 /// No other thread may be in an operator meanwhile.
 void set_tuning(const Values& changes, std::optional<bool> software) {
   const gpu::Capabilities& capabilities = gpu::capabilities(current_index());
-  const Tuning start = defaults(capabilities, software.value_or(capabilities.software));
+  const Tuning start = defaults(capabilities, software.value_or(capabilities.tuned_for_software));
   TuningChanges checked;
   for (const auto& change : changes) {
     checked.add(change.key(), change.value());
@@ -170,7 +170,7 @@ const Tuning& tuning() {
   if (table == nullptr) [[unlikely]] {
     const gpu::Capabilities& capabilities = gpu::capabilities(device);
     const Tuning* none = nullptr;
-    table.compare_exchange_strong(none, keep(defaults(capabilities, capabilities.software)));
+    table.compare_exchange_strong(none, keep(defaults(capabilities, capabilities.tuned_for_software)));
   }
   return *table;
 }

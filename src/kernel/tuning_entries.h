@@ -9,8 +9,8 @@ TILE(float16_mma_size, 0, 0, 0, 16)
 TILE(bfloat16_mma_size, 0, 0, 0, 16)
 TILE(int8_mma_depth, 0, 0, 0, 32)
 NUMBER(use_subgroups, 0, 0, 0, 1)
-// What a compute unit sums in one dispatch at the lowest Throughput.
-NUMBER(dispatch_terms_per_unit, 1 << 27, 1 << 20, 1)
+// What a compute unit sums at the lowest Throughput: a guess, until a kernel has been timed.
+NUMBER(terms_per_unit_and_second, int64_t{1} << 31, 1 << 25, 1)
 // A sum of this many terms outlasts a few launches.
 NUMBER(large_terms, 1 << 26, 1 << 16, 0)
 // Where doubles are emulated, the CPU takes products and factorisations of more terms.

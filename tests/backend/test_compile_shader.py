@@ -43,10 +43,6 @@ def test_a_kernel_pickles_as_its_source(library):
 
 def test_doubles():
     source = "kernel void put(DoubleOutput y, double value) { store(y, 0, value); }"
-    if not torch.vk.get_device_properties().has_float64:
-        with pytest.raises(NotImplementedError, match="float64"):
-            torch.vk.compile_shader(source)
-        return
     y = torch.zeros((), dtype=torch.float64, device="vk")
     torch.vk.compile_shader(source).put(y, 0.1)
     assert y.item() == 0.1

@@ -101,11 +101,6 @@ def test_dtypes_of_cuda_alone(op, dtype):
     reference = by_parts(op) if op.name in ("nansum", "nanmean") else op
     for sample in spread(op.sample_inputs("cpu", dtype, requires_grad=grad), 3):
         call = map_tensors(partial(tamed, op), ([sample.input, *sample.args], sample.kwargs))
-        if dtype is torch.complex128 and not torch.vk.get_device_properties().has_float64:
-            # The CPU computes for such a device, and its refusal stands.
-            with pytest.raises(RuntimeError, match="complex"):
-                results_and_gradients(op, copied_to("vk", call))
-            continue
         actual = results_and_gradients(op, copied_to("vk", call))
         expected = results_and_gradients(reference, map_tensors(widen, call))
         assert not inexact or all(got.dtype.to_real() is dtype.to_real() for got in actual)

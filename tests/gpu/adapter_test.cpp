@@ -17,14 +17,15 @@ std::string refusal_without(const char* query) {
   const Instance opened = create_instance();
   const vk::Instance instance = *opened.handle;
   std::string refusal;
+  std::string rejected;
   inject_failure(query, 0, std::numeric_limits<int64_t>::max());
   try {
-    choose_adapters(instance);
+    choose_adapters(instance, rejected);
   } catch (const Error& error) {
     refusal = error.what();
   }
   inject_failure(query, 0, 0);
-  EXPECT_FALSE(choose_adapters(instance).empty());
+  EXPECT_FALSE(choose_adapters(instance, rejected).empty());
   return refusal;
 }
 

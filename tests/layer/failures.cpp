@@ -36,6 +36,7 @@ struct Entry {
   std::atomic<PFN_vkVoidFunction> original = nullptr;
   std::atomic<int32_t> result = 0;
   std::atomic<int64_t> remaining = 0;
+  std::atomic<int64_t> calls = 0;
   Gate before;
   Gate after;
 };
@@ -46,6 +47,7 @@ struct Saboteur;
 template <int kId, typename Result, typename... Arguments>
 struct Saboteur<Result (*)(Arguments...), kId> {
   static Result call(Arguments... arguments) {
+    ++entry.calls;
     entry.before.pass();
     struct PassOnReturn {
       ~PassOnReturn() { entry.after.pass(); }
@@ -68,6 +70,7 @@ Entry* find_entry(std::string_view function) {
       ENTRY(vkAllocateCommandBuffers),
       ENTRY(vkAllocateMemory),
       ENTRY(vkBindBufferMemory),
+      ENTRY(vkCmdDispatch),
       ENTRY(vkCmdPipelineBarrier),
       ENTRY(vkCreateBuffer),
       ENTRY(vkCreateCommandPool),
@@ -78,6 +81,7 @@ Entry* find_entry(std::string_view function) {
       ENTRY(vkCreateSemaphore),
       ENTRY(vkCreateShaderModule),
       ENTRY(vkEndCommandBuffer),
+      ENTRY(vkGetFenceStatus),
       ENTRY(vkGetPhysicalDeviceFeatures),
       ENTRY(vkGetPhysicalDeviceProperties),
       ENTRY(vkGetSemaphoreCounterValue),
@@ -139,7 +143,7 @@ PFN_vkVoidFunction device_function(VkDevice device, const char* name) {
   if (std::string_view(name) == "vkGetDeviceProcAddr") {
     return reinterpret_cast<PFN_vkVoidFunction>(&device_function);
   }
-  return wrap(name, next_device_function(device, name));
+  return wrap(name, disguise(name, next_device_function(device, name)));
 }
 
 PFN_vkVoidFunction instance_function(VkInstance instance, const char* name) {
@@ -167,6 +171,8 @@ bool inject_failure(const char* function, int32_t result, int64_t calls) {
   }
   return entry != nullptr;
 }
+
+int64_t count_calls(const char* function) { return find_entry(function)->calls; }
 
 int32_t hold_calls(const char* function, bool hold, bool on_return) {
   Entry& entry = *find_entry(function);

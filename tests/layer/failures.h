@@ -12,3 +12,5 @@ extern "C" __attribute__((visibility("default"))) bool inject_failure(const char
 /// With `on_return`, they wait once the driver has done its part.
 extern "C" __attribute__((visibility("default"))) int32_t hold_calls(const char* function,
                                                                      bool hold, bool on_return);
+
+extern "C" __attribute__((visibility("default"))) int64_t count_calls(const char* function);

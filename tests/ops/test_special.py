@@ -5,8 +5,7 @@ from scipy import special
 from parity import SPECIAL, assert_matches_cpu, sample
 
 # Without doubles the CPU computes float64, and is less exact than this.
-PRECISIONS = [(torch.float32, 2e-5)]
-PRECISIONS += [(torch.float64, 2e-13)] * torch.vk.get_device_properties().has_float64
+PRECISIONS = [(torch.float32, 2e-5), (torch.float64, 2e-13)]
 # Each with a float64 reference, and the ends of its test range.
 WITHOUT_ZEROS = {
     "erfc": (special.erfc, -9, 9),

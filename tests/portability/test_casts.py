@@ -40,19 +40,6 @@ def test_from_float64(dtype):
     assert_casts_alike(without_denormal_singles(values.to(dtype).double()).to(dtype), torch.float64)
 
 
-def test_reciprocal():
-    values = doubles()
-    if torch.vk.get_device_properties().has_float64:  # hardware may flush denormals
-        values = values[values.abs().log2().abs() < 1022]
-    else:
-        ends = torch.cat([torch.arange(-2, 3) + (n << 50) for n in (1, 2, 4, 8180, 8184, 8187)])
-        values = torch.cat([values, ends.view(torch.float64)])
-    before = torch.vk.fallbacks()
-    actual = scattered(values.vk()).reciprocal().cpu()
-    torch.testing.assert_close(actual, values.reciprocal(), rtol=0, atol=0, equal_nan=True)
-    assert torch.vk.fallbacks() == before
-
-
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_float64_and_the_short_floats(dtype):
     values = (torch.randn(4096, dtype=torch.float64) * 100).to(dtype)

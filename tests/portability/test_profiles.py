@@ -1,38 +1,47 @@
+import re
 import sys
 
 import pytest
 import torch
 
 
-def test_apple_profile_computes_float64_exactly_with_one_notice(run_python):
+def test_apple_profile_leaves_only_large_float64_products_to_the_cpu(run_python):
     code = """
         properties = torch.vk.get_device_properties()
         assert not properties.has_float64 and not properties.has_float16_matrices
         assert not properties.has_bfloat16_matrices and properties.shared_memory_per_block <= 32768
 
-        def compute(x):
-            y = x.clone()
-            y[1:].t().mul_(x[0, 0]).exp_()
-            wider = torch.cumsum(y, 0, out=y.new_empty(0))
-            whole = torch.arange(3, device=x.device)
-            return y, wider, y @ y.t(), whole * x[0, 0].cpu(), torch.ldexp(x, whole), x.float()
-
-        x = torch.randn(4, 3, dtype=torch.float64)
-        torch.testing.assert_close(compute(x.vk()), compute(x), rtol=0, atol=0, check_device=False)
-        assert "aten::mm" in torch.vk.fallbacks() and "aten::copy_" not in torch.vk.fallbacks()
-
+        x = torch.randn(200, 200, dtype=torch.float64)
+        torch.testing.assert_close((x.vk()[:9] @ x.vk()).cpu(), x[:9] @ x, rtol=0, atol=1e-13)
         torch.set_default_dtype(torch.float64)
         assert (torch.arange(3, device="vk") / 3).tolist() == [0, 1 / 3, 2 / 3]
+        assert not torch.vk.fallbacks()
+        for _ in range(2):
+            assert torch.equal((x.vk() @ x.vk()).cpu(), x @ x)
+        assert torch.vk.fallbacks() == {"aten::mm": 2}
 
         import os
         os.environ["TORCH_VK_FALLBACK"] = "error"
         kept = x.vk()
         with pytest.raises(NotImplementedError, match="needs float64"):
-            kept.add_(1)
+            kept.addmm_(x.vk(), x.vk())
         assert torch.equal(kept.cpu(), x)
     """
     notices = run_python(code, TORCH_VK_PROFILE="apple").stderr
     assert notices.count("float32 is faster") == 1 and "no vk kernel" not in notices
+
+
+@pytest.mark.parametrize("profile", ["amd", "intel"])
+def test_profile_converts_and_divides_exactly(run_python, profile):
+    code = f"""
+        properties = torch.vk.get_device_properties()
+        assert properties.max_buffer_size < 2**32 and not properties.has_float_atomics
+        assert properties.has_float64 == {profile == "amd"}
+        x = torch.randn(99, dtype=torch.float64).abs()
+        for function in (lambda x: (x / x.flip(0)).sqrt().float(), lambda x: x.mul(3).half()):
+            assert torch.equal(function(x.vk()).cpu(), function(x))
+    """
+    run_python(code, TORCH_VK_PROFILE=profile)
 
 
 def test_float32_programs_need_no_doubles(run_python):
@@ -74,10 +83,27 @@ def test_doctor_reports_a_wrong_kernel(run_python):
             del _self_test.FAMILIES[family]
         library = torch.library.Library("aten", "IMPL")
         library.impl("cumsum", lambda x, *_, **__: x.clone(), "PrivateUse1")
-        assert not _doctor.report()
+        assert not _doctor.examine()
     """
     lines = [line.split()[:2] for line in run_python(code).stdout.splitlines()]
     assert ["scans", "FAILED:"] in lines and ["histograms", "ok"] in lines
+
+
+def test_report_has_speeds_and_failures_but_no_name_or_path(run_python, tmp_path):
+    code = f"""
+        import pathlib
+        from torch_vk import _doctor, _self_test, _speeds
+        def fail(x):
+            raise OSError("ada cannot read '/home/ada/My Files/a' or C:\\\\Users\\\\ada")
+        _self_test.FAMILIES = {{"scans": _self_test.FAMILIES["scans"], "files": fail}}
+        _self_test._ALSO_NARROW = ()
+        _speeds.CASES = {{"add": _speeds.CASES["add"]}}
+        assert not _doctor.write_report(pathlib.Path({str(tmp_path / "report")!r}))
+    """
+    run_python(code, LOGNAME="ada", TORCH_VK_CACHE_DIR=tmp_path / "My Cache")
+    report = (tmp_path / "report").read_text()
+    assert "scans, float64" in report and "OSError: (user) cannot read '(path)' or (path)" in report
+    assert not re.search(r"ada|/|Cache|Files", report) and re.search(r"add +[\d.]+ +[\d.]+\n", report)
 
 
 def test_doctor_names_the_fix_for_a_missing_driver(command_line, tmp_path):

@@ -1,6 +1,7 @@
 """Finding, choosing and opening devices."""
 
 import functools
+import os
 import sys
 from dataclasses import dataclass
 
@@ -20,6 +21,7 @@ class DeviceProperties:
     driver: str
     is_software: bool
     total_memory: int
+    recommended_memory: int
     max_buffer_size: int
     multi_processor_count: int
     subgroup_size: int
@@ -79,9 +81,17 @@ def is_initialized() -> bool:
 def init() -> None:
     """Opens the current device, as its first use would, or raises with what to install."""
     native.init()
+    _follow_watermark_of_mps()
     watch_exit_of_child()
     note_use_by_child()
     _announce_software_driver()
+
+
+@functools.cache
+def _follow_watermark_of_mps() -> None:
+    ratio = os.environ.get("PYTORCH_MPS_HIGH_WATERMARK_RATIO")
+    if ratio and os.environ.get("TORCH_VK_ALIAS_MPS") == "1":
+        torch.vk.set_per_process_memory_fraction(float(ratio))  # type: ignore[attr-defined]
 
 
 @functools.cache
@@ -90,7 +100,7 @@ def _announce_software_driver() -> None:
     if properties.is_software:
         print(
             f'torch-vk: "vk" is the software driver {properties.name}, which is slow: no GPU is '
-            "in use.",
+            f"in use.{native.rejected_devices()}",
             file=sys.stderr,
         )
 

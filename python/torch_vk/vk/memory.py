@@ -84,11 +84,12 @@ def mem_get_info(device: Device = None) -> tuple[int, int]:
 def set_per_process_memory_fraction(fraction: float, device: Device = None) -> None:
     """Caps ``memory_reserved`` at ``fraction`` of ``recommended_max_memory``.
 
-    The range is 0 to 2, and 0 lifts the cap, as in ``torch.mps``.
+    The range is 0 to 2, and 0 lifts the cap, as in ``torch.mps``. That, and more than 1, let
+    the allocator pass the driver's budget.
     """
     if not 0 <= fraction <= 2:
         raise ValueError(f"The memory fraction must be between 0 and 2, but is {fraction}")
-    native.set_memory_fraction(float(fraction or 2), existing_index_of(device))
+    native.set_memory_fraction(float(fraction), existing_index_of(device))
 
 
 def current_allocated_memory() -> int:
@@ -102,5 +103,5 @@ def driver_allocated_memory() -> int:
 
 
 def recommended_max_memory() -> int:
-    """The memory that the current device offers."""
-    return get_device_properties().total_memory
+    """The memory that the current device offers. On a Mac, that is Metal's working set."""
+    return get_device_properties().recommended_memory
