@@ -72,6 +72,10 @@ if(TORCH_VK_TESTS)
   set_target_properties(failure_layer PROPERTIES LIBRARY_OUTPUT_DIRECTORY layer SUFFIX .so)
   configure_file(tests/layer/failures.json layer/failures.json COPYONLY)
 
+  add_executable(pipeline_statistics EXCLUDE_FROM_ALL tools/pipeline_statistics.cpp)
+  target_include_directories(pipeline_statistics SYSTEM PRIVATE ${VULKAN_INCLUDE_DIR})
+  target_link_libraries(pipeline_statistics PRIVATE torch_vk_gpu)
+
   # The sources with hooks for tests, which a wheel leaves out.
   set_source_files_properties(src/engines/matrix/tiling.cpp PROPERTIES COMPILE_DEFINITIONS TORCH_VK_TESTS)
   find_package(GTest REQUIRED)

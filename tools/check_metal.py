@@ -1,6 +1,6 @@
 """Checks that every kernel in a cache folder keeps to Apple's features and translates to Metal.
 
-Only Apple's compiler could confirm that the translation compiles.
+clang then checks the translation's types. Only Apple's compiler could confirm that it compiles.
 """
 
 import argparse
@@ -40,6 +40,9 @@ VALIDATE = ["spirv-val", "--target-env", "vulkan1.2", "--scalar-block-layout", "
 # The oldest language version that has buffer addresses.
 TRANSLATE = ["spirv-cross", "--msl", "--msl-version", "30000", "-"]
 
+STAND_IN = Path(__file__).with_name("metal_stand_in.inc")
+CHECK_TYPES = ["clang++", "-std=c++20", "-fsyntax-only", "-w", "-include", str(STAND_IN), "-xc++", "-"]
+
 
 def instructions(spirv: bytes) -> Iterator[tuple[int, Sequence[int]]]:
     words = memoryview(spirv)[HEADER_BYTES:].cast("I")
@@ -63,6 +66,19 @@ def find_foreign_instruction(spirv: bytes) -> str | None:
     return None
 
 
+def as_cpp(metal: str) -> str:
+    """Rewrites what a header cannot imitate."""
+    metal = re.sub(r"#include <.*>|using namespace metal;", "", metal)
+    metal = re.sub(r"template<.*>\nstruct spvUnsafeArray\n(.*\n)*?};", "", metal)
+    metal = re.sub(r"\.([xyzw]{2,4})\b", lambda found: f".swizzle<{len(found[1])}>()", metal)
+    return re.sub(r"\b(\d+\.\d+(e[-+]\d+)?)(?![\w.])", r"\1f", metal)
+
+
+def find_type_error(metal: str) -> str | None:
+    result = subprocess.run(CHECK_TYPES, input=as_cpp(metal), capture_output=True, text=True)
+    return f"clang: {result.stderr.strip()}" if result.returncode != 0 else None
+
+
 def find_fault(spirv: bytes) -> str | None:
     if fault := find_foreign_instruction(spirv):
         return fault
@@ -73,7 +89,7 @@ def find_fault(spirv: bytes) -> str | None:
     # SPIRV-Cross passes the first through, and the second marks a slow helper, as for `precise`.
     if word := re.search(rb"\b(double|optnone)\b", result.stdout):
         return f"its Metal holds '{word[0].decode()}'"
-    return None
+    return find_type_error(result.stdout.decode())
 
 
 def read_kernels(folder: Path) -> dict[bytes, str]:
@@ -97,7 +113,7 @@ def main() -> int:
     for name, fault in zip(kernels.values(), faults, strict=True):
         if fault:
             print(f"{name}: {fault}")
-    print(f"Metal: {faults.count(None)} of {len(kernels)} kernel variants translate")
+    print(f"Metal: {faults.count(None)} of {len(kernels)} kernel variants translate and type-check")
     return int(any(faults))
 
 

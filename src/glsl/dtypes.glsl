@@ -65,6 +65,8 @@ DECLARE_DTYPE(bool, 1, uint8_t, u8vec4, int, ivec4, DECODE_BOOL, DECODE4_BOOL, u
 spirv_execution_mode(capabilities = [4467], 4462, ROUNDED_WIDTHS);  // RoundingModeRTE
 DECLARE_NATIVE_DTYPE(f16, 2, float16_t, f16vec4, float, vec4)
 uint float16_bits(float value) { return packHalf2x16(vec2(value, 0)); }
+uint float16_pair(vec2 v) { return packHalf2x16(v); }
+vec4 float16_values(uvec2 pairs) { return vec4(unpackHalf2x16(pairs.x), unpackHalf2x16(pairs.y)); }
 #define DECODE_F16(stored) unpackHalf2x16(uint(stored)).x
 #elif USES_FLOAT16
 // The driver may round either way and flush subnormals, so both directions are done by hand.
@@ -85,6 +87,8 @@ vec4 float16_values(uvec4 bits) {
   return vec4(float16_value(bits.x), float16_value(bits.y), float16_value(bits.z),
               float16_value(bits.w));
 }
+uint float16_pair(vec2 v) { return float16_bits(v.x) | (float16_bits(v.y) << 16); }
+vec4 float16_values(uvec2 pairs) { return float16_values(uvec4(pairs & 0xffffu, pairs >> 16).xzyw); }
 #define DECODE_F16(stored) float16_value(uint(stored))
 #define DECODE4_F16(stored) float16_values(uvec4(stored))
 #define ENCODE_F16(value) uint16_t(float16_bits(value))

@@ -5,6 +5,7 @@ import random
 import pytest
 import torch
 import torch.nn.functional as F
+from torch._inductor.utils import run_and_get_code
 
 from compiling import assert_compiles, generated
 from parity import ALL_DTYPES, FLOATS, INTEGERS, SPECIAL, assert_matches, sample, scattered
@@ -69,6 +70,25 @@ def test_reductions(dtype, as_gpu):
         return [*results, *(torch.var_mean(x, 1) if x.is_floating_point() else ())]
 
     assert_compiles(function, sample(37, 300, dtype=dtype))
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+def test_vectors_down_columns_along_rows_and_in_branches(dtype, as_gpu):
+    def function(x, scale):
+        variance, mean = torch.var_mean(x, 0)
+        turned = torch.cat([-x[:, 8:], x[:, :8]], 1) + F.pad(x[:, 3:], (3, 0))
+        chosen = scale[(x * scale).argmax(0) % 16]
+        return (x - mean) * variance.rsqrt(), turned, (x * scale).sum(0), x.softmax(1), chosen
+
+    for rows in (37, 4999):
+        assert_compiles(function, (sample(rows, 24) * 8).round().to(dtype), sample(24).round().to(dtype))
+
+
+def test_softmax_of_long_rows_takes_one_pass(as_gpu):
+    x = sample(2 * torch.vk.get_device_properties().multi_processor_count + 4, 2052) * 30
+    x[0, :1500], x[1], x[2, 9], x[3, 700] = -torch.inf, -torch.inf, torch.inf, torch.nan
+    _, (code,) = run_and_get_code(assert_compiles, lambda x: (x.softmax(1), x.log_softmax(1)), x)
+    assert "merge_peaks" in code
 
 
 def test_reductions_keep_nan_and_take_the_first_of_equals():

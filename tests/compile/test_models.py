@@ -65,6 +65,37 @@ def test_tuned_kernels_stay_in_use():
     assert compiled(*arguments)[0].stride() == function(*arguments)[0].stride()
 
 
+@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+def test_recurrent_layers_stay_in_the_graph_with_their_own_kernels(kind):
+    module = kind(6, 8, num_layers=2, bidirectional=True, batch_first=kind is nn.LSTM).vk()
+
+    def step(function, x):
+        result = function(x)
+        return result, torch.autograd.grad(result.square().sum(), [x, *module.parameters()])
+
+    def twice(x):
+        output, state = module(x)
+        return module(output[..., :6].relu(), state)[0]
+
+    compiled = torch.compile(twice, fullgraph=True)
+    for shape in (3, 5, 6), (4, 7, 6):
+        x = sample(*shape).vk().requires_grad_()
+        torch.testing.assert_close(step(compiled, x), step(twice, x))
+    assert any("sequence" in name for name in launches(compiled, x))
+    with torch.autocast("vk", torch.float16), torch.inference_mode():
+        torch.testing.assert_close(compiled(x), twice(x))
+    packed = nn.utils.rnn.pack_sequence(list(x.detach()))
+    torch.testing.assert_close(torch.compile(module)(packed), module(packed))
+    with pytest.raises(RuntimeError, match="do not fit"):
+        torch.ops.torch_vk.recurrent_layer([x, x, x, x], False, False)
+
+
+def test_attention_stays_fused_in_inference_mode():
+    compiled, x = torch.compile(F.scaled_dot_product_attention), sample(1, 2, 20, 8).vk()
+    with torch.inference_mode(), nn.attention.sdpa_kernel(nn.attention.SDPBackend.FLASH_ATTENTION):
+        assert launches(compiled, x, x, x) == launches(F.scaled_dot_product_attention, x, x, x)
+
+
 def test_compiled_optimizer():
     weights = {compiles: [torch.ones(n, device="vk") for n in (3, 8)] for compiles in (True, False)}
     for compiles, own in weights.items():

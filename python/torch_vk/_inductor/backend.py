@@ -15,7 +15,7 @@ from torch._inductor.utils import get_fused_kernel_name, get_kernel_metadata
 from torch._inductor.virtualized import V
 
 from torch_vk import vk
-from torch_vk._inductor import flex, routes, tracing
+from torch_vk._inductor import flex, recurrent, routes, softmax, tracing
 from torch_vk._inductor.kernel import GlslKernel
 
 # It names a file under TORCH_VK_DUMP_DIR.
@@ -71,6 +71,7 @@ class _Wrapper(_OnDevice):
 class _Routes(CustomGraphModulePass):
     def __call__(self, module: torch.fx.GraphModule) -> None:
         flex.replace_flex_attention(module)
+        softmax.take_one_pass(module)
         routes.mark_eager_calls(module)
 
     def uuid(self) -> bytes:
@@ -126,3 +127,4 @@ def register() -> None:
     tracing.predict_our_layouts()
     tracing.fuse_attention()
     flex.register_shapes()
+    recurrent.trace_recurrent_layers()

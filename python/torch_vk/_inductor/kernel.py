@@ -1,6 +1,5 @@
 """The GLSL of one fused kernel: a thread for a few neighbours, or a team for each row."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,33 +8,38 @@ import sympy
 import torch
 from torch._inductor.codegen.common import CSEVariable, DeferredLine
 from torch._inductor.codegen.simd import SIMDKernel
-from torch._inductor.utils import IndentedBuffer
+from torch._inductor.utils import DelayReplaceLine, IndentedBuffer
 from torch._inductor.virtualized import V
 from torch.utils._ordered_set import OrderedSet
 from torch.utils._sympy.symbol import SymT, free_symbol_is_type
 
 from torch_vk import vk
-from torch_vk._inductor.dtypes import type_of, vector_of
+from torch_vk._inductor.dtypes import GLSL_TYPES, type_of, vector_of
 from torch_vk._inductor.expressions import Printer
-from torch_vk._inductor.lanes import LANES, Lanes, is_multiple
+from torch_vk._inductor.lanes import WIDE, LaneFacts, choose_lanes, has_strided_rows, is_multiple
 from torch_vk._inductor.operators import GlslOperators, cast, header_lines
 from torch_vk._inductor.reductions import reducer_for
 from torch_vk._inductor.runtime import Mapping
 
 _BAD_INDEX = "index {value} is out of bounds for size {limit}"
+# The steps along a row whose loads a thread starts together, if it stores nothing between them.
+_STEPS_ALONG_ROWS, _STEPS_DOWN_COLUMNS = 2, 4
 
 
 @dataclass
 class _Pass:
-    """What surrounds the code for one element, in one loop over the axis that has the lanes."""
+    """What surrounds the code for one element, in one loop over a thread's share."""
 
     coordinates: OrderedSet[Any] = field(default_factory=OrderedSet)
     before_loop: IndentedBuffer = field(default_factory=IndentedBuffer)
+    first_totals: IndentedBuffer = field(default_factory=IndentedBuffer)
     before_lanes: IndentedBuffer = field(default_factory=IndentedBuffer)
     after_lanes: IndentedBuffer = field(default_factory=IndentedBuffer)
-    after_loop: IndentedBuffer = field(default_factory=IndentedBuffer)
-    # The loads that stand before the lanes, by their code.
-    loaded: dict[str, str] = field(default_factory=dict)
+    last_totals: IndentedBuffer = field(default_factory=IndentedBuffer)
+    # The values that stand before the lanes, by their code.
+    shared: dict[str, str] = field(default_factory=dict)
+    # The tensors that it stores into.
+    stored: OrderedSet[str] = field(default_factory=OrderedSet)
 
 
 class GlslKernel(SIMDKernel[CSEVariable]):
@@ -45,8 +49,12 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         super().__init__(*arguments, **keywords)
         self.printer = Printer()
         self.reduces = self.features.is_reduction()
-        axis = self.range_trees[-1 if self.reduces else 0]
-        self.lanes = Lanes(axis, LANES if is_multiple(axis.numel) else 1)
+        nodes = list(self.features.scheduler_nodes())
+        self._is_strided = has_strided_rows(nodes)
+        self.lanes = choose_lanes(nodes, self.range_trees[: 1 + self.reduces], self._is_strided)
+        # Each lane then has a row of its own, and a row's values are arrays.
+        self._takes_columns = self.reduces and self.lanes.axis is self.range_trees[0]
+        self._arrays = IndentedBuffer()
         self._pass = _Pass()
         self._row_coordinates = OrderedSet[Any]()
         self._row_stores = IndentedBuffer()
@@ -55,11 +63,11 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         self._team_reductions: dict[tuple[str, str], str] = {}
         self._faults = OrderedSet[str]()
         self._uses_doubles = False
-        self._branches = 0
+        # For each branch that is open, whether all lanes take it together.
+        self._branches: list[bool] = []
+        self.facts = LaneFacts()
         # Whether a check has been made of something that is no loaded index.
         self._checks_offsets = False
-        # The bytes that lie next to each other along a row, and across rows.
-        self._neighbours = Counter[bool]()
 
     # What the operators call.
 
@@ -75,10 +83,26 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         dtype = self.computable(dtype)
         key = f"{dtype}: {code}"
         if (variable := self.cse.try_get(key)) is None:
-            variable = self.cse.newvar(dtype=dtype)
+            variable = self._assign(self.compute, type_of(dtype), dtype, code, self._is_on_rows())
             self.cse.put(key, variable)
-            self.compute.writeline(f"{type_of(dtype)} {variable} = {code};")
         return variable
+
+    def note_index(self, variable: CSEVariable, index: sympy.Expr) -> None:
+        """Notes how a variable that holds the index differs from lane to lane."""
+        coordinates = self._coordinates_of(index)
+        if not self._has_lanes() or not index.is_integer or free_symbol_is_type(index, SymT.TMP):
+            return
+        if self.lanes.is_vector(index, coordinates):
+            self.facts.ramps[variable] = index
+        elif not any(map(self.lanes.varies, coordinates)):
+            self.facts.uniform.add(variable)
+            if is_multiple(index, self.lanes.count):
+                self.facts.multiples.add(variable)
+
+    def first_offset(self, variable: CSEVariable) -> str | None:
+        """Its value for the first lane, if it counts up from a multiple of the lanes."""
+        index = self.facts.ramps.get(variable)
+        return None if index is None else self._once("Index", self.printer.integer(index))
 
     def include(self, file: str) -> None:
         self._includes.add(file)
@@ -90,22 +114,22 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         """Simplifies it, and has its coordinates declared."""
         index = self.prepare_indexing(sympy.sympify(index))
         for coordinate in self._coordinates_of(index):
-            on_lanes = coordinate.root is self.lanes.axis
-            (self._pass.coordinates if on_lanes else self._row_coordinates).add(coordinate)
+            in_loop = coordinate.is_reduction or not self.reduces
+            (self._pass.coordinates if in_loop else self._row_coordinates).add(coordinate)
         return index
 
-    def masked(self, mask: str, body: Callable[[], Any], other: Any) -> CSEVariable:
+    def masked(self, mask: Any, body: Callable[[], Any], other: Any) -> CSEVariable:
         """A real branch, since the body may load from outside its tensor."""
         outer, inner = self.compute, IndentedBuffer()
         numbers = self.cse.iter_buffer_ids
-        self._branches += 1
+        self._branches.append(mask in self.facts.uniform)
         with self.swap_buffers(inner):
             self.cse.iter_buffer_ids = numbers
             value = body()
-        self._branches -= 1
-        result = self.cse.newvar(dtype=value.dtype)
-        outer.writeline(f"{type_of(value.dtype)} {result} = {cast(other, value.dtype)};")
-        outer.writeline(f"if ({mask}) {{")
+        self._branches.pop()
+        kind, otherwise = type_of(value.dtype), cast(other, value.dtype)
+        result = self._assign(outer, kind, value.dtype, otherwise, self._is_on_rows())
+        outer.writeline(f"if ({cast(mask, torch.bool)}) {{")
         with outer.indent():
             outer.splice(inner)
             outer.writeline(f"{result} = {value};")
@@ -140,17 +164,15 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         index = self.index_of(index)
         offset, kind = self.printer.integer(index), type_of(self.computable(dtype))
         code = f"{kind}(load_{tensor}_at({offset}))"
-        self._note_neighbours(index, dtype)
         coordinates = self._coordinates_of(index)
         if self._needs_check(index):
             code = f"sound ? {code} : {kind}(0)"
-        elif self._branches == 0 and self._has_lanes():
-            if self.lanes.is_vector(index, coordinates):
-                four = vector_of(dtype)
-                vector = self._load_once(four, f"LOAD4({tensor}, {four}, {offset})")
-                code = f"{kind}({vector}[lane])"
-            elif not any(map(self.lanes.varies, coordinates)):
-                code = self._load_once(kind, code)
+        elif self._has_lanes() and self.lanes.is_vector(index, coordinates) and all(self._branches):
+            is_fixed = not any(x.is_reduction for x in coordinates) and not self.mutations
+            is_fixed &= self.reduces and name not in self.store_buffer_names
+            code = f"{kind}(LANE({self._load_vector(tensor, dtype, offset, is_fixed)}))"
+        elif self._has_lanes() and not self._branches and not any(map(self.lanes.varies, coordinates)):
+            code = self._once(kind, code)
         return self.emit(code, dtype)
 
     def store(self, name: str, index: sympy.Expr, value: CSEVariable, mode: Any = None) -> None:
@@ -164,16 +186,19 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         elif mode is not None:
             raise NotImplementedError(f'torch.compile for "vk" cannot store with {mode}')
         line = f"{'add' if mode else 'store'}_{tensor}_at({offset}, {number});"
-        is_plain = not mode and not self._needs_check(index) and self._branches == 0
+        is_plain = not mode and not self._needs_check(index) and not self._branches
         line = f"if (sound) {line}" if self._needs_check(index) else line
-        if self.reduces and not self.inside_reduction:
+        self._pass.stored.add(name)
+        if self._is_on_rows():
             self._row_stores.writeline(DeferredLine(name, line))
         elif is_plain and self.lanes.is_vector(index, self._coordinates_of(index)):
             vector = self.cse.newvar(dtype=dtype)
-            self._pass.before_lanes.writeline(DeferredLine(name, f"{vector_of(dtype)} {vector};"))
-            self.compute.writeline(DeferredLine(name, f"{vector}[lane] = {number};"))
-            line = f"STORE4({tensor}, {offset}, {vector})"
-            self._pass.after_lanes.writeline(DeferredLine(name, line))
+            for code, line in (
+                (self._pass.before_lanes, f"{vector_of(dtype)} {vector}[QUADS];"),
+                (self.compute, f"LANE({vector}) = {number};"),
+                (self._pass.after_lanes, self._move("STORE", tensor, dtype, offset, vector)),
+            ):
+                code.writeline(DeferredLine(name, line))
         else:
             self.compute.writeline(DeferredLine(name, line))
 
@@ -188,29 +213,25 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         of_team = self._team_reductions.setdefault(
             (reducer.type, reducer.combine), f"team_total{len(self._team_reductions)}"
         )
-        total = self.cse.newvar(dtype=dtype)
+        work = self._pass
+        total = self._assign(work.first_totals, reducer.type, dtype, reducer.nothing, of_row=True)
         term = reducer.term.format(*(value if isinstance(value, tuple) else (value,)))
-        self._pass.before_loop.writeline(f"{reducer.type} {total} = {reducer.nothing};")
-        self.compute.writeline(f"{total} = {reducer.combine}({total}, {term});")
-        self._pass.after_loop.writeline(f"{total} = {of_team}({total});")
-        results = tuple(self.cse.newvar(dtype=dtype) for _ in reducer.results)
-        for result, code in zip(results, reducer.results, strict=True):
-            self._pass.after_loop.writeline(f"{type_of(dtype)} {result} = {code.format(total)};")
+        self.compute.writeline(f"{total} = is_inside ? {reducer.combine}({total}, {term}) : {total};")
+        work.last_totals.writeline(f"{total} = {of_team}({total});")
+        results = tuple(
+            self._assign(work.last_totals, type_of(dtype), dtype, code.format(total), of_row=True)
+            for code in reducer.results
+        )
         self.cse.reduction_cache[key] = results if len(results) > 1 else results[0]  # type: ignore[assignment]
         return self.cse.reduction_cache[key]
 
     def codegen_body(self) -> None:
         """Ends a pass, or the code for whole rows that stands between two."""
         work, self._pass = self._pass, _Pass()
-        if self.reduces and not self.inside_reduction:
-            self.body.splice(self.compute)
+        if self._is_on_rows():
+            self._write_for_rows(self.body, self.compute)
         elif self.compute:
-            self.body.splice(work.before_loop)
-            self.body.writeline("FOR_SHARE_OF_ROW {" if self.reduces else "FOR_SHARE {")
-            with self.body.indent():
-                self._write_lanes(work)
-            self.body.writeline("}")
-            self.body.splice(work.after_loop)
+            self._write_pass(work)
         self.compute.clear()
         # What a loop has declared ends with it.
         self.cse.invalidate(self._row_values())
@@ -228,27 +249,22 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             if self.reduces:
                 code.writeline("Index xindex = find_row();")
                 self._declare(code, self._row_coordinates)
+                code.splice(self._arrays)
             code.splice(self.body)
             if self.reduces:
                 # No member may still have to read what the first overwrites.
                 code.writelines(["barrier();"] * bool(self.mutations))
                 code.writeline("if (!leads_row()) return;")
-                code.splice(self._row_stores)
+                self._write_for_rows(code, self._row_stores)
         code.writeline("}")
         return str(code.getvalue())
 
     def definition(self, name: str, source: str) -> str:
         """The Python that makes the kernel, also from Inductor's cache."""
         inputs, outputs = self._tensors()
-        is_strided = self._neighbours[False] > self._neighbours[True]
-        mapping = (
-            (Mapping.STRIDED_ROWS if is_strided else Mapping.ROWS)
-            if self.reduces
-            else Mapping.POINTWISE
-        )
         arguments = {
             "uses_doubles": self._uses_doubles,
-            "mapping": int(mapping),
+            "mapping": int(self._mapping()),
             "lanes": self.lanes.count,
             "tensors": [*inputs.values(), *outputs.values()],
             "inputs": len(inputs),
@@ -286,8 +302,32 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         known = self.range_tree_nodes
         return [known[symbol] for symbol in sorted(index.free_symbols, key=str) if symbol in known]
 
+    def _mapping(self) -> Mapping:
+        if not self.reduces:
+            return Mapping.POINTWISE
+        if self._takes_columns:
+            return Mapping.COLUMNS
+        return Mapping.STRIDED_ROWS if self._is_strided else Mapping.ROWS
+
+    def _is_on_rows(self) -> bool:
+        """Whether the code runs once a row, between the passes."""
+        return bool(self.reduces and not self.inside_reduction)
+
     def _has_lanes(self) -> bool:
-        return self.lanes.count > 1 and (self.inside_reduction or not self.reduces)
+        return self.lanes.count > 1 and not self._is_on_rows()
+
+    def _assign(
+        self, code: IndentedBuffer, kind: str, dtype: torch.dtype, value: str, of_row: bool
+    ) -> CSEVariable:
+        variable = self.cse.newvar(dtype=dtype)
+        if of_row and self._takes_columns:
+            self._arrays.writeline(f"{kind} {variable}[LANES];")
+            variable.name += "[lane]"
+            self.cse.varname_map[variable.name] = variable
+            code.writeline(f"{variable} = {value};")
+        else:
+            code.writeline(f"{kind} {variable} = {value};")
+        return variable
 
     def _needs_check(self, index: sympy.Expr) -> bool:
         return self._checks_offsets or bool(free_symbol_is_type(index, SymT.TMP))
@@ -298,23 +338,37 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             self.cse.put(line, self.cse.newvar(dtype=torch.bool))
             self.compute.writeline(line)
 
-    def _load_once(self, kind: str, code: str) -> str:
-        if code not in self._pass.loaded:
-            self._pass.loaded[code] = str(self.cse.newvar(dtype=torch.bool))
-            self._pass.before_lanes.writeline(f"{kind} {self._pass.loaded[code]} = {code};")
-        return self._pass.loaded[code]
+    def _once(self, kind: str, code: str) -> str:
+        """A variable that has the code's value for the first lane."""
+        if code not in self._pass.shared:
+            self._pass.shared[code] = str(self.cse.newvar(dtype=torch.bool))
+            self._pass.before_lanes.writeline(f"{kind} {self._pass.shared[code]} = {code};")
+        return self._pass.shared[code]
 
-    def _note_neighbours(self, index: sympy.Expr, dtype: torch.dtype) -> None:
-        coordinates = self._coordinates_of(index)
-        if len({coordinate.is_reduction for coordinate in coordinates}) < 2:
-            return
-        for coordinate in coordinates:
-            if coordinate.divisor == 1 and sympy.expand(index).coeff(coordinate.symbol()) == 1:
-                self._neighbours[coordinate.is_reduction] += dtype.itemsize
+    def _move(self, verb: str, tensor: str, dtype: torch.dtype, offset: str, vector: Any) -> str:
+        if dtype in (torch.float16, torch.bfloat16) and self.lanes.count == WIDE:
+            return f"{verb}_HALVES({tensor}, {offset}, {vector}, {GLSL_TYPES[dtype][1]})"
+        return f"{verb}_LANES({tensor}, {offset}, {vector})"
+
+    def _load_vector(self, tensor: str, dtype: torch.dtype, offset: str, is_fixed: bool) -> str:
+        """`is_fixed` says that every step of the loop would read the same."""
+        work, key = self._pass, f"{tensor}[{offset}]"
+        if key in work.shared:
+            return work.shared[key]
+        vector = str(self.cse.newvar(dtype=dtype))
+        load = self._move("LOAD", tensor, dtype, offset, vector)
+        code = work.before_loop if is_fixed and not self._branches else work.before_lanes
+        code.writeline(f"{vector_of(dtype)} {vector}[QUADS];")
+        if self._branches:
+            self.compute.writeline(f"if (lane == 0) {{ {load} }}")
+        else:
+            code.writeline(load)
+            work.shared[key] = vector
+        return vector
 
     def _row_values(self) -> OrderedSet[CSEVariable]:
         """The variables that later passes can still see."""
-        if self.reduces and not self.inside_reduction:
+        if self._is_on_rows():
             self._seen_by_all |= OrderedSet(self.cse._cache.values())
         for results in self.cse.reduction_cache.values():
             self._seen_by_all |= OrderedSet(results if isinstance(results, tuple) else [results])
@@ -324,18 +378,41 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         for coordinate in coordinates:
             code.writeline(f"Index {coordinate.name} = {self.printer.integer(coordinate.expr)};")
 
-    def _write_lanes(self, work: _Pass) -> None:
-        code, index = self.body, self.lanes.axis.index_sym()
-        code.writeline(f"Index {index} = first;")
-        self._declare(code, work.coordinates)
-        code.splice(work.before_lanes)
+    def _write_lanes(self, code: IndentedBuffer, lines: IndentedBuffer, coordinates: Any) -> None:
+        """The coordinates have been declared for the first lane."""
+        index, varying = self.lanes.axis.index_sym(), list(filter(self.lanes.varies, coordinates))
         code.writeline("FOR_LANES {")
         with code.indent():
-            code.writeline(f"Index {index} = first + lane;")
-            for coordinate in filter(self.lanes.counts_up, work.coordinates):
-                code.writeline(f"Index {coordinate.name} = {coordinate.name} + lane;")
-            varying = filter(self.lanes.varies, work.coordinates)
+            for name in (index, *(x.name for x in varying if self.lanes.counts_up(x))):
+                code.writeline(f"Index {name} = {name} + lane;")
             self._declare(code, [x for x in varying if not self.lanes.counts_up(x)])
-            code.splice(self.compute)
+            code.splice(lines)
         code.writeline("}")
-        code.splice(work.after_lanes)
+
+    def _write_for_rows(self, code: IndentedBuffer, lines: IndentedBuffer) -> None:
+        if lines and self._takes_columns:
+            self._write_lanes(code, lines, self._row_coordinates)
+        else:
+            code.splice(lines)
+
+    def _write_pass(self, work: _Pass) -> None:
+        code, index = self.body, self.range_trees[self.reduces].index_sym()
+        code.splice(work.before_loop)
+        self._write_for_rows(code, work.first_totals)
+
+        def loop() -> str:
+            # Only now is it known which stores are kept.
+            has_effects = self._faults or any(x not in self.removed_buffers for x in work.stored)
+            steps = _STEPS_DOWN_COLUMNS if self._takes_columns else _STEPS_ALONG_ROWS
+            return f"FOR_SHARE_OF_ROW({1 if has_effects else steps})"
+
+        line = DelayReplaceLine("LOOP", loop, "LOOP {") if self.reduces else "FOR_SHARE {"
+        code.writeline(line)
+        with code.indent():
+            code.writeline(f"Index {index} = {'FIRST_IN_ROW' if self.reduces else 'first'};")
+            self._declare(code, work.coordinates)
+            code.splice(work.before_lanes)
+            self._write_lanes(code, self.compute, [*self._row_coordinates, *work.coordinates])
+            code.splice(work.after_lanes)
+        code.writeline("}")
+        self._write_for_rows(code, work.last_totals)

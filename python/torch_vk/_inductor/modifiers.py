@@ -13,6 +13,7 @@ from torch.utils._ordered_set import OrderedSet
 from torch.utils._sympy.value_ranges import ValueRanges
 
 from torch_vk._inductor.dtypes import GLSL_TYPES, type_of
+from torch_vk._inductor.lanes import LaneFacts
 from torch_vk._inductor.operators import GlslOperators, cast, common_dtype, header_lines
 
 ops: Any = GlslOperators
@@ -69,6 +70,7 @@ class Modifiers:
         self.numbers: list[Any] = []
         self._includes = OrderedSet(["ops/compiled/pointwise.glsl"])
         self._lines: list[str] = []
+        self.facts = LaneFacts()
 
     def code(self) -> list[str]:
         return [*header_lines(self._includes), *self._lines]

@@ -101,6 +101,8 @@ _FROM_BITS = {
     torch.float64: "int64BitsToDouble({})",
 }
 
+_OFFSETS = (torch.int32, torch.int64)
+
 # An operand is a variable, or now and then a Python number.
 Operand = Any
 
@@ -148,7 +150,9 @@ def _by_kind(codes: tuple[str, str, str], *operands: Operand) -> CSEVariable:
         return _of_floats(codes[0], *operands)
     parts = [cast(operand, dtype) for operand in operands]
     if dtype == torch.bool:
-        return _emit(codes[2].format(*parts), dtype)
+        result = _emit(codes[2].format(*parts), dtype)
+        V.kernel.facts.note_logic(result, operands)
+        return result
     if "op_" in codes[1]:
         V.kernel.include(_INTEGERS)
     return _emit(
@@ -170,7 +174,9 @@ def _divide(name: str, dividend: Operand, divisor: Operand) -> CSEVariable:
 
 def _compare(relation: str, left: Operand, right: Operand) -> CSEVariable:
     dtype = torch.promote_types(common_dtype(left, right), torch.int32)
-    return _emit(f"{cast(left, dtype)} {relation} {cast(right, dtype)}", torch.bool)
+    result = _emit(f"{cast(left, dtype)} {relation} {cast(right, dtype)}", torch.bool)
+    V.kernel.facts.note_comparison(result, left, relation, right)
+    return result
 
 
 def _logic(code: str, *operands: Operand) -> CSEVariable:
@@ -178,17 +184,20 @@ def _logic(code: str, *operands: Operand) -> CSEVariable:
 
 
 def _draw(
-    function: str, dtype: torch.dtype, seed: Operand, offset: Operand, *more: Operand
+    function: str, dtype: torch.dtype, seed: Operand, offset: Operand, *more: str
 ) -> CSEVariable:
     V.kernel.include(_RANDOM)
-    arguments = [cast(seed, torch.int64), f"Index({offset})", *(cast(x, torch.int64) for x in more)]
+    arguments = [cast(seed, torch.int64), f"Index({offset})", *more]
     return _emit(f"{type_of(dtype)}({function}({', '.join(arguments)}))", dtype)
 
 
 class GlslOperators(OpOverrides):
     @staticmethod
     def constant(value: Any, dtype: torch.dtype) -> Any:
-        return _emit(cast(value, dtype), dtype)
+        variable = _emit(cast(value, dtype), dtype)
+        if dtype in _OFFSETS:
+            V.kernel.note_index(variable, sympy.Integer(value))
+        return variable
 
     @staticmethod
     def index_expr(expr: sympy.Expr, dtype: torch.dtype) -> Any:
@@ -202,7 +211,10 @@ class GlslOperators(OpOverrides):
             )
         else:
             code = kernel.printer.real(expression)
-        return _emit(f"{type_of(kernel.computable(dtype))}({code})", dtype)
+        variable = _emit(f"{type_of(kernel.computable(dtype))}({code})", dtype)
+        if dtype in _OFFSETS:
+            kernel.note_index(variable, expression)
+        return variable
 
     value_expr = index_expr
 
@@ -231,7 +243,7 @@ class GlslOperators(OpOverrides):
 
     @staticmethod
     def masked(mask: Operand, body: Callable[[], Any], other: Any) -> Any:
-        return V.kernel.masked(cast(mask, torch.bool), body, other)
+        return V.kernel.masked(mask, body, other)
 
     @staticmethod
     def truediv(dividend: Operand, divisor: Operand) -> Any:
@@ -257,7 +269,10 @@ class GlslOperators(OpOverrides):
 
     @staticmethod
     def rand(seed: Operand, offset: Operand) -> Any:
-        return _draw("generated_unit", torch.float32, seed, offset)
+        # In this form a compiler sees that four lanes share one draw.
+        first = V.kernel.first_offset(offset)
+        lane = "lane" if first else f"int({offset}) & 3"
+        return _draw("generated_unit", torch.float32, seed, f"Index({first or offset}) >> 2", lane)
 
     @staticmethod
     def randn(seed: Operand, offset: Operand) -> Any:
@@ -265,7 +280,8 @@ class GlslOperators(OpOverrides):
 
     @staticmethod
     def randint64(seed: Operand, offset: Operand, low: Operand, high: Operand) -> Any:
-        return _draw("generated_integer", torch.int64, seed, offset, low, high)
+        bounds = (cast(bound, torch.int64) for bound in (low, high))
+        return _draw("generated_integer", torch.int64, seed, offset, *bounds)
 
     @staticmethod
     def indirect_indexing(

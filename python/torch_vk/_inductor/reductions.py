@@ -34,6 +34,11 @@ def reducer_for(kind: str, source: torch.dtype, result: torch.dtype) -> Reducer:
             f"{type_of(result)}({part})" for part in ("{}.mean", "m2_of({})", "{}.weight")
         )
         return Reducer("Moments", "NO_MOMENTS", "merge", term, parts)
+    if kind == "online_softmax_reduce":
+        # An infinite value leaves its own difference undefined.
+        parts = "{}.x", "isinf({0}.x) ? float(T_NAN) : {0}.y"
+        nothing = f"Peak({_extreme(source, highest=False)}, 0)"
+        return Reducer("Peak", nothing, "merge_peaks", "Peak({}, 1)", parts)
     if kind in ("argmax", "argmin"):
         name, value = ("RealCandidate", "Real") if is_float else ("WholeCandidate", "int64_t")
         worst = _extreme(source if is_float else torch.int64, highest=kind == "argmin")

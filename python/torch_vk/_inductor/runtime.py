@@ -26,6 +26,7 @@ class Mapping(IntEnum):
     POINTWISE = 0
     ROWS = 1
     STRIDED_ROWS = 2
+    COLUMNS = 3
 
 
 def define_kernel(name: str, source: str, **options: Any) -> Callable[..., None]:

@@ -14,7 +14,8 @@ namespace torch_vk::ops {
 namespace {
 
 /// How a kernel's threads are laid out. Python has the same numbers.
-enum class Mapping : uint8_t { Pointwise, Rows, StridedRows };
+/// Columns are strided rows of which a thread takes several side by side.
+enum class Mapping : uint8_t { Pointwise, Rows, StridedRows, Columns };
 
 struct CompiledKernel {
   Source source;
@@ -93,8 +94,16 @@ void run_kernel(int64_t handle, at::TensorList tensors, int64_t rows, int64_t le
     launch.run(rows / kernel.lanes);
     return;
   }
-  const Teams teams(rows, length / kernel.lanes, kernel.mapping == Mapping::StridedRows);
+  const int64_t row_lanes = kernel.mapping == Mapping::Columns ? kernel.lanes : 1;
+  const int64_t steps = length * row_lanes / kernel.lanes;
+  Teams teams(rows / row_lanes, steps, kernel.mapping != Mapping::Rows);
+  // Few rows would leave most of the device idle.
+  while (teams.workgroups() < 2 * tuning().compute_units &&
+         teams.size() < std::min(steps, kWorkgroupSize)) {
+    teams.grow();
+  }
   teams.bind(launch)
+      .define("ROW_LANES", row_lanes)
       .index("row_length", length)
       .index("elements", rows * length)  // so that Index is wide enough
       .run_workgroups(teams.workgroups(), kWorkgroupSize, {rows * length});

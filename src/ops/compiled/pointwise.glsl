@@ -6,14 +6,33 @@
 #define FOR_SHARE for (Index first = thread_index() * LANES; first < args.rows; first = args.rows)
 #define FOR_LANES [[unroll]] for (int lane = 0; lane < LANES; ++lane)
 
-// Four neighbours. A tensor that the program has passed in may start anywhere.
-#define LOAD4(name, Vector, i)                                                     \
-  (ALIGNED == 1 ? load4_##name##_at(i)                                             \
-                : Vector(load_##name##_at(i), load_##name##_at((i) + 1),           \
-                         load_##name##_at((i) + 2), load_##name##_at((i) + 3)))
-#define STORE4(name, i, values)                                  \
-  if (ALIGNED == 1) store4_##name##_at(i, values);               \
-  else FOR_LANES store_##name##_at((i) + lane, values[lane]);
+// The lanes' values are arrays of vectors. A tensor that the program passes in may start anywhere.
+#define QUADS (LANES / 4)
+#define LANE(values) values[lane >> 2][lane & 3]
+#define FOR_QUADS [[unroll]] for (int quad = 0; quad < QUADS; ++quad)
+#define LOAD_LANES(name, i, values)                                             \
+  if (ALIGNED == 1) FOR_QUADS values[quad] = load4_##name##_at((i) + 4 * quad); \
+  else FOR_LANES LANE(values) = load_##name##_at((i) + lane);
+#define STORE_LANES(name, i, values)                                            \
+  if (ALIGNED == 1) FOR_QUADS store4_##name##_at((i) + 4 * quad, values[quad]); \
+  else FOR_LANES store_##name##_at((i) + lane, LANE(values));
+
+// Eight 16-bit floats in one access.
+#define pairs_to_bf16 bfloat16_values
+#define pairs_to_f16 float16_values
+#define pair_of_bf16 bfloat16_pair
+#define pair_of_f16 float16_pair
+#define LOAD_HALVES(name, i, values, X)                             \
+  if (ALIGNED == 1) {                                               \
+    uvec4 bits = ELEMENT(Four_u32, args.name, i, 2);                \
+    values = vec4[](pairs_to_##X(bits.xy), pairs_to_##X(bits.zw));  \
+  } else LOAD_LANES(name, i, values)
+#define STORE_HALVES(name, i, values, X)                                                    \
+  if (ALIGNED == 1) {                                                                       \
+    ELEMENT(Four_u32, args.name, i, 2) =                                                    \
+        uvec4(pair_of_##X(values[0].xy), pair_of_##X(values[0].zw),                         \
+              pair_of_##X(values[1].xy), pair_of_##X(values[1].zw));                        \
+  } else STORE_LANES(name, i, values)
 
 // Sizes and offsets. The unsigned forms take nothing negative, and cost less.
 #define DECLARE_INDEXING(Signed, Unsigned)                                                  \

@@ -2,9 +2,9 @@
 
 #include "glsl/philox.glsl"
 
-// Four neighbours share one draw, and a thread that takes them all works it out once.
-float generated_unit(int64_t seed, Index offset) {
-  uint bits = philox(uint64_t(seed), 0, uint64_t(offset >> 2))[int(offset & 3)];
+// The offset is 4 * quad + lane. Four neighbours share one draw.
+float generated_unit(int64_t seed, Index quad, int lane) {
+  uint bits = philox(uint64_t(seed), 0, uint64_t(quad + (lane >> 2)))[lane & 3];
   return float(bits >> 8) / float(1 << 24);
 }
 

@@ -10,6 +10,7 @@
 #include <c10/util/accumulate.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/csrc/autograd/custom_function.h>
+#include <torch/library.h>
 
 #include "backend/operator_scope.h"
 #include "generated/rnn.h"
@@ -270,6 +271,58 @@ Tensors run_network(const Network& net, bool is_lstm) {
 SequenceLayout packed_layout(const at::Tensor& batch_sizes) {
   TORCH_CHECK(batch_sizes.defined(), "batch_sizes must be a tensor");
   return {.batch_sizes = batch_sizes};
+}
+
+// A layer's two passes as operators, for the graphs of torch.compile.
+
+RecurrentLayer checked_layer(at::TensorList tensors, bool batch_first) {
+  TORCH_CHECK(tensors.size() > 3 && tensors[1].dim() == 3, "A recurrent layer lacks tensors");
+  const size_t states = tensors[2].dim() == 3 ? 2 : 1;
+  const Network net{.input = tensors[0],
+                    .states = tensors.slice(1, states),
+                    .parameters = tensors.slice(1 + states),
+                    .has_bias = tensors.back().dim() == 1,
+                    .layers = 1,
+                    .bidirectional = tensors[1].size(0) == 2,
+                    .layout = {.batch_first = batch_first}};
+  const auto is_cast = [&](const at::Tensor& x) { return x.dtype() == net.input.dtype(); };
+  TORCH_CHECK(runs_by_layer(net, states == 2) && std::ranges::all_of(tensors, is_cast),
+              "The tensors of a recurrent layer do not fit each other");
+  return {tensors, net.layout};
+}
+
+Tensors recurrent_layer(at::TensorList tensors, bool batch_first, bool saves) {
+  const OperatorScope scope("recurrent_layer", {.same_device = true}, tensors);
+  const c10::impl::ExcludeDispatchKeyGuard plain(kAutocast);
+  return run_layer(checked_layer(tensors, batch_first), saves);
+}
+
+/// Gives only the gradients of the tensors at the positions `wanted`.
+Tensors recurrent_layer_backward(at::TensorList tensors, bool batch_first,
+                                 const at::Tensor& workspace, at::TensorList grads,
+                                 at::IntArrayRef wanted) {
+  const OperatorScope scope("recurrent_layer", {.same_device = true}, tensors, workspace, grads);
+  const c10::impl::ExcludeDispatchKeyGuard plain(kAutocast);
+  const RecurrentLayer layer = checked_layer(tensors, batch_first);
+  TORCH_CHECK(std::ssize(grads) == 1 + layer.states, "Each result needs a gradient");
+  std::bitset<RecurrentLayer::kMostTensors> bits;
+  std::ranges::for_each(wanted, [&](int64_t position) { bits.set(position); });
+  const Tensors all = run_layer_backward(layer, workspace, grads, bits);
+  Tensors results;
+  std::ranges::transform(wanted, std::back_inserter(results), [&](int64_t i) { return all.at(i); });
+  return results;
+}
+
+TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
+  library.def("recurrent_layer(Tensor[] tensors, bool batch_first, bool saves) -> Tensor[]");
+  library.def(
+      "recurrent_layer_backward(Tensor[] tensors, bool batch_first, Tensor workspace, "
+      "Tensor[] grads, int[] wanted) -> Tensor[]");
+}
+
+TORCH_LIBRARY_IMPL(torch_vk, PrivateUse1, library) {
+  library.impl("recurrent_layer", &recurrent_layer);
+  library.impl("recurrent_layer_backward", &recurrent_layer_backward);
 }
 
 }  // namespace
