@@ -71,7 +71,6 @@ def _with_device(kind: type[profile]) -> type[profile]:
 def use_device_clock() -> None:
     """Makes "vk" one of the profiler's default activities, and traces it when it is asked for."""
     initialize = profile.__init__
-    supported_activities = torch.autograd._supported_activities
 
     @functools.wraps(initialize)
     def with_clock(self: profile, *arguments: Any, **keywords: Any) -> None:
@@ -85,6 +84,5 @@ def use_device_clock() -> None:
         self.__class__ = _with_device(type(self))  # type: ignore[arg-type]
 
     profile.__init__ = with_clock  # type: ignore[method-assign]
-    torch.autograd._supported_activities = lambda: (
-        supported_activities() | {ProfilerActivity.PrivateUse1}
-    )
+    # With CUDA's among them, PyTorch would trace that device alone.
+    torch.autograd._supported_activities = lambda: {ProfilerActivity.CPU, ProfilerActivity.PrivateUse1}

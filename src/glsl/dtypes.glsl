@@ -17,14 +17,26 @@ layout(buffer_reference, scalar, buffer_reference_align = 16) restrict readonly 
 };
 #define load_constant_bits(address, offset, bytes) ELEMENT(ConstantBits, address, offset, bytes)
 
+// A kernel that reads nothing that it writes may say so. Its loads can then start before its stores.
+#ifdef LOADS_ARE_CONSTANT
+#define DECLARE_LOADED(X, Stored4, bytes) \
+  layout(buffer_reference, scalar, buffer_reference_align = bytes) restrict readonly buffer \
+      Constant_##X { Stored4 v[]; };
+#define Loaded(X) Constant_##X
+#else
+#define DECLARE_LOADED(X, Stored4, bytes)
+#define Loaded(X) Four_##X
+#endif
+
 #define DECLARE_DTYPE(X, bytes, Stored, Stored4, Value, Value4, decode, decode4, encode, encode4) \
   DECLARE_REFERENCE(One_##X, Stored, bytes)                                                       \
   DECLARE_REFERENCE(Four_##X, Stored4, 4 * bytes)                                                 \
+  DECLARE_LOADED(X, Stored4, 4 * bytes)                                                           \
   Value load_##X(uint64_t address, Index i) {                                                     \
     return decode(ELEMENT(One_##X, address, i, bytes));                                           \
   }                                                                                               \
   Value4 load4_##X(uint64_t address, Index i) {                                                   \
-    return decode4(ELEMENT(Four_##X, address, i, bytes));                                         \
+    return decode4(ELEMENT(Loaded(X), address, i, bytes));                                        \
   }                                                                                               \
   void store_##X(uint64_t address, Index i, Value value) {                                        \
     ELEMENT(One_##X, address, i, bytes) = encode(value);                                          \

@@ -129,6 +129,14 @@ TILE(gemv_max_vectors_beside_mma, 4, 4, 0, 8)
 // For packed weights, and how many loads of 16 bytes from a row a thread takes.
 TILE(packed_gemv_max_vectors, 4, 4, 0, 8)
 NUMBER(packed_gemv_steps, 2, 64, 1)
+NUMBER(packed_gemv_threads, 256, 256, 64)
+NUMBER(packed_gemv_quads, 1, 1, 1)
+NUMBER(packed_gemv_wide, 1, 1, 0)
+NUMBER(gemv_fills_device, 1, 1, 0)
+
+// Generated code becomes the epilogue of a product with so many terms.
+NUMBER(compiled_epilogue_terms, 0, 0, 0)
+NUMBER(compiled_constant_loads, 1, 1, 0)
 
 NUMBER(split_k_min_depth, 256, 256, 1)
 NUMBER(split_k_min_steps, 4, 4, 1)

@@ -8,7 +8,7 @@ import torch.nn.functional as F
 from torch._inductor.utils import run_and_get_code
 
 from compiling import assert_compiles, generated
-from parity import ALL_DTYPES, FLOATS, INTEGERS, SPECIAL, assert_matches, sample, scattered
+from parity import ALL_DTYPES, FLOATS, INTEGERS, SPECIAL, assert_matches, launches, sample, scattered
 
 
 def test_pointwise_operators_and_a_reduction_become_one_kernel():
@@ -91,6 +91,32 @@ def test_softmax_of_long_rows_takes_one_pass(as_gpu):
     assert "merge_peaks" in code
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+@pytest.mark.parametrize(("rows", "depth"), [(70, 24), (16, 2048), (1, 64)])
+def test_pointwise_code_is_the_epilogue_of_a_product(rows, depth, dtype, as_gpu):
+    def function(x, weight, bias, residual):
+        kept = x @ weight.T
+        first = kept, kept.sin(), F.linear(x, weight, bias).relu() * bias + residual
+        joined = x @ weight.T.flip(1)
+        return *first, joined.cos(), torch.cat([joined, x.flip(0) @ weight.T])
+
+    shapes = (rows, depth), (72, depth), (72,), (rows, 72)
+    arguments = [sample(*shape).round().clamp(-1, 1).to(dtype) for shape in shapes]
+    compiled = assert_compiles(function, *arguments)
+    names = launches(compiled, *(x.vk() for x in arguments))
+    assert (sum(name.startswith("vk::mm_fused") for name in names) >= 2) == (rows > 1)
+
+
+def test_transposing_copy_and_one_index():
+    def function(x, cache, position):
+        cache[:, position] = x[0, :2, :1].cos()
+        return x[1:].permute(1, 2, 0).half().contiguous(), cache + 1
+
+    arguments = sample(33, 64, 40), sample(2, 9), torch.tensor([-2])
+    compiled = assert_compiles(function, *arguments)
+    assert generated(compiled, *(x.vk() for x in arguments)).count(False) == 1
+
+
 def test_reductions_keep_nan_and_take_the_first_of_equals():
     x = sample(6, 300).round()
     x[0, [7, 200]], x[1], x[2], x[3, 9] = torch.nan, -torch.inf, torch.inf, torch.inf
@@ -160,6 +186,7 @@ def test_random_program(seed, as_gpu):
 
 BAD = {
     "subscript": (lambda x, i: x[i] + 1, 9),
+    "put": (lambda x, i: x.index_put((i[1:],), x[0]) + 1, 4),
     "gather": (lambda x, i: x.gather(0, i[:, None]).sum(1), 2**32),
     "negative gather": (lambda x, i: x.gather(0, i[:, None]) + 1, -1),
     "negative token": (lambda x, i: F.embedding(i, x) + 1, -1),

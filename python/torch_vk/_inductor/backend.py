@@ -15,7 +15,7 @@ from torch._inductor.utils import get_fused_kernel_name, get_kernel_metadata
 from torch._inductor.virtualized import V
 
 from torch_vk import vk
-from torch_vk._inductor import flex, recurrent, routes, softmax, tracing
+from torch_vk._inductor import copies, epilogues, flex, recurrent, routes, softmax, tracing
 from torch_vk._inductor.kernel import GlslKernel
 
 # It names a file under TORCH_VK_DUMP_DIR.
@@ -30,6 +30,14 @@ class _Scheduling(SIMDScheduling):
         cls, node_schedule: Any, numel: Any, reduction_numel: Any = 1, coalesce_analysis: Any = None
     ) -> Any:
         return cls.create_tiling([numel], [reduction_numel]), None
+
+    def codegen_node(self, node: Any) -> None:
+        if call := copies.as_transposing_copy(node):
+            node.mark_run()
+            V.graph.wrapper_code.writeline(call)
+            self.free_buffers_in_scheduler()
+        else:
+            super().codegen_node(node)
 
     def define_kernel(self, source: str, node_schedule: Any, kernel: GlslKernel) -> str:
         wrapper = V.graph.wrapper_code
@@ -48,6 +56,11 @@ class _OnDevice(PythonWrapperCodegen):
         line = super().make_allocation(name, device, *rest, **more)
         return line.replace("device='vk'", f"device=vk_devices[{device.index}]")
 
+    def run_wrapper_ir_passes(self, is_inference: bool) -> None:
+        if config.epilogue_fusion:
+            self.lines = epilogues.fused_with_products(self.lines)
+        super().run_wrapper_ir_passes(is_inference)
+
 
 class _SubgraphWrapper(_OnDevice, SubgraphPythonWrapperCodegen):
     pass
@@ -60,7 +73,7 @@ class _Wrapper(_OnDevice):
 
     def write_header(self) -> None:
         super().write_header()
-        names = "Replayed, assert_size_stride, define_kernel, vk_devices"
+        names = "Replayed, after_product, assert_size_stride, define_kernel, vk_devices"
         self.header.writeline(f"from torch_vk._inductor.runtime import {names}")
 
     def generate_end(self, result: Any) -> None:

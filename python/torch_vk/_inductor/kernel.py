@@ -15,6 +15,7 @@ from torch.utils._sympy.symbol import SymT, free_symbol_is_type
 
 from torch_vk import vk
 from torch_vk._inductor.dtypes import GLSL_TYPES, type_of, vector_of
+from torch_vk._inductor.epilogues import KernelCall
 from torch_vk._inductor.expressions import Printer
 from torch_vk._inductor.lanes import WIDE, LaneFacts, choose_lanes, has_strided_rows, is_multiple
 from torch_vk._inductor.operators import GlslOperators, cast, header_lines
@@ -66,6 +67,8 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         # For each branch that is open, whether all lanes take it together.
         self._branches: list[bool] = []
         self.facts = LaneFacts()
+        # The tensors that it loads, and whether each element only for the result at its own place.
+        self._in_place: dict[str, bool] = {}
         # Whether a check has been made of something that is no loaded index.
         self._checks_offsets = False
 
@@ -165,12 +168,13 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         offset, kind = self.printer.integer(index), type_of(self.computable(dtype))
         code = f"{kind}(load_{tensor}_at({offset}))"
         coordinates = self._coordinates_of(index)
+        self._in_place[name] = self._in_place.get(name, True) and self._is_own_place(index, dtype)
         if self._needs_check(index):
             code = f"sound ? {code} : {kind}(0)"
         elif self._has_lanes() and self.lanes.is_vector(index, coordinates) and all(self._branches):
             is_fixed = not any(x.is_reduction for x in coordinates) and not self.mutations
             is_fixed &= self.reduces and name not in self.store_buffer_names
-            code = f"{kind}(LANE({self._load_vector(tensor, dtype, offset, is_fixed)}))"
+            code = f"{kind}(LANE({self._load_vector(name, offset, is_fixed)}))"
         elif self._has_lanes() and not self._branches and not any(map(self.lanes.varies, coordinates)):
             code = self._once(kind, code)
         return self.emit(code, dtype)
@@ -188,10 +192,11 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         line = f"{'add' if mode else 'store'}_{tensor}_at({offset}, {number});"
         is_plain = not mode and not self._needs_check(index) and not self._branches
         line = f"if (sound) {line}" if self._needs_check(index) else line
-        self._pass.stored.add(name)
         if self._is_on_rows():
             self._row_stores.writeline(DeferredLine(name, line))
-        elif is_plain and self.lanes.is_vector(index, self._coordinates_of(index)):
+            return
+        self._pass.stored.add(name)
+        if is_plain and self.lanes.is_vector(index, self._coordinates_of(index)):
             vector = self.cse.newvar(dtype=dtype)
             for code, line in (
                 (self._pass.before_lanes, f"{vector_of(dtype)} {vector}[QUADS];"),
@@ -244,7 +249,7 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         code.writelines(header_lines(self._includes))
         for (kind, combine), function in self._team_reductions.items():
             code.writeline(f"DECLARE_TEAM_REDUCTION({function}, {kind}, {combine})")
-        code.writeline("void main() {")
+        code.writeline("void main() {" if self.reduces else "void take_share(Index first) {")
         with code.indent():
             if self.reduces:
                 code.writeline("Index xindex = find_row();")
@@ -268,6 +273,7 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             "lanes": self.lanes.count,
             "tensors": [*inputs.values(), *outputs.values()],
             "inputs": len(inputs),
+            "reads_outputs": self._reads_outputs(),
             "fault": ", or ".join(self._faults),
             "is_index_error": list(self._faults) == [_BAD_INDEX],
         }
@@ -284,8 +290,10 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         rows, length = map(wrapper.codegen_sizevar, extents)
         lists = (self.printer.sizes, self.printer.numbers)
         sizes, numbers = (", ".join(map(wrapper.codegen_sizevar, values)) for values in lists)
+        can_fuse = not self._uses_doubles and not self._reads_outputs()
+        products = [x for x in tensors if can_fuse and self._in_place.get(x)]
         wrapper.writeline(
-            f"{name}([{', '.join(tensors)}], {rows}, {length}, [{sizes}], [{numbers}])"
+            KernelCall(name, tensors, (rows, length), f"[{sizes}], [{numbers}]", products, self.features.numel)
         )
 
     # The rest is our own.
@@ -350,13 +358,28 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             return f"{verb}_HALVES({tensor}, {offset}, {vector}, {GLSL_TYPES[dtype][1]})"
         return f"{verb}_LANES({tensor}, {offset}, {vector})"
 
-    def _load_vector(self, tensor: str, dtype: torch.dtype, offset: str, is_fixed: bool) -> str:
+    def _is_own_place(self, index: sympy.Expr, dtype: torch.dtype) -> bool:
+        """Whether a load could be that of four results of a product, by their own offsets."""
+        coordinate = self.range_tree_nodes.get(index)
+        if self.reduces or coordinate is None or type_of(dtype) != "float" or self._branches:
+            return False
+        is_whole = coordinate.length == self.lanes.axis.numel
+        return is_whole and self.lanes.counts_up(coordinate) and not self._needs_check(index)
+
+    def _reads_outputs(self) -> bool:
+        return bool(self.mutations) or not self.store_buffer_names.isdisjoint(self._in_place)
+
+    def _load_vector(self, name: str, offset: str, is_fixed: bool) -> str:
         """`is_fixed` says that every step of the loop would read the same."""
+        tensor, dtype = self.args.input(name), V.graph.get_dtype(name)
         work, key = self._pass, f"{tensor}[{offset}]"
         if key in work.shared:
             return work.shared[key]
         vector = str(self.cse.newvar(dtype=dtype))
         load = self._move("LOAD", tensor, dtype, offset, vector)
+        if self._in_place[name] and name in self.args.input_buffers:
+            position = list(self.args.input_buffers).index(name)
+            load = f"if (PRODUCT == {position}) {vector}[0] = products; else {load}"
         code = work.before_loop if is_fixed and not self._branches else work.before_lanes
         code.writeline(f"{vector_of(dtype)} {vector}[QUADS];")
         if self._branches:
@@ -406,7 +429,7 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             steps = _STEPS_DOWN_COLUMNS if self._takes_columns else _STEPS_ALONG_ROWS
             return f"FOR_SHARE_OF_ROW({1 if has_effects else steps})"
 
-        line = DelayReplaceLine("LOOP", loop, "LOOP {") if self.reduces else "FOR_SHARE {"
+        line = DelayReplaceLine("LOOP", loop, "LOOP {") if self.reduces else "{"
         code.writeline(line)
         with code.indent():
             code.writeline(f"Index {index} = {'FIRST_IN_ROW' if self.reduces else 'first'};")

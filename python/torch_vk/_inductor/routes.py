@@ -8,6 +8,7 @@ import torch
 from torch._inductor import decomposition, lowering
 from torch._inductor.virtualized import V
 from torch._ops import OpOverload
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._pytree import tree_leaves
 
 from torch_vk import vk
@@ -122,6 +123,14 @@ def keep_operators_whole() -> None:
     decomposition.fast_random_decomps.cache_clear()
 
 
+def _puts_at_one_place(node: torch.fx.Node, name: str) -> bool:
+    """As into a cache of keys. A single index cannot repeat."""
+    if name != "index_put" or any(node.args[3:]) or node.kwargs:
+        return False
+    indices = _tensors(torch.fx.map_arg(node.args[1], lambda index: index.meta["val"]))
+    return all(x.dtype == torch.int64 and statically_known_true(x.numel() == 1) for x in indices)
+
+
 def _is_eager(node: torch.fx.Node, operator: OpOverload) -> bool:
     name, values = _name(operator), _values_of(node)
     tensors = _tensors(values)
@@ -136,7 +145,8 @@ def _is_eager(node: torch.fx.Node, operator: OpOverload) -> bool:
     casts_rarely = name == "convert_element_type" and any(x.dtype in _RARE for x in tensors)
     # Code for the CPU would need a C++ compiler.
     leaves_device = any(x.device.type != "vk" for x in tensors)
-    return _stays_whole(operator) or casts_rarely or finds_in_all or adds_narrowly or leaves_device
+    is_whole = _stays_whole(operator) and not _puts_at_one_place(node, name)
+    return is_whole or casts_rarely or finds_in_all or adds_narrowly or leaves_device
 
 
 def mark_eager_calls(module: torch.fx.GraphModule) -> None:

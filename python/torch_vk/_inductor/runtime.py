@@ -35,6 +35,10 @@ def define_kernel(name: str, source: str, **options: Any) -> Callable[..., None]
     )
 
 
+def after_product(kernel: Any, *arguments: Any) -> None:
+    native.run_after_product.default._op(*kernel.args, *arguments)
+
+
 def assert_size_stride(tensor: Tensor, sizes: Any, strides: Any, *operator: str) -> None:
     """An eager operator may lay out its result otherwise than PyTorch predicts, and it is moved."""
     try:

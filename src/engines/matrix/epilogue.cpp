@@ -8,6 +8,10 @@
 
 namespace torch_vk {
 
+FusedCode::Sources::Sources(Literal name, const std::string& text)
+    : tiles(name, Literal::interned(text + "#include \"engines/matrix/gemm.comp\"\n")),
+      partial_sums(name, Literal::interned(text + "#include \"engines/matrix/split_k.comp\"\n")) {}
+
 bool is_faster(const View& view, int64_t first, int64_t second) {
   const auto moves = [&](int64_t dim) { return view.sizes[dim] > 1 && view.strides[dim] != 0; };
   return moves(first) && (!moves(second) || view.strides[first] < view.strides[second]);
@@ -41,6 +45,11 @@ void bind_epilogue(Launch& launch, const Epilogue& epilogue, const GemmShape& sh
         .scalar("beta", checked_cast(epilogue.beta, wide));
   }
   epilogue.function.bind(launch);
+  if (const FusedCode* fused = epilogue.fused) {
+    const auto before = static_cast<int64_t>(epilogue.result.address - fused->first_result);
+    fused->bind(launch.define("KEEPS_RESULTS", static_cast<int64_t>(fused->keeps_results))
+                    .index("results_before", before / epilogue.result.element_size()));
+  }
 }
 
 void run_split_k(const Epilogue& epilogue, const GemmShape& shape, SplitK split,
@@ -58,7 +67,8 @@ void run_split_k(const Epilogue& epilogue, const GemmShape& shape, SplitK split,
       allocate_tensor({split.chunks * shape.batches, lines, length}, widened(dtype));
   run(Epilogue{.result = layout.along_rows ? View(partials).transpose(1, 2) : View(partials)});
 
-  Launch launch("engines/matrix/split_k.comp", dtype);
+  Launch launch(
+      epilogue.fused != nullptr ? epilogue.fused->sources.partial_sums : Source("engines/matrix/split_k.comp"), dtype);
   const Teams teams(shape.results() / (layout.vector ? 4 : 1), split.chunks, /*strided=*/true);
   bind_epilogue(launch, epilogue, shape);
   layout.bind(launch);

@@ -60,10 +60,19 @@ T4 finished4(Index batch, Index row, Index column, T4 sums) {
   return sums;
 }
 
+void put4(Index offset, T4 values) {
+#ifdef KEEPS_RESULTS
+  [[unroll]] for (int e = 0; e < 4; ++e) products[e] = narrow(values[e]);
+  take_share(args.results_before + offset);
+  if (KEEPS_RESULTS == 0) return;
+#endif
+  store4_result_at(offset, values);
+}
+
 void emit4(Index batch, Index row, Index column, T4 sums) {
 #if RESULT_VECTOR
   if (is_stored(row, column)) {
-    store4_result_at(result_offset(batch, row, column), finished4(batch, row, column, sums));
+    put4(result_offset(batch, row, column), finished4(batch, row, column, sums));
   }
 #else
   for (int e = 0; e < 4; ++e) {

@@ -59,13 +59,17 @@ void run_gemv(const Gemm& problem, const GemmShape& shape) {
   const bool strided = !fetch_of(matrix, kGemvBlock).along_k;
   const int64_t blocks = ceil_div(matrix.sizes[1], kGemvBlock);
   const int64_t steps = shape.depth / kGemvBlock;
-  const Teams unsplit(shape.batches * blocks, steps, strided);
+  Teams unsplit(shape.batches * blocks, steps, strided);
+  if (!strided && tuning().gemv_fills_device != 0) {
+    unsplit.fill_device(steps);
+  }
   // A second launch pays only where the first would leave most of the device idle.
   const SplitK split =
       unsplit.workgroups() >= 2 * tuning().compute_units
           ? SplitK{.chunks = 1, .chunk_depth = shape.depth}
           : choose_split_k(shape.depth, kGemvBlock * unsplit.size(), unsplit.workgroups());
-  const Teams teams(split.chunks * shape.batches * blocks, steps, strided);
+  const Teams teams =
+      split.chunks == 1 ? unsplit : Teams(split.chunks * shape.batches * blocks, steps, strided);
   run_split_k(problem.epilogue, shape, split, [&](const Epilogue& target) {
     Launch launch("engines/matrix/gemv.comp", problem.a.dtype);
     bind_epilogue(launch, target, shape);
@@ -84,7 +88,7 @@ void run_gemv(const Gemm& problem, const GemmShape& shape) {
 }
 
 void run(const Gemm& problem, const GemmShape& shape) {
-  const bool is_plain = !problem.groups && !problem.packed;
+  const bool is_plain = !problem.groups && !problem.packed && problem.epilogue.fused == nullptr;
   if (problem.packed && shape.rows <= tuning().packed_gemv_max_vectors) {
     run_packed_gemv(problem, shape);
   } else if (is_plain && is_gemv(problem, shape)) {
@@ -116,19 +120,30 @@ at::Tensor run_trial(Gemm problem, const GemmShape& shape) {
   const at::Tensor fresh = allocate_strided_tensor(
       result.sizes, at::infer_dense_strides(result.sizes, result.strides), result.dtype);
   result = fresh;
+  problem.epilogue.fused = nullptr;
   run(problem, shape);
   return fresh;
 }
 
+GemmShape shape_of(const Gemm& problem) {
+  const View& result = problem.epilogue.result;
+  return {.batches = result.sizes[0],
+          .rows = c10::multiply_integers(result.sizes.begin() + 1, result.sizes.end() - 1),
+          .columns = problem.b.sizes[1],
+          .depth = c10::multiply_integers(problem.b.sizes.begin() + 2, problem.b.sizes.end())};
+}
+
 }  // namespace
+
+bool can_fuse(const Gemm& problem) {
+  const GemmShape shape = shape_of(problem);
+  const ResultLayout layout(problem.epilogue.result);
+  return layout.vector && !layout.along_rows && !is_gemv(problem, shape) && is_worth_tiling(shape);
+}
 
 void gemm(Gemm problem) {
   View& result = problem.epilogue.result;
-  const GemmShape shape{
-      .batches = result.sizes[0],
-      .rows = c10::multiply_integers(result.sizes.begin() + 1, result.sizes.end() - 1),
-      .columns = problem.b.sizes[1],
-      .depth = c10::multiply_integers(problem.b.sizes.begin() + 2, problem.b.sizes.end())};
+  const GemmShape shape = shape_of(problem);
   if (shape.results() == 0) {
     return;
   }

@@ -2,6 +2,7 @@
 
 #include <ATen/Context.h>
 #include <c10/core/Scalar.h>
+#include <c10/util/FunctionRef.h>
 
 #include <optional>
 
@@ -21,6 +22,21 @@ struct Window {
   bool pixels_are_rows = true;  ///< otherwise the sum runs over them
 };
 
+/// Generated code that goes on with the results, four at a time; see ops/compiled/pointwise.glsl.
+struct FusedCode {
+  struct Sources {
+    Sources(Literal name, const std::string& text);
+    Source tiles;
+    Source partial_sums;
+  };
+
+  const Sources& sources;
+  c10::function_ref<void(Launch&)> bind;
+  gpu::Address first_result;
+  /// Whether the results themselves are stored too.
+  bool keeps_results;
+};
+
 /// Stores function(alpha * factors * sum + beta * addend).
 struct Epilogue {
   View result;  ///< [batch, row..., column]: the row may be spread over several dimensions
@@ -30,6 +46,7 @@ struct Epilogue {
   std::optional<at::Scalar> alpha;
   at::Scalar beta = 1;
   Function function;  ///< of one value, which is first rounded to the operands' dtype
+  const FusedCode* fused = nullptr;  ///< only if can_fuse()
 };
 
 /// Cuts one axis of a product into consecutive stretches, whose lengths only the device knows.
@@ -69,6 +86,9 @@ struct Gemm {
 
 /// The result must not overlap the operands. It repeats bit for bit.
 void gemm(Gemm problem);
+
+/// Whether a product of plain matrices runs in tiles whose results can go to fused code.
+bool can_fuse(const Gemm& problem);
 
 /// result = a * b transposed + addend, at the precision that the user allows matrix products.
 void multiply_into(const View& result, const View& a, const View& b, const View& addend = {});

@@ -46,7 +46,7 @@ bool emit_whole_strip(Index slice, Index first_row, Index first_column) {
 #if BF16X3
   if (needs_mending(all_sums)) return false;
 #endif
-  [[unroll]] for (int n = 0; n < OWN_FOURS; ++n) store4_result_at(offsets[n], values[n]);
+  [[unroll]] for (int n = 0; n < OWN_FOURS; ++n) put4(offsets[n], values[n]);
   return true;
 #else
   return false;

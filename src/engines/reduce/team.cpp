@@ -14,6 +14,12 @@ Teams::Teams(int64_t rows, int64_t length, bool strided, int64_t share, int64_t 
   }
 }
 
+void Teams::fill_device(int64_t length) {
+  while (workgroups() < 2 * tuning().compute_units && size() < std::min(length, workgroup_size_)) {
+    grow();
+  }
+}
+
 Launch& Teams::bind(Launch& launch) const {
   // The members of a strided team are mostly in different subgroups.
   if (!strided_) {

@@ -21,6 +21,8 @@ class Teams {
   int64_t workgroup_size() const { return workgroup_size_; }
   /// Doubles their size, which must be below the workgroup's.
   void grow() { ++shift_; }
+  /// Grows them while much of the device would be idle, up to a thread for each element of a row.
+  void fill_device(int64_t length);
   Launch& bind(Launch& launch) const;
 
  private:

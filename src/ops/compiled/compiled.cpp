@@ -1,5 +1,7 @@
 // Runs the kernels that torch.compile generates; python/torch_vk/_inductor/ writes their text.
 
+#include <ATen/ops/addmm.h>
+#include <ATen/ops/mm.h>
 #include <torch/library.h>
 
 #include <deque>
@@ -7,6 +9,7 @@
 #include <shared_mutex>
 
 #include "backend/operator_scope.h"
+#include "engines/matrix/gemm.h"
 #include "engines/reduce/team.h"
 #include "kernel/launch.h"
 
@@ -26,6 +29,9 @@ struct CompiledKernel {
   /// The inputs come first.
   std::vector<Literal> tensors;
   size_t inputs;
+  /// Whether it may read what it writes.
+  bool reads_outputs;
+  FusedCode::Sources as_epilogue;
   std::optional<FaultKind> fault;
 };
 
@@ -43,13 +49,13 @@ const CompiledKernel& compiled_kernel(int64_t handle) {
 
 int64_t define_kernel(const std::string& name, const std::string& text, bool uses_doubles,
                       int64_t mapping, int64_t lanes, const std::vector<std::string>& tensors,
-                      int64_t inputs, const std::string& fault, bool is_index_error) {
+                      int64_t inputs, bool reads_outputs, const std::string& fault, bool is_index_error) {
   CompiledKernel kernel{{Literal::interned("ops/" + name), Literal::interned(text)},
                         uses_doubles ? at::kDouble : at::kFloat,
                         static_cast<Mapping>(mapping),
                         lanes,
                         {},
-                        static_cast<size_t>(inputs)};
+                        static_cast<size_t>(inputs), reads_outputs, {Literal::interned("ops/mm_" + name), text}};
   std::ranges::transform(tensors, std::back_inserter(kernel.tensors), Literal::interned);
   if (!fault.empty()) {
     using Raises = FaultKind::Raises;
@@ -67,16 +73,12 @@ View all_from(const at::Tensor& tensor) {
   return View(tensor).restride({std::max<int64_t>(elements - tensor.storage_offset(), 0)}, {1});
 }
 
-/// A thread takes an element of `rows`, or a team reduces `length` elements for each.
-void run_kernel(int64_t handle, at::TensorList tensors, int64_t rows, int64_t length,
-                at::IntArrayRef sizes, at::ArrayRef<double> numbers) {
-  const CompiledKernel& kernel = compiled_kernel(handle);
-  const OperatorScope scope("torch.compile", {.same_device = true}, tensors);
-  Launch launch(kernel.source, kernel.dtype);
+void bind_arguments(Launch& launch, const CompiledKernel& kernel, int64_t lanes,
+                    at::TensorList tensors, at::IntArrayRef sizes, at::ArrayRef<double> numbers) {
   bool aligned = true;
   for (size_t i = 0; i < tensors.size(); ++i) {
     const View view = all_from(tensors[i]);
-    aligned &= view.address % (kernel.lanes * view.element_size()) == 0;
+    aligned &= view.address % (lanes * view.element_size()) == 0;
     i < kernel.inputs ? launch.input(kernel.tensors.at(i), view, Describe::Address)
                       : launch.output(kernel.tensors.at(i), view, Describe::Address);
   }
@@ -86,27 +88,73 @@ void run_kernel(int64_t handle, at::TensorList tensors, int64_t rows, int64_t le
   if (kernel.fault) {
     launch.may_fault(*kernel.fault);
   }
-  launch.define("LANES", kernel.lanes)
+  if (!kernel.reads_outputs && tuning().compiled_constant_loads != 0) {
+    launch.define("LOADS_ARE_CONSTANT", 1);
+  }
+  launch.define("LANES", lanes)
       .define("ALIGNED", static_cast<int64_t>(aligned))
-      .indices("sizes", sizes)
-      .index("rows", rows);
+      .indices("sizes", sizes);
+}
+
+/// A thread takes an element of `rows`, or a team reduces `length` elements for each.
+void run_kernel(int64_t handle, at::TensorList tensors, int64_t rows, int64_t length,
+                at::IntArrayRef sizes, at::ArrayRef<double> numbers) {
+  const CompiledKernel& kernel = compiled_kernel(handle);
+  const OperatorScope scope("torch.compile", {.same_device = true}, tensors);
+  Launch launch(kernel.source, kernel.dtype);
+  bind_arguments(launch, kernel, kernel.lanes, tensors, sizes, numbers);
+  launch.index("rows", rows);
   if (kernel.mapping == Mapping::Pointwise) {
-    launch.run(rows / kernel.lanes);
+    launch.define("POINTWISE_MAIN", 1).define("PRODUCT", -1).run(rows / kernel.lanes);
     return;
   }
   const int64_t row_lanes = kernel.mapping == Mapping::Columns ? kernel.lanes : 1;
   const int64_t steps = length * row_lanes / kernel.lanes;
   Teams teams(rows / row_lanes, steps, kernel.mapping != Mapping::Rows);
-  // Few rows would leave most of the device idle.
-  while (teams.workgroups() < 2 * tuning().compute_units &&
-         teams.size() < std::min(steps, kWorkgroupSize)) {
-    teams.grow();
-  }
+  teams.fill_device(steps);
   teams.bind(launch)
       .define("ROW_LANES", row_lanes)
       .index("row_length", length)
       .index("elements", rows * length)  // so that Index is wide enough
       .run_workgroups(teams.workgroups(), kWorkgroupSize, {rows * length});
+}
+
+bool is_plain_product(const at::Tensor& result, const at::Tensor& left, const at::Tensor& right,
+                      const std::optional<at::Tensor>& addend) {
+  const auto fits = [&](const at::Tensor& x) { return x.dtype() == result.dtype() && !x.is_neg(); };
+  return left.dim() == 2 && right.dim() == 2 && left.size(1) == right.size(0) && fits(left) &&
+         fits(right) && fits(addend.value_or(left)) && result.is_contiguous() &&
+         result.sizes() == at::IntArrayRef{left.size(0), right.size(1)} && left.numel() > 0;
+}
+
+/// Computes addend + left * right into the input at `position`, and runs a pointwise kernel on that,
+/// in one launch where it can. Unless the product is to be kept, it may then never be stored.
+void run_after_product(int64_t handle, at::TensorList tensors, at::IntArrayRef sizes,
+                       at::ArrayRef<double> numbers, int64_t position, bool keeps,
+                       const at::Tensor& left, const at::Tensor& right,
+                       const std::optional<at::Tensor>& addend) {
+  const CompiledKernel& kernel = compiled_kernel(handle);
+  const OperatorScope scope("torch.compile", {.same_device = true}, tensors, left, right, addend);
+  at::Tensor result = tensors.at(position);
+  if (is_plain_product(result, left, right, addend) && tuning().compiled_epilogue_terms <= result.numel() * left.size(1)) {
+    const auto bind = [&](Launch& launch) {
+      bind_arguments(launch.define("PRODUCT", position), kernel, /*lanes=*/4, tensors, sizes, numbers);
+    };
+    const FusedCode code{kernel.as_epilogue, bind, View(result).address, keeps};
+    const Gemm product{
+        .a = View(left).with_rank(3),
+        .b = View(right).with_rank(3).transpose(1, 2),
+        .epilogue = {.result = View(result).with_rank(3),
+                     .addend = addend ? View(*addend).expand(result.sizes()).with_rank(3) : View(),
+                     .fused = &code},
+        .allow_bf16x3 = allows_bf16x3(left.scalar_type(), at::Float32Op::MATMUL)};
+    if (can_fuse(product)) {
+      gemm(product);
+      return;
+    }
+  }
+  addend ? at::addmm_out(result, *addend, left, right) : at::mm_out(result, left, right);
+  run_kernel(handle, tensors, result.numel(), 1, sizes, numbers);
 }
 
 TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
@@ -115,6 +163,10 @@ TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
       "run_kernel(int handle, Tensor(a!)[] tensors, int rows, int length, int[] sizes, "
       "float[] numbers) -> ()",
       &run_kernel);
+  library.def(
+      "run_after_product(int handle, Tensor(a!)[] tensors, int[] sizes, float[] numbers, "
+      "int position, bool keeps, Tensor left, Tensor right, Tensor? addend) -> ()",
+      &run_after_product);
 }
 
 }  // namespace

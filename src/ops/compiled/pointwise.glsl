@@ -2,8 +2,16 @@
 
 #include "glsl/operators.glsl"
 
-// `first` is the first of a thread's LANES neighbouring elements.
-#define FOR_SHARE for (Index first = thread_index() * LANES; first < args.rows; first = args.rows)
+// A pointwise kernel takes LANES neighbouring elements at a time. As the epilogue of a matrix product,
+// it finds those of the input with the number PRODUCT in `products`.
+void take_share(Index first);
+vec4 products;
+#ifdef POINTWISE_MAIN
+void main() {
+  Index first = thread_index() * LANES;
+  if (first < args.rows) take_share(first);
+}
+#endif
 #define FOR_LANES [[unroll]] for (int lane = 0; lane < LANES; ++lane)
 
 // The lanes' values are arrays of vectors. A tensor that the program passes in may start anywhere.
@@ -22,17 +30,19 @@
 #define pairs_to_f16 float16_values
 #define pair_of_bf16 bfloat16_pair
 #define pair_of_f16 float16_pair
-#define LOAD_HALVES(name, i, values, X)                             \
-  if (ALIGNED == 1) {                                               \
-    uvec4 bits = ELEMENT(Four_u32, args.name, i, 2);                \
-    values = vec4[](pairs_to_##X(bits.xy), pairs_to_##X(bits.zw));  \
-  } else LOAD_LANES(name, i, values)
-#define STORE_HALVES(name, i, values, X)                                                    \
-  if (ALIGNED == 1) {                                                                       \
-    ELEMENT(Four_u32, args.name, i, 2) =                                                    \
-        uvec4(pair_of_##X(values[0].xy), pair_of_##X(values[0].zw),                         \
-              pair_of_##X(values[1].xy), pair_of_##X(values[1].zw));                        \
-  } else STORE_LANES(name, i, values)
+#if LANES == 8 && ALIGNED
+#define LOAD_HALVES(name, i, values, X) {                        \
+  uvec4 bits = ELEMENT(Loaded(u32), args.name, i, 2);            \
+  values = vec4[](pairs_to_##X(bits.xy), pairs_to_##X(bits.zw)); \
+}
+#define STORE_HALVES(name, i, values, X)                          \
+  ELEMENT(Four_u32, args.name, i, 2) =                            \
+      uvec4(pair_of_##X(values[0].xy), pair_of_##X(values[0].zw), \
+            pair_of_##X(values[1].xy), pair_of_##X(values[1].zw));
+#else
+#define LOAD_HALVES(name, i, values, X) LOAD_LANES(name, i, values)
+#define STORE_HALVES(name, i, values, X) STORE_LANES(name, i, values)
+#endif
 
 // Sizes and offsets. The unsigned forms take nothing negative, and cost less.
 #define DECLARE_INDEXING(Signed, Unsigned)                                                  \
