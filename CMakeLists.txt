@@ -1,6 +1,10 @@
 cmake_minimum_required(VERSION 3.28)
 project(torch_vk LANGUAGES CXX)
 
+if(WIN32)
+  message(FATAL_ERROR "torch-vk does not build on Windows yet; see docs/platforms.md")
+endif()
+
 option(TORCH_VK_TESTS "Build the C++ unit tests" OFF)
 
 set(CMAKE_CXX_STANDARD 20)

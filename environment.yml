@@ -27,6 +27,7 @@ dependencies:
   - clangxx
   - clang-format=22
   - clang-tools=22
+  - actionlint
   - mypy
   - ruff
   # demo

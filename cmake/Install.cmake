@@ -8,6 +8,10 @@ install(FILES ${CMAKE_BINARY_DIR}/torch_vk-config.cmake DESTINATION ${library_fo
 install(FILES src/backend/torch_vk.h DESTINATION ${library_folder}/include)
 install(TARGETS torch_vk LIBRARY DESTINATION ${library_folder})
 
+if(APPLE AND SKBUILD)
+  include(cmake/MoltenVK.cmake)
+endif()
+
 # Copies a package's licence from where conda, Homebrew or a Linux distribution keeps it.
 function(install_licence package prefix)
   set(patterns ${prefix}/opt/${package}/LICENSE* ${prefix}/share/licenses/${package}/*

@@ -129,14 +129,11 @@ TILE(gemv_max_vectors_beside_mma, 4, 4, 0, 8)
 // For packed weights, and how many loads of 16 bytes from a row a thread takes.
 TILE(packed_gemv_max_vectors, 4, 4, 0, 8)
 NUMBER(packed_gemv_steps, 2, 64, 1)
-NUMBER(packed_gemv_threads, 256, 256, 64)
-NUMBER(packed_gemv_quads, 1, 1, 1)
-NUMBER(packed_gemv_wide, 1, 1, 0)
-NUMBER(gemv_fills_device, 1, 1, 0)
 
-// Generated code becomes the epilogue of a product with so many terms.
-NUMBER(compiled_epilogue_terms, 0, 0, 0)
-NUMBER(compiled_constant_loads, 1, 1, 0)
+// The instructions an element that generated code may take as a product's epilogue. The few threads
+// that feed matrix units hide no latency, so a launch of its own soon wins there.
+NUMBER(epilogue_max_cost, 64, 64, 0)
+NUMBER(epilogue_max_cost_beside_mma, 10, 64, 0)
 
 NUMBER(split_k_min_depth, 256, 256, 1)
 NUMBER(split_k_min_steps, 4, 4, 1)
@@ -199,6 +196,7 @@ NUMBER(attention_few_fma_features, 512, 512, 0)
 // Keys that take more steps are split, until each compute unit has so many workgroups.
 NUMBER(attention_unsplit_steps, 8, 8, 1)
 NUMBER(attention_workgroups_per_unit, 2, 2, 1)
+NUMBER(attention_decoding_unsplit_steps, 8, 8, 1)
 NUMBER(attention_decoding_workgroups_per_unit, 3, 4, 1)
 // Up to so many queries are not tiled. So many of them, in heads that share keys, read those once.
 NUMBER(attention_decoding_queries, 16, 2, 0)

@@ -100,11 +100,28 @@ def test_pointwise_code_is_the_epilogue_of_a_product(rows, depth, dtype, as_gpu)
         joined = x @ weight.T.flip(1)
         return *first, joined.cos(), torch.cat([joined, x.flip(0) @ weight.T])
 
+    as_gpu(epilogue_max_cost_beside_mma=64)
     shapes = (rows, depth), (72, depth), (72,), (rows, 72)
     arguments = [sample(*shape).round().clamp(-1, 1).to(dtype) for shape in shapes]
     compiled = assert_compiles(function, *arguments)
     names = launches(compiled, *(x.vk() for x in arguments))
     assert (sum(name.startswith("vk::mm_fused") for name in names) >= 2) == (rows > 1)
+
+
+@pytest.mark.parametrize("shape", [(3, 48, 20), (2, 12, 7), (5, 7, 9)])
+def test_transposed_input(shape):
+    x = sample(*shape)
+    assert_compiles(lambda x, y: y + x.mT.half(), x, x.mT.half().contiguous(), exact=True)
+
+
+def test_activations_and_resizing_give_the_bits_of_eager_mode():
+    def function(x):
+        tanh = torch.ops.aten.gelu_backward(x, x, approximate="tanh")
+        resized = F.interpolate(x.view(1, 1, 1, -1), scale_factor=2.0)
+        return F.gelu(x), F.gelu(x, approximate="tanh"), F.silu(x), tanh, resized
+
+    x = torch.tensor(SPECIAL)
+    assert not all(generated(assert_compiles(function, x, exact=True), x.vk()))
 
 
 def test_transposing_copy_and_one_index():

@@ -1,8 +1,10 @@
 #include "gpu/disk_cache.h"
 
 #include <gtest/gtest.h>
+#ifndef _WIN32
 #include <sys/resource.h>
 #include <unistd.h>
+#endif
 
 #include <csignal>
 #include <fstream>
@@ -88,6 +90,7 @@ TEST_F(DiskCacheTest, IsPrivateAndDistrustsFilesThatOthersCanWrite) {
   EXPECT_EQ(cache_.load("key"), std::nullopt);
 }
 
+#ifndef _WIN32
 TEST_F(DiskCacheTest, FullDiskLeavesNothingBehind) {
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
@@ -113,6 +116,7 @@ TEST_F(DiskCacheTest, ReadOnlyCacheServesWhatItHasAndKeepsIt) {
   fs::permissions(directory_, fs::perms::owner_all);
   ASSERT_EQ(seteuid(user), 0);
 }
+#endif
 
 TEST_F(DiskCacheTest, TrimmingDropsTheOldestAndSparesOtherFiles) {
   cache_.store("old", code_);

@@ -15,7 +15,7 @@ from torch._inductor.utils import get_fused_kernel_name, get_kernel_metadata
 from torch._inductor.virtualized import V
 
 from torch_vk import vk
-from torch_vk._inductor import copies, epilogues, flex, recurrent, routes, softmax, tracing
+from torch_vk._inductor import choices, copies, epilogues, flex, recurrent, routes, softmax, tracing
 from torch_vk._inductor.kernel import GlslKernel
 
 # It names a file under TORCH_VK_DUMP_DIR.
@@ -137,6 +137,7 @@ def register() -> None:
     common.register_device_op_overrides("vk", _DeviceCalls())
     common.register_backend_for_device("vk", _Scheduling, _Wrapper, device_custom_pass=_Routes())
     routes.keep_operators_whole()
+    choices.change_heuristics()
     tracing.predict_our_layouts()
     tracing.fuse_attention()
     flex.register_shapes()

@@ -1,5 +1,6 @@
 """The GLSL of one fused kernel: a thread for a few neighbours, or a team for each row."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
@@ -25,6 +26,10 @@ from torch_vk._inductor.runtime import Mapping
 _BAD_INDEX = "index {value} is out of bounds for size {limit}"
 # The steps along a row whose loads a thread starts together, if it stores nothing between them.
 _STEPS_ALONG_ROWS, _STEPS_DOWN_COLUMNS = 2, 4
+_COSTLY_CALL = re.compile(r"\b(op_(?!relu|maximum|minimum)|generated_)")
+_COST_OF_CALL, _COST_OF_LOAD = 20, 10
+# Of a transposed input, neighbouring threads read so many rows before they move on.
+_PATCH_WIDTHS = 16, 8, 4, 1
 
 
 @dataclass
@@ -69,6 +74,10 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         self.facts = LaneFacts()
         # The tensors that it loads, and whether each element only for the result at its own place.
         self._in_place: dict[str, bool] = {}
+        # The coordinate along which an input is dense, if that is not the innermost.
+        self._transposed: Any = None
+        # About as many instructions as it takes for an element.
+        self._cost = 0
         # Whether a check has been made of something that is no loaded index.
         self._checks_offsets = False
 
@@ -88,6 +97,7 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         if (variable := self.cse.try_get(key)) is None:
             variable = self._assign(self.compute, type_of(dtype), dtype, code, self._is_on_rows())
             self.cse.put(key, variable)
+            self._cost += _COST_OF_CALL if _COSTLY_CALL.search(code) else 1
         return variable
 
     def note_index(self, variable: CSEVariable, index: sympy.Expr) -> None:
@@ -169,6 +179,7 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         code = f"{kind}(load_{tensor}_at({offset}))"
         coordinates = self._coordinates_of(index)
         self._in_place[name] = self._in_place.get(name, True) and self._is_own_place(index, dtype)
+        self._transposed = self._transposed or self.lanes.transposed_along(index, coordinates)
         if self._needs_check(index):
             code = f"sound ? {code} : {kind}(0)"
         elif self._has_lanes() and self.lanes.is_vector(index, coordinates) and all(self._branches):
@@ -255,6 +266,10 @@ class GlslKernel(SIMDKernel[CSEVariable]):
                 code.writeline("Index xindex = find_row();")
                 self._declare(code, self._row_coordinates)
                 code.splice(self._arrays)
+            elif along := self._transposed:
+                width = next(x for x in _PATCH_WIDTHS if is_multiple(along.divisor, x))
+                extents = ", ".join(map(self.printer.integer, (along.divisor, along.length)))
+                code.writeline(f"first = in_patches(first, {extents}, {width});")
             code.splice(self.body)
             if self.reduces:
                 # No member may still have to read what the first overwrites.
@@ -273,6 +288,7 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             "lanes": self.lanes.count,
             "tensors": [*inputs.values(), *outputs.values()],
             "inputs": len(inputs),
+            "cost": self._cost + _COST_OF_LOAD * (sum(self._in_place.values()) - 1),
             "reads_outputs": self._reads_outputs(),
             "fault": ", or ".join(self._faults),
             "is_index_error": list(self._faults) == [_BAD_INDEX],

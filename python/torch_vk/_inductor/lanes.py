@@ -43,6 +43,13 @@ class Lanes:
         rest, moving = sympy.expand(index).as_independent(*symbols, as_Add=True)
         return moving in symbols and is_multiple(rest, self.count)
 
+    def transposed_along(self, index: sympy.Expr, coordinates: list[Any]) -> Any:
+        """The outer coordinate along which neighbours lie, if the innermost one jumps."""
+        steps = {x: sympy.expand(index).coeff(x.symbol()) for x in coordinates}
+        jumps = any(x.divisor == 1 and step not in (0, 1) for x, step in steps.items())
+        dense = (x for x, step in steps.items() if step == 1 and is_multiple(x.divisor, self.count))
+        return next(dense, None) if jumps else None
+
 
 class LaneFacts:
     """How variables differ from lane to lane. A branch that all lanes take can load vectors."""

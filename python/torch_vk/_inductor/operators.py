@@ -101,6 +101,8 @@ _FROM_BITS = {
     torch.float64: "int64BitsToDouble({})",
 }
 
+# What takes dozens of instructions.
+COSTLY = {*_FILES, *_SYNONYMS, *_DIVISIONS, "truediv", "div_rn", "pow", "inline_asm_elementwise"}
 _OFFSETS = (torch.int32, torch.int64)
 
 # An operand is a variable, or now and then a Python number.
@@ -248,6 +250,11 @@ class GlslOperators(OpOverrides):
     @staticmethod
     def truediv(dividend: Operand, divisor: Operand) -> Any:
         return _of_floats("op_div({}, {})", dividend, divisor)
+
+    @staticmethod
+    def inline_asm_elementwise(*operands: Operand, asm: str, **_: Any) -> Any:
+        """Inductor passes the text through, and here it names one of eager mode's functions."""
+        return _of_floats(f"{asm}({', '.join(['{}'] * len(operands))})", *operands)
 
     @staticmethod
     def isnan(x: Operand) -> Any:

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from torch._inductor import decomposition, lowering
-from torch._inductor.virtualized import V
+from torch._inductor.virtualized import V, ops
 from torch._ops import OpOverload
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._pytree import tree_leaves
@@ -32,6 +32,9 @@ _TUNED = """
 """
 # These depend on the width of a float, which generated code does not keep.
 _OF_BITS = "nextafter frexp ldexp polygamma"
+# Generated code calls eager mode's functions for these, which cost less than their formulas.
+_ACTIVATIONS = "gelu", "gelu_backward", "silu"
+_FLOATS = torch.float32, torch.float16, torch.bfloat16
 _WHOLE = {*_INDEXING.split(), *_TUNED.split(), *_OF_BITS.split()}
 # NVIDIA's driver 580 has died compiling one kernel with casts between all dtypes.
 _RARE = {torch.float64, torch.uint8, torch.int8, torch.int16}
@@ -61,6 +64,22 @@ def _unless_on_vk(decompose: Callable[..., Any]) -> Callable[..., Any]:
         return NotImplemented if on_vk else decompose(*arguments, **keywords)
 
     return wrapper
+
+
+def _unless_activation_of_ours(decompose: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(decompose)
+    def wrapper(*arguments: Any, **keywords: Any) -> Any:
+        tensors = _tensors(arguments)
+        is_ours = all(x.device.type == "vk" and x.dtype == tensors[0].dtype in _FLOATS for x in tensors)
+        return NotImplemented if is_ours else decompose(*arguments, **keywords)
+
+    return wrapper
+
+
+def _lower_activation(name: str, *tensors: Any, approximate: str = "none") -> Any:
+    function = f"op_{name.replace('gelu', 'gelu_tanh') if approximate == 'tanh' else name}"
+    call = functools.partial(ops.inline_asm_elementwise, asm=function)
+    return lowering.make_pointwise(call)(*lowering.broadcast_tensors(*tensors))
 
 
 def _eager_on_vk(operator: OpOverload, lower: Callable[..., Any]) -> Callable[..., Any]:
@@ -111,15 +130,22 @@ def keep_operators_whole() -> None:
         lowering.lowerings[gather] = _refusing_negatives(lowering.lowerings[gather])
     table: dict[Any, Callable[..., Any]] = decomposition.decompositions
     for operator in filter(_stays_whole, list(table)):
-        if operator.has_kernel_for_dispatch_key(torch._C.DispatchKey.CompositeImplicitAutograd):
+        if torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), "CompositeImplicitAutograd"):
             continue
         table[operator] = _unless_on_vk(table[operator])
         if operator not in lowering.lowerings:
             lowering.make_fallback(operator, warn=False, override_decomp=True)
+    for name in _ACTIVATIONS:
+        operator = getattr(torch.ops.aten, name).default
+        table[operator] = _unless_activation_of_ours(table[operator])
+        lowering.lowerings[operator] = functools.partial(_lower_activation, name)
     # A trace takes these apart before autograd sees them. A key stands for its own C++ kernel.
     key: Any = torch._C.DispatchKey.AutogradPrivateUse1
     for name in (name for name in _WHOLE if "upsample" in name):
-        getattr(torch.ops.aten, name).default.py_impl(key)(key)
+        forms = getattr(torch.ops.aten, name)
+        forms.default.py_impl(key)(key)
+        if "vec" in forms.overloads():
+            forms.vec.py_impl(key)(torch._C.DispatchKey.CompositeImplicitAutograd)
     decomposition.fast_random_decomps.cache_clear()
 
 

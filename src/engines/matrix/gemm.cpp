@@ -60,7 +60,7 @@ void run_gemv(const Gemm& problem, const GemmShape& shape) {
   const int64_t blocks = ceil_div(matrix.sizes[1], kGemvBlock);
   const int64_t steps = shape.depth / kGemvBlock;
   Teams unsplit(shape.batches * blocks, steps, strided);
-  if (!strided && tuning().gemv_fills_device != 0) {
+  if (!strided) {
     unsplit.fill_device(steps);
   }
   // A second launch pays only where the first would leave most of the device idle.

@@ -29,6 +29,8 @@ struct CompiledKernel {
   /// The inputs come first.
   std::vector<Literal> tensors;
   size_t inputs;
+  /// About as many instructions as it takes for an element.
+  int64_t cost;
   /// Whether it may read what it writes.
   bool reads_outputs;
   FusedCode::Sources as_epilogue;
@@ -49,13 +51,13 @@ const CompiledKernel& compiled_kernel(int64_t handle) {
 
 int64_t define_kernel(const std::string& name, const std::string& text, bool uses_doubles,
                       int64_t mapping, int64_t lanes, const std::vector<std::string>& tensors,
-                      int64_t inputs, bool reads_outputs, const std::string& fault, bool is_index_error) {
+                      int64_t inputs, int64_t cost, bool reads_outputs, const std::string& fault, bool is_index_error) {
   CompiledKernel kernel{{Literal::interned("ops/" + name), Literal::interned(text)},
                         uses_doubles ? at::kDouble : at::kFloat,
                         static_cast<Mapping>(mapping),
                         lanes,
                         {},
-                        static_cast<size_t>(inputs), reads_outputs, {Literal::interned("ops/mm_" + name), text}};
+                        static_cast<size_t>(inputs), cost, reads_outputs, {Literal::interned("ops/mm_" + name), text}};
   std::ranges::transform(tensors, std::back_inserter(kernel.tensors), Literal::interned);
   if (!fault.empty()) {
     using Raises = FaultKind::Raises;
@@ -88,7 +90,7 @@ void bind_arguments(Launch& launch, const CompiledKernel& kernel, int64_t lanes,
   if (kernel.fault) {
     launch.may_fault(*kernel.fault);
   }
-  if (!kernel.reads_outputs && tuning().compiled_constant_loads != 0) {
+  if (!kernel.reads_outputs) {
     launch.define("LOADS_ARE_CONSTANT", 1);
   }
   launch.define("LANES", lanes)
@@ -105,7 +107,7 @@ void run_kernel(int64_t handle, at::TensorList tensors, int64_t rows, int64_t le
   bind_arguments(launch, kernel, kernel.lanes, tensors, sizes, numbers);
   launch.index("rows", rows);
   if (kernel.mapping == Mapping::Pointwise) {
-    launch.define("POINTWISE_MAIN", 1).define("PRODUCT", -1).run(rows / kernel.lanes);
+    launch.define("POINTWISE_MAIN", 1).run(rows / kernel.lanes);
     return;
   }
   const int64_t row_lanes = kernel.mapping == Mapping::Columns ? kernel.lanes : 1;
@@ -136,7 +138,10 @@ void run_after_product(int64_t handle, at::TensorList tensors, at::IntArrayRef s
   const CompiledKernel& kernel = compiled_kernel(handle);
   const OperatorScope scope("torch.compile", {.same_device = true}, tensors, left, right, addend);
   at::Tensor result = tensors.at(position);
-  if (is_plain_product(result, left, right, addend) && tuning().compiled_epilogue_terms <= result.numel() * left.size(1)) {
+  const bool allow_bf16x3 = allows_bf16x3(left.scalar_type(), at::Float32Op::MATMUL);
+  const bool on_matrix_units = vector_width(left.scalar_type(), allow_bf16x3) > 4;
+  if (kernel.cost <= (on_matrix_units ? tuning().epilogue_max_cost_beside_mma : tuning().epilogue_max_cost) &&
+      is_plain_product(result, left, right, addend)) {
     const auto bind = [&](Launch& launch) {
       bind_arguments(launch.define("PRODUCT", position), kernel, /*lanes=*/4, tensors, sizes, numbers);
     };
@@ -147,7 +152,7 @@ void run_after_product(int64_t handle, at::TensorList tensors, at::IntArrayRef s
         .epilogue = {.result = View(result).with_rank(3),
                      .addend = addend ? View(*addend).expand(result.sizes()).with_rank(3) : View(),
                      .fused = &code},
-        .allow_bf16x3 = allows_bf16x3(left.scalar_type(), at::Float32Op::MATMUL)};
+        .allow_bf16x3 = allow_bf16x3};
     if (can_fuse(product)) {
       gemm(product);
       return;

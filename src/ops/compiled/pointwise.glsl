@@ -6,6 +6,9 @@
 // it finds those of the input with the number PRODUCT in `products`.
 void take_share(Index first);
 vec4 products;
+#ifndef PRODUCT
+#define PRODUCT -1
+#endif
 #ifdef POINTWISE_MAIN
 void main() {
   Index first = thread_index() * LANES;
@@ -55,6 +58,15 @@ void main() {
   Signed floor_mod(Signed a, Signed b) { return a - b * floor_div(a, b); }
 DECLARE_INDEXING(int, uint)
 DECLARE_INDEXING(int64_t, uint64_t)
+
+// Renumbers [..., height, row] so that threads go down `width` columns before they take the next.
+// Then the loads of a transposed input are coalesced too.
+Index in_patches(Index first, Index row, Index height, const Index width) {
+  if (PRODUCT >= 0) return first;
+  Index within = unsigned_mod(first, row * height), patch_row = unsigned_div(within, width);
+  return first - within + unsigned_mod(patch_row, height) * row +
+         unsigned_div(patch_row, height) * width + unsigned_mod(within, width);
+}
 
 #ifdef MAY_FAULT
 // Once a check has failed, the thread follows no more indices.

@@ -27,11 +27,12 @@ void start_walk(Index first_head, Index heads) {
   fetch_tiles(walk.next);
 }
 
-void take_steps() {
+void finish_walk() {
+  PUBLISH_FIRST_TILES();
   [[dont_unroll]] while (walk.next.column < span.end) {
     Walk now = walk;
     advance();
     skip_hidden_tiles();
-    take_tile(now.next, now.kind != FULL);
+    TAKE_TILE(now.next, now.kind != FULL);
   }
 }

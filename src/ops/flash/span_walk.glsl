@@ -29,10 +29,11 @@ void take_step(bool is_last, const bool edge) {
   Index column = corner.column + (moves ? TILE : 0);
   column = column < span.end ? column : span.first;
   walk.next = Corner(moves ? walk.first_head : corner.head + 1, is_last ? span.end : column);
-  take_tile(corner, edge);
+  TAKE_TILE(corner, edge);
 }
 
-void take_steps() {
+void finish_walk() {
+  PUBLISH_FIRST_TILES();
   Index step = 0;
   if (PLAIN_LOOP != 0) {
     [[dont_unroll]] for (; step < walk.plain_steps; ++step) {

@@ -19,26 +19,21 @@ void change_tiles() {
   barrier();
 }
 
-void take_tile(Corner corner, const bool edge);
+// These are macros since, with two more levels of calls, the kernels take three times as long under
+// NVIDIA's driver 580.
+#ifdef STAGGERED
+#define TAKE_TILE(corner, edge) add_tile(corner, edge); change_tiles()
+#else
+#define TAKE_TILE(corner, edge) fetch_tiles(walk.next); add_tile(corner, edge); change_tiles()
+#endif
+// The rows that are held may have passed through the tiles' memory.
+#define PUBLISH_FIRST_TILES()       \
+  if (READS_OTHER_TILES) barrier(); \
+  change_tiles()
 
-// Each has start_walk(), take_steps(), and `walk.next`.
+// Each has start_walk(), finish_walk(), and `walk.next`.
 #ifdef HAS_blocks
 #include "ops/flash/block_walk.glsl"
 #else
 #include "ops/flash/span_walk.glsl"
 #endif
-
-void take_tile(Corner corner, const bool edge) {
-#ifndef STAGGERED
-  fetch_tiles(walk.next);
-#endif
-  add_tile(corner, edge);
-  change_tiles();
-}
-
-void finish_walk() {
-  // The rows that are held may have passed through the tiles' memory.
-  if (READS_OTHER_TILES) barrier();
-  change_tiles();
-  take_steps();
-}
