@@ -95,13 +95,13 @@ def with_gradient(attend: Callable[[Tensor], Tensor], x: Tensor) -> Callable[[],
 
 
 def uneven_attention(pads: bool, device: str) -> Case:
-    """Half of the padded batch is padding."""
-    lengths = torch.linspace(16, 1024, 32).long().to(device)
-    is_token = torch.arange(1024, device=device) < lengths[:, None]
-    tokens, offsets = noise(32, 1024, 16, 64).bfloat16().to(device), F.pad(lengths.cumsum(0), (1, 0))
+    """Half of the padded batch is padding. PyTorch's Python for jagged tensors bounds short ones."""
+    lengths = torch.linspace(16, SIDE, 16).long().to(device)
+    is_token = torch.arange(SIDE, device=device) < lengths[:, None]
+    tokens, offsets = noise(16, SIDE, 16, 64).bfloat16().to(device), F.pad(lengths.cumsum(0), (1, 0))
 
     def attend(x: Tensor) -> Tensor:
-        x = x if pads else torch.nested.nested_tensor_from_jagged(x, offsets, max_seqlen=1024)
+        x = x if pads else torch.nested.nested_tensor_from_jagged(x, offsets, max_seqlen=SIDE)
         x = x.transpose(1, 2)
         result = F.scaled_dot_product_attention(x, x, x, is_token[:, None, None] if pads else None)
         return result if pads else result.values()

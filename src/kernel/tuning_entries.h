@@ -133,7 +133,10 @@ NUMBER(packed_gemv_steps, 2, 64, 1)
 // The instructions an element that generated code may take as a product's epilogue. The few threads
 // that feed matrix units hide no latency, so a launch of its own soon wins there.
 NUMBER(epilogue_max_cost, 64, 64, 0)
-NUMBER(epilogue_max_cost_beside_mma, 10, 64, 0)
+NUMBER(epilogue_max_cost_beside_mma, 32, 64, 0)
+// The vectors that a thread of a generated reduction takes, along a row and down a column.
+NUMBER(compiled_row_share, 8, 512, 1)
+NUMBER(compiled_column_share, 8, 512, 1)
 
 NUMBER(split_k_min_depth, 256, 256, 1)
 NUMBER(split_k_min_steps, 4, 4, 1)
@@ -196,7 +199,6 @@ NUMBER(attention_few_fma_features, 512, 512, 0)
 // Keys that take more steps are split, until each compute unit has so many workgroups.
 NUMBER(attention_unsplit_steps, 8, 8, 1)
 NUMBER(attention_workgroups_per_unit, 2, 2, 1)
-NUMBER(attention_decoding_unsplit_steps, 8, 8, 1)
 NUMBER(attention_decoding_workgroups_per_unit, 3, 4, 1)
 // Up to so many queries are not tiled. So many of them, in heads that share keys, read those once.
 NUMBER(attention_decoding_queries, 16, 2, 0)

@@ -112,6 +112,7 @@ def test_pointwise_code_is_the_epilogue_of_a_product(rows, depth, dtype, as_gpu)
 def test_transposed_input(shape):
     x = sample(*shape)
     assert_compiles(lambda x, y: y + x.mT.half(), x, x.mT.half().contiguous(), exact=True)
+    assert_compiles(lambda x: (-x, (x * 2).mT.contiguous()), x, exact=True)
 
 
 def test_activations_and_resizing_give_the_bits_of_eager_mode():

@@ -54,7 +54,7 @@ def assert_forward_accurate(function, *arguments):
 )
 @pytest.mark.parametrize("keys", [3, 700])
 def test_decoding(keys, dtype, features, heads, queries, tune):
-    tune(decoding_queries=2, decoding_queries_beside_mma=2, unsplit_steps=2, decoding_unsplit_steps=2)
+    tune(decoding_queries=2, decoding_queries_beside_mma=2, unsplit_steps=2)
     inputs = operands(queries, keys, *features, dtype, heads)
     assert_forward_accurate(attend, *inputs)
     if keys == 3:
@@ -65,7 +65,7 @@ def test_decoding(keys, dtype, features, heads, queries, tune):
 
 @pytest.mark.parametrize(("unsplit_steps", "route"), [(1, ["decode", "merge"]), (99, ["decode"])])
 def test_decoding_with_masks(unsplit_steps, route, tune):
-    tune(decoding_unsplit_steps=unsplit_steps)
+    tune(unsplit_steps=unsplit_steps)
     inputs = operands(1, 300, heads=(4, 2))
     allowed = sample(2, 4, 1, 300, dtype=torch.bool)
     allowed[0, ..., 170:] = allowed[1, ..., :250] = allowed[1, 2] = False

@@ -42,9 +42,9 @@ def _one_by_one(*tensors: Any, **options: Any) -> Tensor:
 
 
 def _attend(query: Any, key: Any, value: Any, enable_gqa: bool, **options: Any) -> Tensor:
-    if key.values().shape[:-1] != value.values().shape[:-1] or key.size(0) != value.size(0):
-        raise RuntimeError("The keys and the values of a jagged batch must have the same lengths")
     rows = [x.values().unsqueeze(0) for x in (query, key, value)]
+    if rows[1].shape[:-1] != rows[2].shape[:-1] or key.offsets().shape != value.offsets().shape:
+        raise RuntimeError("The keys and the values of a jagged batch must have the same lengths")
     fits = query.dim() == 4 and (enable_gqa or query.size(1) == key.size(1))
     if not (fits and shapes.has_kernel(*rows)):
         return _one_by_one(query, key, value, enable_gqa=enable_gqa, **options)

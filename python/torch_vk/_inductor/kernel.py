@@ -28,7 +28,7 @@ _BAD_INDEX = "index {value} is out of bounds for size {limit}"
 _STEPS_ALONG_ROWS, _STEPS_DOWN_COLUMNS = 2, 4
 _COSTLY_CALL = re.compile(r"\b(op_(?!relu|maximum|minimum)|generated_)")
 _COST_OF_CALL, _COST_OF_LOAD = 20, 10
-# Of a transposed input, neighbouring threads read so many rows before they move on.
+# With a transposed tensor, threads go down so many columns at a time.
 _PATCH_WIDTHS = 16, 8, 4, 1
 
 
@@ -74,8 +74,8 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         self.facts = LaneFacts()
         # The tensors that it loads, and whether each element only for the result at its own place.
         self._in_place: dict[str, bool] = {}
-        # The coordinate along which an input is dense, if that is not the innermost.
-        self._transposed: Any = None
+        # The coordinate along which a tensor is dense, if that is not the innermost.
+        self._transposed: dict[str, Any] = {}
         # About as many instructions as it takes for an element.
         self._cost = 0
         # Whether a check has been made of something that is no loaded index.
@@ -179,7 +179,7 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         code = f"{kind}(load_{tensor}_at({offset}))"
         coordinates = self._coordinates_of(index)
         self._in_place[name] = self._in_place.get(name, True) and self._is_own_place(index, dtype)
-        self._transposed = self._transposed or self.lanes.transposed_along(index, coordinates)
+        self._note_transposed(name, index)
         if self._needs_check(index):
             code = f"sound ? {code} : {kind}(0)"
         elif self._has_lanes() and self.lanes.is_vector(index, coordinates) and all(self._branches):
@@ -207,6 +207,7 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             self._row_stores.writeline(DeferredLine(name, line))
             return
         self._pass.stored.add(name)
+        self._note_transposed(name, index)
         if is_plain and self.lanes.is_vector(index, self._coordinates_of(index)):
             vector = self.cse.newvar(dtype=dtype)
             for code, line in (
@@ -266,7 +267,8 @@ class GlslKernel(SIMDKernel[CSEVariable]):
                 code.writeline("Index xindex = find_row();")
                 self._declare(code, self._row_coordinates)
                 code.splice(self._arrays)
-            elif along := self._transposed:
+            elif kept := [x for x in self._transposed if x not in self.removed_buffers]:
+                along = self._transposed[kept[0]]
                 width = next(x for x in _PATCH_WIDTHS if is_multiple(along.divisor, x))
                 extents = ", ".join(map(self.printer.integer, (along.divisor, along.length)))
                 code.writeline(f"first = in_patches(first, {extents}, {width});")
@@ -381,6 +383,10 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             return False
         is_whole = coordinate.length == self.lanes.axis.numel
         return is_whole and self.lanes.counts_up(coordinate) and not self._needs_check(index)
+
+    def _note_transposed(self, name: str, index: sympy.Expr) -> None:
+        if along := self.lanes.transposed_along(index, self._coordinates_of(index)):
+            self._transposed[name] = along
 
     def _reads_outputs(self) -> bool:
         return bool(self.mutations) or not self.store_buffer_names.isdisjoint(self._in_place)

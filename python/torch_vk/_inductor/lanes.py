@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import sympy
+from torch._inductor.dependencies import MemoryDep
 from torch._inductor.loop_body import MemoryUsageType
 from torch._inductor.virtualized import V
 
@@ -92,6 +93,21 @@ def has_strided_rows(nodes: list[Any]) -> bool:
     return dense_bytes[True] > dense_bytes[False]
 
 
+def _has_only_halves(nodes: list[Any], numel: sympy.Expr) -> bool:
+    """Whether the widest elements have 16 bits, among the tensors that are not broadcast."""
+    made = {name for node in nodes for name in node.get_buffer_names()}
+    names = {node.get_name() for node in nodes}
+    passing = {x for x in made if V.graph.scheduler.can_buffer_be_removed_through_fusion(x, names)}
+    sizes = [
+        V.graph.get_dtype(access.name).itemsize
+        for node in nodes
+        for access in node.read_writes.reads_and_writes()
+        if isinstance(access, MemoryDep) and access.name not in passing
+        if V.graph.sizevars.statically_known_equals(access.get_numel(), numel)
+    ]
+    return max(sizes, default=0) == 2
+
+
 def choose_lanes(nodes: list[Any], axes: list[Any], is_strided: bool) -> Lanes:
     if is_strided and is_multiple(axes[0].numel, QUAD):
         return Lanes(axes[0], QUAD)
@@ -101,6 +117,5 @@ def choose_lanes(nodes: list[Any], axes: list[Any], is_strided: bool) -> Lanes:
     # Beside reductions, a node for whole rows has no lanes.
     bodies = [node._body for node in nodes if node.is_reduction() or len(axes) == 1]
     lengths = [axis.numel, *(size for body in bodies for size in [*body.var_ranges.values()][-1:])]
-    has_halves = any(size == 2 for body in bodies for _, size in _loads(body))
-    is_wide = has_halves and not is_strided and all(is_multiple(size, WIDE) for size in lengths)
-    return Lanes(axis, WIDE if is_wide else QUAD)
+    fits = not is_strided and all(is_multiple(size, WIDE) for size in lengths)
+    return Lanes(axis, WIDE if fits and _has_only_halves(nodes, sympy.prod(x.numel for x in axes)) else QUAD)

@@ -36,8 +36,6 @@ _OF_BITS = "nextafter frexp ldexp polygamma"
 _ACTIVATIONS = "gelu", "gelu_backward", "silu"
 _FLOATS = torch.float32, torch.float16, torch.bfloat16
 _WHOLE = {*_INDEXING.split(), *_TUNED.split(), *_OF_BITS.split()}
-# NVIDIA's driver 580 has died compiling one kernel with casts between all dtypes.
-_RARE = {torch.float64, torch.uint8, torch.int8, torch.int16}
 
 
 def _name(operator: OpOverload) -> str:
@@ -168,11 +166,10 @@ def _is_eager(node: torch.fx.Node, operator: OpOverload) -> bool:
     finds_in_all = name in ("argmax", "argmin") and (*node.args, None)[1] is None
     # Rounding to 16 bits at each atomic addition would stall a sum.
     adds_narrowly = name == "scatter_add" and tensors[0].element_size() < 4
-    casts_rarely = name == "convert_element_type" and any(x.dtype in _RARE for x in tensors)
     # Code for the CPU would need a C++ compiler.
     leaves_device = any(x.device.type != "vk" for x in tensors)
     is_whole = _stays_whole(operator) and not _puts_at_one_place(node, name)
-    return is_whole or casts_rarely or finds_in_all or adds_narrowly or leaves_device
+    return is_whole or finds_in_all or adds_narrowly or leaves_device
 
 
 def mark_eager_calls(module: torch.fx.GraphModule) -> None:

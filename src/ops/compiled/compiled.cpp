@@ -112,7 +112,8 @@ void run_kernel(int64_t handle, at::TensorList tensors, int64_t rows, int64_t le
   }
   const int64_t row_lanes = kernel.mapping == Mapping::Columns ? kernel.lanes : 1;
   const int64_t steps = length * row_lanes / kernel.lanes;
-  Teams teams(rows / row_lanes, steps, kernel.mapping != Mapping::Rows);
+  const bool strided = kernel.mapping != Mapping::Rows;
+  Teams teams(rows / row_lanes, steps, strided, strided ? tuning().compiled_column_share : tuning().compiled_row_share, kWorkgroupSize);
   teams.fill_device(steps);
   teams.bind(launch)
       .define("ROW_LANES", row_lanes)

@@ -60,7 +60,7 @@ DECLARE_INDEXING(int, uint)
 DECLARE_INDEXING(int64_t, uint64_t)
 
 // Renumbers [..., height, row] so that threads go down `width` columns before they take the next.
-// Then the loads of a transposed input are coalesced too.
+// Then the accesses of a transposed tensor are coalesced too.
 Index in_patches(Index first, Index row, Index height, const Index width) {
   if (PRODUCT >= 0) return first;
   Index within = unsigned_mod(first, row * height), patch_row = unsigned_div(within, width);

@@ -27,12 +27,11 @@ void start_walk(Index first_head, Index heads) {
   fetch_tiles(walk.next);
 }
 
-void finish_walk() {
-  PUBLISH_FIRST_TILES();
-  [[dont_unroll]] while (walk.next.column < span.end) {
-    Walk now = walk;
-    advance();
-    skip_hidden_tiles();
-    TAKE_TILE(now.next, now.kind != FULL);
+#define FINISH_WALK()                                   \
+  PUBLISH_FIRST_TILES();                                \
+  [[dont_unroll]] while (walk.next.column < span.end) { \
+    Walk now = walk;                                    \
+    advance();                                          \
+    skip_hidden_tiles();                                \
+    TAKE_TILE(now.next, now.kind != FULL);              \
   }
-}

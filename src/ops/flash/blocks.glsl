@@ -35,29 +35,45 @@ int kind_of_tile(Corner corner) {
 
 bool is_seen(Corner corner, ScorePlace at) {
   ScorePlace block = mask_block(at);
-  int kind = TILES_IN_BLOCKS != 0 ? PARTIAL : load_blocks(task.batch, corner.head, block.x, block.y);
+  int kind =
+      TILES_IN_BLOCKS != 0 ? PARTIAL : load_blocks(task.batch, corner.head, block.x, block.y);
   return kind == FULL || (kind == PARTIAL && mask_mod(MOD_ARGUMENTS(corner, at)));
 }
 
 #define own_place(i, f, e) \
   score_place(task.first_row + own_row(i), corner.column + own_column(f) + (e))
 
+// A bit for each of a thread's scores. This is a loop, to keep the kernel small.
+#define MASK_WORDS ((OWN_FOURS + 7) / 8)
+uint hidden[OWN_ROWS][MASK_WORDS];
+
+void find_hidden(Corner corner) {
+  UNROLLED(i, OWN_ROWS) UNROLLED(word, MASK_WORDS) hidden[i][word] = 0;
+  [[dont_unroll]] for (int bit = 0; bit < min(32, 4 * OWN_FOURS); ++bit) {
+    UNROLLED(i, OWN_ROWS) UNROLLED(word, MASK_WORDS) {
+      int f = 8 * word + (bit >> 2), e = bit & 3;
+      bool inside = corner.column + own_column(f) + e < span.end;
+      hidden[i][word] |= uint(!all(bvec2(is_seen(corner, own_place(i, f, e)), inside))) << bit;
+    }
+  }
+}
+
 // The derivative of score_mod() at each score of the last tile.
 Scores slopes;
 
-Scores modified(Scores scores, Corner corner, bool edge) {
-  EACH_FOUR(i, f) UNROLLED(e, 4) {
-    ScorePlace at = own_place(i, f, e);
-    slopes[i][f][e] = score_slope(scores[i][f][e], MOD_ARGUMENTS(corner, at));
-    scores[i][f][e] = score_mod(scores[i][f][e], MOD_ARGUMENTS(corner, at));
+#define MODIFY(scores, corner, edge)                                                     \
+  EACH_FOUR(i, f) UNROLLED(e, 4) {                                                       \
+    ScorePlace at = own_place(i, f, e);                                                  \
+    slopes[i][f][e] = score_slope(scores[i][f][e], MOD_ARGUMENTS(corner, at));           \
+    scores[i][f][e] = score_mod(scores[i][f][e], MOD_ARGUMENTS(corner, at));             \
+  }                                                                                      \
+  if (edge) {                                                                            \
+    find_hidden(corner);                                                                 \
+    EACH_FOUR(i, f) UNROLLED(e, 4) {                                                     \
+      bool is_hidden = (hidden[i][f >> 3] & (1u << (4 * (f & 7) + e))) != 0;             \
+      scores[i][f][e] = mix(scores[i][f][e], T_LOWEST, is_hidden);                       \
+    }                                                                                    \
   }
-  if (!edge) return scores;
-  EACH_FOUR(i, f) UNROLLED(e, 4) {
-    bool seen = is_seen(corner, own_place(i, f, e)), inside = corner.column + own_column(f) + e < span.end;
-    scores[i][f][e] = all(bvec2(seen, inside)) ? scores[i][f][e] : T_LOWEST;
-  }
-  return scores;
-}
 
 // A hidden score has no gradient, whatever the slope there.
 vec4 before_score_mod(vec4 grads, int i, int f) {

@@ -37,7 +37,7 @@ std::tuple<at::Tensor, at::Tensor> decode(const Attention& attention) {
   const int64_t key_heads = key.size(0) * key.size(1);
   const auto step_of = [&](int64_t threads) { return threads / lanes * kKeysPerTeam; };
   const auto must_split = [&](int64_t threads) {
-    return ceil_div(keys, step_of(threads)) > tuning().attention_decoding_unsplit_steps;
+    return ceil_div(keys, step_of(threads)) > tuning().attention_unsplit_steps;
   };
   // A larger workgroup may save the launch that merges chunks.
   int64_t threads = std::max(lanes, tuning().attention_decoding_threads);

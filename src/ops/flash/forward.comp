@@ -80,6 +80,6 @@ void main() {
   clear_sums();
   maxima = same_for_all_rows(T_LOWEST);
   totals = same_for_all_rows(0);
-  finish_walk();
+  FINISH_WALK()
   finish();
 }

@@ -56,7 +56,7 @@ void main() {
   hold(VALUES, ROWS_OF(value, key, task.head, task.first_row, task.keys, args.value_width));
 #endif
   clear_sums();
-  finish_walk();
+  FINISH_WALK()
 #if SUMS_KEYS
   emit(SCORES, TARGET(grad_key, key, 0, args.key_width), same_for_all_rows(args.scale));
 #endif

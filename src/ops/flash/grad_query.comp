@@ -63,6 +63,6 @@ void main() {
   hold(VALUES, upstream);
   find_statistics(upstream);
   clear_sums();
-  finish_walk();
+  FINISH_WALK()
   emit(SCORES, TARGET(grad_query, query, 0, args.key_width), same_for_all_rows(args.scale));
 }

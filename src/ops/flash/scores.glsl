@@ -92,8 +92,8 @@ Scores score_tile(Corner corner, float scale, const bool edge) {
   Scores scores = multiply(SCORES);
   EACH_FOUR(i, f) scores[i][f] *= scale;
 #ifdef HAS_blocks
-  return modified(scores, corner, edge);
-#endif
+  MODIFY(scores, corner, edge)
+#else
   if (!edge) return scores;
   EACH_FOUR(i, f) UNROLLED(e, 4) {
 #ifdef HAS_mask
@@ -107,6 +107,7 @@ Scores score_tile(Corner corner, float scale, const bool edge) {
     bool hidden = HOLDS_KEYS != 0 ? CAUSAL != 0 && ahead < row - start : ahead > last - start;
     scores[i][f][e] = hidden ? T_LOWEST : scores[i][f][e];
   }
+#endif
   return scores;
 }
 

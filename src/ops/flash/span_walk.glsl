@@ -23,22 +23,24 @@ void start_walk(Index first_head, Index heads) {
   fetch_tiles(walk.next);
 }
 
-void take_step(bool is_last, const bool edge) {
+// Gives the corner that it leaves.
+Corner advance(bool is_last) {
   Corner corner = walk.next;
   bool moves = HOLDS_KEYS == 0 || corner.head + 1 == walk.end_head;
   Index column = corner.column + (moves ? TILE : 0);
   column = column < span.end ? column : span.first;
   walk.next = Corner(moves ? walk.first_head : corner.head + 1, is_last ? span.end : column);
-  TAKE_TILE(corner, edge);
+  return corner;
 }
 
-void finish_walk() {
-  PUBLISH_FIRST_TILES();
-  Index step = 0;
-  if (PLAIN_LOOP != 0) {
-    [[dont_unroll]] for (; step < walk.plain_steps; ++step) {
-      take_step(step + 1 == walk.steps, false);
-    }
+#define TAKE_STEPS(end, edge)                        \
+  [[dont_unroll]] for (; step < end; ++step) {       \
+    Corner corner = advance(step + 1 == walk.steps); \
+    TAKE_TILE(corner, edge);                         \
   }
-  [[dont_unroll]] for (; step < walk.steps; ++step) take_step(step + 1 == walk.steps, true);
-}
+
+#define FINISH_WALK()                                      \
+  PUBLISH_FIRST_TILES();                                   \
+  Index step = 0;                                          \
+  if (PLAIN_LOOP != 0) TAKE_STEPS(walk.plain_steps, false) \
+  TAKE_STEPS(walk.steps, true)

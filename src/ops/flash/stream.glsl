@@ -19,8 +19,8 @@ void change_tiles() {
   barrier();
 }
 
-// These are macros since, with two more levels of calls, the kernels take three times as long under
-// NVIDIA's driver 580.
+// The walks are macros, since each further function around a tile's code counts. With two more than
+// these have, the kernels took three times as long under NVIDIA's driver 580.
 #ifdef STAGGERED
 #define TAKE_TILE(corner, edge) add_tile(corner, edge); change_tiles()
 #else
@@ -31,7 +31,7 @@ void change_tiles() {
   if (READS_OTHER_TILES) barrier(); \
   change_tiles()
 
-// Each has start_walk(), finish_walk(), and `walk.next`.
+// Each has start_walk(), FINISH_WALK(), and `walk.next`.
 #ifdef HAS_blocks
 #include "ops/flash/block_walk.glsl"
 #else
