@@ -14,12 +14,14 @@ TOLERANCES = {torch.float16: 4e-3, torch.bfloat16: 3e-2, torch.float32: 1e-4, to
 
 @dataclass(frozen=True)
 class Case:
-    run: Callable[[], torch.Tensor]
+    run: Callable[..., torch.Tensor]
     reference: Callable[[], torch.Tensor] | None = None
     """What `excerpt` of the first result must be, computed on the host."""
     excerpt: Callable[[torch.Tensor], torch.Tensor] = lambda result: result
     tolerance: float | None = None
     """In place of that of the result's dtype."""
+    model: torch.nn.Module | None = None
+    """Of a training step. `run` takes a function to call in its place."""
 
 
 @dataclass(frozen=True)

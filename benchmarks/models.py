@@ -26,16 +26,16 @@ def training(
     model, inputs, labels = model.to(device), inputs.to(device), labels.to(device)
     optimizer = torch.optim.AdamW(model.parameters(), lr=1e-5)
 
-    def step() -> Tensor:
+    def step(forward: Callable[[Tensor], Tensor] = model) -> Tensor:
         optimizer.zero_grad()
         with torch.autocast(inputs.device.type, precision, enabled=precision is not None):
-            loss = F.cross_entropy(model(inputs).flatten(0, -2), labels.flatten())
+            loss = F.cross_entropy(forward(inputs).flatten(0, -2), labels.flatten())
         loss.backward()
         nn.utils.clip_grad_norm_(model.parameters(), 1)
         optimizer.step()
         return loss
 
-    return Case(step)
+    return Case(step, model=model)
 
 
 def perceptron(device: str) -> Case:

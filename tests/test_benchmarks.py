@@ -26,6 +26,13 @@ def test_a_run_becomes_tables_and_a_chart(run_module, monkeypatch, tmp_path):
     assert chart.read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.slow
+def test_replayed_steps_become_a_table(run_module, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    done = run_module("benchmarks.compiled", "vk", "--only", "perceptron")
+    assert "| vk+replay |" in done.stdout and "| perceptron |" in done.stdout, done.stderr
+
+
 def test_a_wrong_result_gets_no_time():
     def wrong(device):
         return Case(lambda: torch.ones(4, device=device), lambda: torch.full([4], 1.01))

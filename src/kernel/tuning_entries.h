@@ -130,13 +130,11 @@ TILE(gemv_max_vectors_beside_mma, 4, 4, 0, 8)
 TILE(packed_gemv_max_vectors, 4, 4, 0, 8)
 NUMBER(packed_gemv_steps, 2, 64, 1)
 
-// The instructions an element that generated code may take as a product's epilogue. The few threads
-// that feed matrix units hide no latency, so a launch of its own soon wins there.
-NUMBER(epilogue_max_cost, 64, 64, 0)
-NUMBER(epilogue_max_cost_beside_mma, 32, 64, 0)
-// The vectors that a thread of a generated reduction takes, along a row and down a column.
-NUMBER(compiled_row_share, 8, 512, 1)
-NUMBER(compiled_column_share, 8, 512, 1)
+// The instructions an element that generated code may take as a product's epilogue. A product has
+// too few threads to hide the latency of more.
+NUMBER(epilogue_max_cost, 48, 48, 0)
+// The vectors that a thread of a generated reduction takes along a row.
+NUMBER(compiled_row_share, 4, 512, 1)
 
 NUMBER(split_k_min_depth, 256, 256, 1)
 NUMBER(split_k_min_steps, 4, 4, 1)

@@ -100,7 +100,6 @@ def test_pointwise_code_is_the_epilogue_of_a_product(rows, depth, dtype, as_gpu)
         joined = x @ weight.T.flip(1)
         return *first, joined.cos(), torch.cat([joined, x.flip(0) @ weight.T])
 
-    as_gpu(epilogue_max_cost_beside_mma=64)
     shapes = (rows, depth), (72, depth), (72,), (rows, 72)
     arguments = [sample(*shape).round().clamp(-1, 1).to(dtype) for shape in shapes]
     compiled = assert_compiles(function, *arguments)

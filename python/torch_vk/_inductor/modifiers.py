@@ -1,6 +1,7 @@
 """Flex attention's score_mod and mask_mod, which are graphs of single numbers, as GLSL functions."""
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -70,12 +71,16 @@ class Modifiers:
         self.numbers: list[Any] = []
         self._includes = OrderedSet(["ops/compiled/pointwise.glsl"])
         self._lines: list[str] = []
+        self._of_scores = {"score"}
         self.facts = LaneFacts()
 
     def code(self) -> list[str]:
         return [*header_lines(self._includes), *self._lines]
 
     def add_score_mod(self, graph: GraphModule, captured: Sequence[Any]) -> None:
+        score = graph.graph.find_nodes(op="placeholder")[0]
+        if torch.utils._pytree.tree_leaves(graph.graph.output_node().args)[0] is score:
+            self._lines.append("#define KEEPS_SCORES")
         self._define("score_mod", graph, self._capture(captured), torch.float32)
 
     def add_score_slope(self, joint_graph: GraphModule | None, captured: Sequence[Any]) -> None:
@@ -97,6 +102,11 @@ class Modifiers:
 
     def emit(self, code: str, dtype: torch.dtype) -> CSEVariable:
         name = f"tmp{len(self._lines)}"
+        words = set(re.findall(r"\w+", code))
+        if dtype.is_floating_point and not words.isdisjoint(self._of_scores):
+            # A score is not exact anyway, and a correctly rounded quotient costs more than it does.
+            self._of_scores.add(name)
+            code = code.replace("op_div(", "real_div(")
         self._lines.append(f"  {type_of(self.computable(dtype))} {name} = {code};")
         return CSEVariable(name, ValueRanges.unknown(), dtype)
 

@@ -113,7 +113,7 @@ void run_kernel(int64_t handle, at::TensorList tensors, int64_t rows, int64_t le
   const int64_t row_lanes = kernel.mapping == Mapping::Columns ? kernel.lanes : 1;
   const int64_t steps = length * row_lanes / kernel.lanes;
   const bool strided = kernel.mapping != Mapping::Rows;
-  Teams teams(rows / row_lanes, steps, strided, strided ? tuning().compiled_column_share : tuning().compiled_row_share, kWorkgroupSize);
+  Teams teams(rows / row_lanes, steps, strided, strided ? tuning().team_elements_per_thread : tuning().compiled_row_share, kWorkgroupSize);
   teams.fill_device(steps);
   teams.bind(launch)
       .define("ROW_LANES", row_lanes)
@@ -139,9 +139,7 @@ void run_after_product(int64_t handle, at::TensorList tensors, at::IntArrayRef s
   const CompiledKernel& kernel = compiled_kernel(handle);
   const OperatorScope scope("torch.compile", {.same_device = true}, tensors, left, right, addend);
   at::Tensor result = tensors.at(position);
-  const bool allow_bf16x3 = allows_bf16x3(left.scalar_type(), at::Float32Op::MATMUL);
-  const bool on_matrix_units = vector_width(left.scalar_type(), allow_bf16x3) > 4;
-  if (kernel.cost <= (on_matrix_units ? tuning().epilogue_max_cost_beside_mma : tuning().epilogue_max_cost) &&
+  if (kernel.cost <= tuning().epilogue_max_cost &&
       is_plain_product(result, left, right, addend)) {
     const auto bind = [&](Launch& launch) {
       bind_arguments(launch.define("PRODUCT", position), kernel, /*lanes=*/4, tensors, sizes, numbers);
@@ -153,7 +151,7 @@ void run_after_product(int64_t handle, at::TensorList tensors, at::IntArrayRef s
         .epilogue = {.result = View(result).with_rank(3),
                      .addend = addend ? View(*addend).expand(result.sizes()).with_rank(3) : View(),
                      .fused = &code},
-        .allow_bf16x3 = allow_bf16x3};
+        .allow_bf16x3 = allows_bf16x3(left.scalar_type(), at::Float32Op::MATMUL)};
     if (can_fuse(product)) {
       gemm(product);
       return;

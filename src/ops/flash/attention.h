@@ -2,6 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <algorithm>
 #include <array>
 #include <optional>
 #include <string>
@@ -22,6 +23,9 @@ struct Flex {
   std::vector<int64_t> numbers;
   at::Tensor blocks;  ///< the kind of each: [batch or 1, head or 1, of queries, of keys]
   std::array<int64_t, 2> block_size;
+
+  /// Whether it only masks.
+  bool keeps_scores() const { return std::ranges::count(code, "#define KEEPS_SCORES") > 0; }
 };
 
 /// One call, already checked. Tensors are [batch, head, position, feature], and none is empty.

@@ -77,5 +77,9 @@ Scores slopes;
 
 // A hidden score has no gradient, whatever the slope there.
 vec4 before_score_mod(vec4 grads, int i, int f) {
+#ifdef KEEPS_SCORES
+  return grads;
+#else
   return mix(grads * slopes[i][f], vec4(0), equal(grads, vec4(0)));
+#endif
 }

@@ -196,7 +196,7 @@ std::tuple<at::Tensor, at::Tensor> attend(const Attention& attention) {
   const int64_t chunks = count_chunks(attention, Pass::Forward, tiling);
   const Outputs outputs(operands, chunks);
   const bool defers_scale =
-      !attention.mask.defined() && !attention.flex && static_cast<float>(attention.scale) > 1e-30F;
+      !attention.mask.defined() && (!attention.flex || attention.flex->keeps_scores()) && static_cast<float>(attention.scale) > 1e-30F;
   Launch launch(source_for(attention, "ops/flash/forward.comp"), attention.query.scalar_type());
   outputs.bind(launch.define("DEFERS_SCALE", static_cast<int64_t>(defers_scale)));
   run_tiles(launch, operands, Pass::Forward, tiling, find_spans(operands.mask(), /*by_keys=*/false),

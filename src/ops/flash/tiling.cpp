@@ -35,6 +35,9 @@ bool is_brief(const Attention& attention, Pass pass) {
   return attention.score_shape()[holds_keys(pass) ? 2 : 3] <= tuning().attention_brief_length;
 }
 
+/// What block_walk.glsl shares.
+constexpr int64_t kWalkBytes = 32;
+
 bool fits_shared_memory(int64_t bytes) {
   return bytes <= current_device().capabilities().shared_memory_bytes;
 }
@@ -104,7 +107,7 @@ class CooperativeTiling {
     const int64_t strips = subgroups_ * side_ * (side_ / 2 + 2) * 16;
     const int64_t staging = layout_.sum_elements ? 0 : subgroups_ * side_ * (side_ / 4 + 2) * 24;
     const int64_t lines = tiling_.stages * tiling_.tile;
-    return std::max(lines * line, strips) + staging + lines * 8;
+    return std::max(lines * line, strips) + staging + lines * 8 + kWalkBytes;
   }
 
   /// A thread's words of held rows, sums, scores and the next tiles.
@@ -137,7 +140,7 @@ Tiling fma_tiling(const Attention& attention, Pass pass) {
   tiling.tile = is_brief(attention, pass) ? kSmallest : tuning().attention_fma_tile;
   // At most: the weights, a slice of the streamed rows, and what the lanes of a row combine.
   const int64_t slice = std::max({tiling.key_sum, tiling.value_sum, int64_t{128}}) * 16;
-  if (!fits_shared_memory((tiling.rows * (tiling.tile + 2 * kLanes) + slice) * 4)) {
+  if (!fits_shared_memory((tiling.rows * (tiling.tile + 2 * kLanes) + slice) * 4 + kWalkBytes)) {
     tiling.tile = kSmallest;
   }
   tiling.workgroup_size = tiling.rows / tiling.own_rows * kLanes;
