@@ -1,5 +1,7 @@
 """Compiled flex attention against PyTorch's dense formulas, which eager mode runs."""
 
+from functools import partial
+
 import pytest
 import torch
 import torch.nn.functional as F
@@ -59,6 +61,16 @@ def test_captured_tensors_and_blocks_with_gaps(dtype, block):
 
     arguments = operands(141, 150, dtype, batches=1)
     assert is_fused(assert_compiles(function, *arguments, grad=True), *arguments)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
+def test_runs_of_full_blocks_with_and_without_a_hole(dtype):
+    def is_seen(batch, head, query, key):
+        return (query >= key + 64) & ((key // 64 != 1) | (head == 1) | (batch == 0))
+
+    mask = create_block_mask(is_seen, 2, 4, 330, 330, device="vk", BLOCK_SIZE=64)
+    attend = partial(flex_attention, block_mask=mask, enable_gqa=True)
+    assert_compiles(lambda *tensors: attend(*tensors), *operands(330, 330, dtype), grad=True)
 
 
 def test_hidden_blocks_are_not_read():
