@@ -74,7 +74,9 @@ def replayed_decoding(bits: int, device: str) -> Case:
         for (project, merge, up, down), cache in zip(layers, caches, strict=True):
             heads = project(F.rms_norm(x, [2048])).view(1, 48, 1, 64)
             cache[..., -1:, :] = heads[:, 32:].view(2, 1, 8, 1, 64)
-            seen = F.scaled_dot_product_attention(heads[:, :32], *cache, enable_gqa=True)
+            seen = F.scaled_dot_product_attention(
+                heads[:, :32], cache[0], cache[1], enable_gqa=True
+            )
             x = x + merge(seen.reshape(1, 2048))
             gate, value = up(F.rms_norm(x, [2048])).chunk(2, 1)
             x = x + down(F.silu(gate) * value)
@@ -86,7 +88,7 @@ def replayed_decoding(bits: int, device: str) -> Case:
     with module.graph(graph):
         result = step(token)
     # `step` keeps the weights alive.
-    return Case(lambda step=step: graph.replay() or result)  # type: ignore[misc]
+    return Case(lambda step=step: graph.replay() or result)
 
 
 def with_gradient(attend: Callable[[Tensor], Tensor], x: Tensor) -> Callable[[], Tensor]:
@@ -95,10 +97,13 @@ def with_gradient(attend: Callable[[Tensor], Tensor], x: Tensor) -> Callable[[],
 
 
 def uneven_attention(pads: bool, device: str) -> Case:
-    """Half of the padded batch is padding. PyTorch's Python for jagged tensors bounds short ones."""
+    """Half of the padded batch is padding. PyTorch's Python would bound short jagged ones."""
     lengths = torch.linspace(16, SIDE, 16).long().to(device)
     is_token = torch.arange(SIDE, device=device) < lengths[:, None]
-    tokens, offsets = noise(16, SIDE, 16, 64).bfloat16().to(device), F.pad(lengths.cumsum(0), (1, 0))
+    tokens, offsets = (
+        noise(16, SIDE, 16, 64).bfloat16().to(device),
+        F.pad(lengths.cumsum(0), (1, 0)),
+    )
 
     def attend(x: Tensor) -> Tensor:
         x = x if pads else torch.nested.nested_tensor_from_jagged(x, offsets, max_seqlen=SIDE)
@@ -113,7 +118,9 @@ def causal(is_flex: bool, device: str) -> Case:
     mask = create_block_mask(lambda b, h, i, j: i >= j, None, None, SIDE, SIDE, device=device)
     flex = partial(torch.compile(flex_attention), block_mask=mask)
     attend = flex if is_flex else partial(F.scaled_dot_product_attention, is_causal=True)
-    return Case(with_gradient(lambda x: attend(x, x, x), noise(4, 16, SIDE, 64).bfloat16().to(device)))
+    return Case(
+        with_gradient(lambda x: attend(x, x, x), noise(4, 16, SIDE, 64).bfloat16().to(device))
+    )
 
 
 LAYOUTS: dict[str, Callable[[str], Case]] = {

@@ -16,8 +16,18 @@ from benchmarks.case import Measurement
 from benchmarks.sweep import results
 
 ROOT = Path(__file__).resolve().parent.parent
-TITLES = {"light": "Light model", "heavy": "Heavy model", "operators": "Operator", "layouts": "Layout"}
-COLOURS = {"light": "tab:green", "heavy": "tab:blue", "operators": "tab:gray", "layouts": "tab:olive"}
+TITLES = {
+    "light": "Light model",
+    "heavy": "Heavy model",
+    "operators": "Operator",
+    "layouts": "Layout",
+}
+COLOURS = {
+    "light": "tab:green",
+    "heavy": "tab:blue",
+    "operators": "tab:gray",
+    "layouts": "tab:olive",
+}
 GENERATED = re.compile(r"(?<=<!-- benchmarks.report -->\n).*(?=<!-- end -->)", re.DOTALL)
 
 

@@ -119,7 +119,7 @@ class Catalog:
         ]
 
     def hidden_by_composites(self, ours: list[Operator | Unwrapped]) -> Iterator[Unwrapped]:
-        """Where a layout needs the CPU's own kernel, a composite one for dense tensors would run."""
+        """Where a layout needs the CPU's own kernel, the composite for dense tensors would run."""
         listed = {(operator.function.func.name, key) for operator in ours for key in operator.keys}
         for key, kernels in self._layouts.items():
             for function in filter(kernels.has_kernel, self._functions.values()):

@@ -32,7 +32,11 @@ def scratch_bytes(mesa: Path, program: Path, gpu: str, spirv: bytes) -> int | st
     result = subprocess.run(
         [mesa / "run", "--preload", library, program],
         input=spirv,
-        env={"VK_DRIVER_FILES": str(manifest), "AMDGPU_GPU_ID": name, "MESA_SHADER_CACHE_DISABLE": "1"},
+        env={
+            "VK_DRIVER_FILES": str(manifest),
+            "AMDGPU_GPU_ID": name,
+            "MESA_SHADER_CACHE_DISABLE": "1",
+        },
         capture_output=True,
     )
     if result.returncode != 0:
@@ -54,7 +58,9 @@ def main() -> int:
     for gpu in GPUS:
         own = [code for code in kernels if "Apple" not in gpu or not find_foreign_instruction(code)]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            outcomes = list(pool.map(partial(scratch_bytes, options.mesa, options.program, gpu), own))
+            outcomes = list(
+                pool.map(partial(scratch_bytes, options.mesa, options.program, gpu), own)
+            )
         by_file = defaultdict(list)
         for code, outcome in zip(own, outcomes, strict=True):
             if isinstance(outcome, str):

@@ -38,7 +38,9 @@ def comparing() -> Iterator[None]:
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m torch_vk")
     commands = parser.add_subparsers(dest="command", required=True)
-    doctor = commands.add_parser("doctor", help="describe the devices, and test them against the CPU")
+    doctor = commands.add_parser(
+        "doctor", help="describe the devices, and test them against the CPU"
+    )
     doctor.add_argument(
         "--report",
         nargs="?",
@@ -62,7 +64,9 @@ def main() -> int:
 
     if options.command == "doctor":
         try:
-            return int(not (_doctor.write_report(options.report) if options.report else _doctor.examine()))
+            return int(
+                not (_doctor.write_report(options.report) if options.report else _doctor.examine())
+            )
         except OSError as error:
             doctor.error(str(error))
     if options.command == "tune":

@@ -43,7 +43,7 @@ def _let_signals_interrupt_waits() -> None:
 
 def _let_control_flow_pass_autocast() -> None:
     """Operators that take functions, such as torch.cond, know a fixed list of autocast keys."""
-    key = torch._C.DispatchKey.AutocastPrivateUse1
+    key = torch._C.DispatchKey.AutocastPrivateUse1  # type: ignore[attr-defined]
     torch._ops._HIGHER_ORDER_OP_DEFAULT_FALLTHROUGH_DISPATCH_KEYS.append(key)
     for operator in torch._ops._higher_order_ops.values():
         operator.fallthrough(key)

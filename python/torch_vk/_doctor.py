@@ -1,4 +1,4 @@
-"""``python -m torch_vk doctor``: what to paste into a bug, or with ``--report`` to attach to one."""
+"""``python -m torch_vk doctor``: what to paste into a bug, or with ``--report`` to attach."""
 
 import contextlib
 import dataclasses
@@ -21,7 +21,9 @@ from torch_vk._library import native
 
 _SAMPLE_SECONDS = 60
 # An absolute one, to the end of its word or its quotes.
-_PATH = re.compile(r"""(?<=["'])(?:[A-Za-z]:)?[/\\][^"'\n]*|(?<![\w.])(?:[A-Za-z]:|~)?[/\\][^\s"']+""")
+_PATH = re.compile(
+    r"""(?<=["'])(?:[A-Za-z]:)?[/\\][^"'\n]*|(?<![\w.])(?:[A-Za-z]:|~)?[/\\][^\s"']+"""
+)
 
 
 def _version() -> str:
@@ -113,7 +115,7 @@ class _Anonymous(io.TextIOBase):
 
 
 def write_report(path: Path) -> bool:
-    with path.open("w", encoding="utf-8") as file, contextlib.redirect_stdout(_Anonymous(file)):  # type: ignore[type-var]
+    with path.open("w", encoding="utf-8") as file, contextlib.redirect_stdout(_Anonymous(file)):
         passed = examine(thoroughly=True)
     print(f"Attach {path} to your issue.")
     return passed

@@ -20,7 +20,7 @@ def load(folder: Path) -> None:
     if built_for != running:
         raise ImportError(
             f"This torch-vk was built for PyTorch {built_for}, but PyTorch {running} is installed. "
-            f"Install PyTorch {built_for}, or build torch-vk for {running} with 'pip install SOURCE'."
+            f"Install PyTorch {built_for}, or build torch-vk again with 'pip install SOURCE'."
         )
     torch.ops.load_library(str(folder / "libtorch_vk.so"))
 

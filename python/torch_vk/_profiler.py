@@ -85,4 +85,7 @@ def use_device_clock() -> None:
 
     profile.__init__ = with_clock  # type: ignore[method-assign]
     # With CUDA's among them, PyTorch would trace that device alone.
-    torch.autograd._supported_activities = lambda: {ProfilerActivity.CPU, ProfilerActivity.PrivateUse1}
+    torch.autograd._supported_activities = lambda: {
+        ProfilerActivity.CPU,
+        ProfilerActivity.PrivateUse1,
+    }

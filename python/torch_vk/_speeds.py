@@ -25,8 +25,16 @@ CASES: dict[str, tuple[Callable[[Tensor], Tensor], tuple[int, ...], torch.dtype]
     "product, float32": (lambda x: x @ x, (1024, 1024), torch.float32),
     "product, float16": (lambda x: x @ x.T, (1024, 1024), torch.float16),
     "product of one row": (lambda x: x[:1] @ x.T, (4096, 4096), torch.float16),
-    "convolution": (lambda x: F.conv2d(x, x[0, :, :3, :3].expand(64, -1, -1, -1)), (8, 64, 56, 56), torch.float32),
-    "attention": (lambda x: F.scaled_dot_product_attention(x, x, x), (1, 8, 1024, 64), torch.float32),
+    "convolution": (
+        lambda x: F.conv2d(x, x[0, :, :3, :3].expand(64, -1, -1, -1)),
+        (8, 64, 56, 56),
+        torch.float32,
+    ),
+    "attention": (
+        lambda x: F.scaled_dot_product_attention(x, x, x),
+        (1, 8, 1024, 64),
+        torch.float32,
+    ),
 }
 
 

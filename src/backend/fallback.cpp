@@ -90,7 +90,7 @@ class CpuCall {
       }
     }
     return doubles && !gpu::capabilities(device().index()).has_float64() ? FallbackReason::NoFloat64
-                                                                   : FallbackReason::NoKernel;
+                                                                         : FallbackReason::NoKernel;
   }
 
   void inspect_arguments() {

@@ -80,7 +80,8 @@ const at::Tensor& HostMirror::copy_of(const at::Tensor& tensor) {
 
 const at::Tensor& HostMirror::output_for(const at::Tensor& tensor) {
   const at::Tensor& copy = copy_of(tensor);
-  if (!is_plain(copy) || copy.is_contiguous() || at::has_internal_overlap(copy) == at::MemOverlap::Yes ||
+  if (!is_plain(copy) || copy.is_contiguous() ||
+      at::has_internal_overlap(copy) == at::MemOverlap::Yes ||
       spans_.at(tensor.storage().unsafeGetStorageImpl()).tensors > 1) {
     return copy;
   }

@@ -97,8 +97,11 @@ void OperatorScope::enter() {
   needs_cpu_ |= gate_.atomic && at::globalContext().deterministicAlgorithms();
 
   current_index() = index;
-  const bool emulates = !capabilities.has_float64() && c10::toRealValueType(first_dtype_) == at::kDouble;
-  needs_cpu_ |= emulates && (gate_.atomic || estimated_terms() > static_cast<double>(tuning().soft_float64_max_terms));
+  const bool emulates =
+      !capabilities.has_float64() && c10::toRealValueType(first_dtype_) == at::kDouble;
+  needs_cpu_ |=
+      emulates &&
+      (gate_.atomic || estimated_terms() > static_cast<double>(tuning().soft_float64_max_terms));
   const char*& running = outermost_operator();
   outermost_ = running == nullptr;
   if (outermost_) {

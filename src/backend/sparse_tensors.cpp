@@ -44,15 +44,17 @@ void check_indices_in_range(const at::Tensor& sparse) {
   const int64_t axis = at::sparse_csr::isCompressedRow(sparse.layout()) ? 1 : 0;
   const bool has_blocks = sparse.layout() == at::kSparseBsr || sparse.layout() == at::kSparseBsc;
   const auto lines = [&](int64_t dim) {
-    return sparse.size(batches + dim) / (has_blocks ? at::sparse_csr::getBlockSize(sparse)[dim] : 1);
+    return sparse.size(batches + dim) /
+           (has_blocks ? at::sparse_csr::getBlockSize(sparse)[dim] : 1);
   };
   check_below(plain, lines(axis));
   check_below(compressed, plain.size(-1) + 1);
-  TORCH_CHECK(compressed.size(-1) == lines(1 - axis) + 1 &&
-                  sparse.values().size(batches) == plain.size(-1),
-              "the indices of a compressed tensor do not fit its shape ", sparse.sizes());
-  TORCH_CHECK(!compressed.select(-1, 0).any().item<bool>() && compressed.diff().ge(0).all().item<bool>(),
-              "compressed indices must rise from 0");
+  TORCH_CHECK(
+      compressed.size(-1) == lines(1 - axis) + 1 && sparse.values().size(batches) == plain.size(-1),
+      "the indices of a compressed tensor do not fit its shape ", sparse.sizes());
+  TORCH_CHECK(
+      !compressed.select(-1, 0).any().item<bool>() && compressed.diff().ge(0).all().item<bool>(),
+      "compressed indices must rise from 0");
 }
 
 }  // namespace torch_vk

@@ -34,7 +34,9 @@ Real rounded_sqrt(Real x) { return math_sqrt(x); }
 bool is_normal(float x) { return abs(x) >= uintBitsToFloat(0x00800000u) && abs(x) < T_INFINITY; }
 
 // x * 2^shift - y * z. The terms wrap, which in Metal only unsigned ones may.
-int remainder_of(int x, int shift, int y, int z) { return int((uint(x) << shift) - uint(y) * uint(z)); }
+int remainder_of(int x, int shift, int y, int z) {
+  return int((uint(x) << shift) - uint(y) * uint(z));
+}
 
 // Both correct the driver's estimate by its remainder, which is small enough for 32 bits.
 float rounded_div(float x, float y) {

@@ -19,7 +19,9 @@ int64_t soft_rank(F64 x) { return x >= F64_SIGN ? -int64_t(soft_abs(x)) : int64_
 bool soft_ordered(F64 x, F64 y) { return max(soft_abs(x), soft_abs(y)) <= F64_INFINITY; }
 bool soft_less(F64 x, F64 y) { return all(bvec2(soft_ordered(x, y), soft_rank(x) < soft_rank(y))); }
 bool soft_equal(F64 x, F64 y) { return all(bvec2(!soft_isnan(x), soft_rank(x) == soft_rank(y))); }
-bool soft_at_most(F64 x, F64 y) { return all(bvec2(soft_ordered(x, y), soft_rank(x) <= soft_rank(y))); }
+bool soft_at_most(F64 x, F64 y) {
+  return all(bvec2(soft_ordered(x, y), soft_rank(x) <= soft_rank(y)));
+}
 bool soft_greater(F64 x, F64 y) { return soft_less(y, x); }
 bool soft_at_least(F64 x, F64 y) { return soft_at_most(y, x); }
 bool soft_unequal(F64 x, F64 y) { return !soft_equal(x, y); }
@@ -48,7 +50,8 @@ uint64_t soft_pack(F64 bits, const int exponent) {
   int top = max(soft_top_bit(bits), 0), field = exponent + top + 1023;
   uint64_t full = soft_shift_down(bits << 62 - top, max(1 - field, 0));
   // The leading one, and any carry of the rounding, add to the field.
-  uint64_t size = (uint64_t(clamp(field, 1, 0x7ff) - 1) << 52) + (full + 0x1ff + (full >> 10 & 1) >> 10);
+  uint64_t size =
+      (uint64_t(clamp(field, 1, 0x7ff) - 1) << 52) + (full + 0x1ff + (full >> 10 & 1) >> 10);
   return bits == 0 ? 0 : min(size, F64_INFINITY);
 }
 
@@ -57,7 +60,8 @@ uint64_t soft_add(F64 x, F64 y) {
   uint64_t large = swaps ? y : x, small = swaps ? x : y;
   ivec2 fields = ivec2(large >> 52, small >> 52) & 0x7ff, places = max(fields, 1);
   uint64_t a = soft_abs(large) - (uint64_t(places.x - 1) << 52) << 9;
-  uint64_t b = soft_shift_down(soft_abs(small) - (uint64_t(places.y - 1) << 52) << 9, places.x - places.y);
+  uint64_t b =
+      soft_shift_down(soft_abs(small) - (uint64_t(places.y - 1) << 52) << 9, places.x - places.y);
   uint64_t sum = large & F64_SIGN | soft_pack(subtracts ? a - b : a + b, places.x - 1084);
   bool cancels = (x ^ y) == F64_SIGN;
   if (fields.x == 0x7ff) return cancels ? F64_NAN : large;
@@ -82,7 +86,9 @@ uint64_t soft_multiply(F64 x, F64 y) {
 // Each step takes 19 bits from a float's estimate. What is left is small, so wrapping does no harm.
 uint64_t soft_divide(F64 x, F64 y) {
   uint64_t above = soft_abs(x), below = soft_abs(y), sign_bit = (x ^ y) & F64_SIGN;
-  if (!soft_ordered(x, y) || (above == below && (above == 0 || above == F64_INFINITY))) return F64_NAN;
+  if (!soft_ordered(x, y) || (above == below && (above == 0 || above == F64_INFINITY))) {
+    return F64_NAN;
+  }
   if (above == F64_INFINITY || below == 0) return sign_bit | F64_INFINITY;
   if (above == 0 || below == F64_INFINITY) return sign_bit;
   int first, second;
@@ -188,11 +194,12 @@ float soft_to_float(F64 x) {
   int field = (int(x >> 52) & 0x7ff) - 1023 + 127;
   uint full = uint(soft_shift_down(x & F64_UNIT - 1 | F64_UNIT, 27 + max(1 - field, 0)));
   uint size = (uint(clamp(field, 1, 0xff) - 1) << 23) + (full + 1 + (full >> 2 & 1u) >> 2);
-  return uintBitsToFloat(uint(x >> 63) << 31 | (soft_isnan(x) ? 0x7fc00000u : min(size, 0x7f800000u)));
+  return uintBitsToFloat(uint(x >> 63) << 31 |
+                         (soft_isnan(x) ? 0x7fc00000u : min(size, 0x7f800000u)));
 }
 
 #if SOFT_FLOAT64
-// The compiler drops what nothing calls. This call is taken out again, and then the unused functions.
+// The compiler drops what nothing calls. This call is taken out again, and then what is unused.
 bool soft_keep() {
   uint64_t x = 0;
   x = soft_inversesqrt(x) + soft_fma(x, x, x) + soft_clamp(x, x, x) + soft_sign(x) + soft_ceil(x) +

@@ -30,7 +30,9 @@ int64_t shuffle_xor(int64_t value, uint mask) { return int64_t(shuffle_xor(uint6
 double shuffle_xor(double value, uint mask) {
   return uint64BitsToDouble(shuffle_xor(doubleBitsToUint64(value), mask));
 }
-dvec2 shuffle_xor(dvec2 p, uint mask) { return dvec2(shuffle_xor(p.x, mask), shuffle_xor(p.y, mask)); }
+dvec2 shuffle_xor(dvec2 p, uint mask) {
+  return dvec2(shuffle_xor(p.x, mask), shuffle_xor(p.y, mask));
+}
 #else
 DECLARE_SHUFFLE(double)
 DECLARE_SHUFFLE(dvec2)

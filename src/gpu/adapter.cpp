@@ -156,8 +156,8 @@ void Adapter::read_arithmetic() {
   const auto controls = properties<vk::PhysicalDeviceVulkan12Properties>();
   if (physical_.getFeatures().shaderFloat64 && v12.shaderBufferInt64Atomics) {
     // Vulkan asks only for a float's precision, and Mesa multiplies by the reciprocal.
-    const bool divides = driver_ == vk::DriverId::eNvidiaProprietary ||
-                         driver_ == vk::DriverId::eMesaLlvmpipe;
+    const bool divides =
+        driver_ == vk::DriverId::eNvidiaProprietary || driver_ == vk::DriverId::eMesaLlvmpipe;
     capabilities_.soft_float64 = divides ? SoftFloat64::None : SoftFloat64::DivisionAndRoot;
   }
   capabilities_.float16_arithmetic = v12.shaderFloat16;
@@ -165,7 +165,8 @@ void Adapter::read_arithmetic() {
       offers(vk::EXTShaderAtomicFloatExtensionName) &&
       features<vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT>().shaderBufferFloat32AtomicAdd;
   capabilities_.float32_preserves_nan = controls.shaderSignedZeroInfNanPreserveFloat32;
-  capabilities_.float64_preserves_nan = capabilities_.has_float64() && controls.shaderSignedZeroInfNanPreserveFloat64;
+  capabilities_.float64_preserves_nan =
+      capabilities_.has_float64() && controls.shaderSignedZeroInfNanPreserveFloat64;
   const bool is_independent =
       controls.roundingModeIndependence == vk::ShaderFloatControlsIndependence::eAll;
   // These two keep subnormals of 16 bits unasked.
@@ -180,7 +181,7 @@ void Adapter::read_arithmetic() {
 
 void Adapter::read_matrix_units() {
   if (basics_.apiVersion < vk::ApiVersion13 || !offers(vk::KHRCooperativeMatrixExtensionName) ||
-      !has_trusted_matrix_units(driver_) ||
+      !has_trusted_matrix_units(properties<vk::PhysicalDeviceVulkan12Properties>().driverID) ||
       !features<vk::PhysicalDeviceCooperativeMatrixFeaturesKHR>().cooperativeMatrix ||
       !capabilities_.float16_arithmetic || !capabilities_.full_subgroups) {
     return;

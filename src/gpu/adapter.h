@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -65,12 +66,13 @@ class Adapter {
   std::string defect_;
   uint32_t queue_family_ = 0;
   std::vector<Heap> heaps_;
-  vk::DriverId driver_{};
+  std::optional<vk::DriverId> driver_;
   bool runs_dispatches_in_turn_ = false;
 };
 
 /// The devices to use, real GPUs first, honouring TORCH_VK_VISIBLE_DEVICES.
-/// Throws an Error that gives the reasons when there is none, and otherwise adds them to `rejected`.
+/// Throws an Error that gives the reasons when there is none, and otherwise adds them to
+/// `rejected`.
 std::vector<Adapter> choose_adapters(vk::Instance instance, std::string& rejected);
 
 }  // namespace torch_vk::gpu

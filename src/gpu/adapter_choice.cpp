@@ -40,7 +40,7 @@ std::vector<Adapter> usable_adapters(vk::Instance instance, std::string& defects
   std::ranges::stable_sort(usable, {}, [](const Adapter& adapter) {
     const Capabilities& device = adapter.capabilities();
     return std::tuple(device.software, device.unified_memory, !device.float32_preserves_nan,
- !adapter.is_moltenvk());
+                      !adapter.is_moltenvk());
   });
   std::set<std::array<uint8_t, vk::UuidSize>> seen;
   std::erase_if(usable,

@@ -14,14 +14,16 @@ vk::MemoryPropertyFlags required_properties(const Context& context, BufferUse us
   return context.adapter.capabilities().maps_tensors ? kSharedMemory : vk::MemoryPropertyFlags();
 }
 
-uint32_t choose_memory_type(const Context& context, uint32_t allowed_types, BufferUse use, std::optional<uint32_t> heap) {
+uint32_t choose_memory_type(const Context& context, uint32_t allowed_types, BufferUse use,
+                            std::optional<uint32_t> heap) {
   const vk::MemoryPropertyFlags required = required_properties(context, use);
   const bool read_by_kernels = use == BufferUse::Tensors || use == BufferUse::Arguments;
   const auto preferred = read_by_kernels ? Property::eDeviceLocal : Property::eHostCached;
   const auto memory = context.adapter.physical().getMemoryProperties();
   for (const vk::MemoryPropertyFlags wanted : {required | preferred, required}) {
     for (uint32_t type = 0; type < memory.memoryTypeCount; ++type) {
-      if ((allowed_types >> type & 1U) != 0 && (!heap || memory.memoryTypes[type].heapIndex == *heap) &&
+      if ((allowed_types >> type & 1U) != 0 &&
+          (!heap || memory.memoryTypes[type].heapIndex == *heap) &&
           (memory.memoryTypes[type].propertyFlags & wanted) == wanted) {
         return type;
       }
@@ -32,9 +34,11 @@ uint32_t choose_memory_type(const Context& context, uint32_t allowed_types, Buff
 
 }  // namespace
 
-Buffer::Buffer(const Context& context, uint64_t bytes, BufferUse use, std::optional<uint32_t> heap) : size_(bytes) {
+Buffer::Buffer(const Context& context, uint64_t bytes, BufferUse use, std::optional<uint32_t> heap)
+    : size_(bytes) {
   using Usage = vk::BufferUsageFlagBits;
-  // MoltenVK pays for every addressable buffer at every barrier, so staging buffers have no address.
+  // MoltenVK pays for every addressable buffer at every barrier, so staging buffers have no
+  // address.
   const bool addressable = use != BufferUse::Transfers;
   vk::BufferUsageFlags usage = Usage::eTransferSrc | Usage::eTransferDst;
   if (addressable) {

@@ -69,7 +69,8 @@ std::vector<const SourceFile*> includes_of(const Program& program) {
   return found;
 }
 
-/// glslang keeps only the last declaration of an execution mode, so ours list several widths of float.
+/// glslang keeps only the last declaration of an execution mode, so ours list several widths of
+/// float.
 void separate_widths(Module& module) {
   auto& all = module.instructions;
   for (size_t i = 0; i < all.size(); ++i) {

@@ -150,7 +150,8 @@ Instance create_instance() {
     try {
       return instance_with_devices();
     } catch (const vk::LayerNotPresentError&) {
-      throw Error("TORCH_VK_VALIDATE=1 needs the Khronos layer. Install 'vulkan-validation-layers'.");
+      throw Error(
+          "TORCH_VK_VALIDATE=1 needs the Khronos layer. Install 'vulkan-validation-layers'.");
     } catch (const std::exception& error) {
       failures += (failures.empty() ? "" : "; ") + library + ": " + error.what();
     }

@@ -7,7 +7,8 @@
 namespace torch_vk::gpu {
 namespace {
 
-std::unique_ptr<Buffer> try_allocate(const Context& context, uint64_t bytes, BufferUse use, std::optional<uint32_t> heap = {}) {
+std::unique_ptr<Buffer> try_allocate(const Context& context, uint64_t bytes, BufferUse use,
+                                     std::optional<uint32_t> heap = {}) {
   try {
     return std::make_unique<Buffer>(context, bytes, use, heap);
   } catch (const vk::OutOfDeviceMemoryError&) {
@@ -40,7 +41,8 @@ std::optional<uint64_t> DeviceMemory::acquire(uint64_t bytes) {
   const auto block =
       static_cast<uint32_t>(std::find(blocks_.begin(), blocks_.end(), nullptr) - blocks_.begin());
   for (const Adapter::Heap& heap : context_.adapter.heaps()) {
-    if (block < kMaxBlocks && bytes <= (ignores_budget_ ? heap.bytes : context_.adapter.free_memory(heap))) {
+    if (block < kMaxBlocks &&
+        bytes <= (ignores_budget_ ? heap.bytes : context_.adapter.free_memory(heap))) {
       blocks_[block] = try_allocate(context_, bytes, BufferUse::Tensors, heap.index);
       if (blocks_[block]) {
         return block_address(device_index_, block);

@@ -15,7 +15,8 @@ double read_budget() {
   int milliseconds = 100;
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), milliseconds);
   if (!text.empty() && (error != std::errc() || *rest != '\0' || milliseconds < 1)) {
-    throw Error("TORCH_VK_WATCHDOG_MS is '" + std::string(text) + "', but takes a number from 1 on.");
+    throw Error("TORCH_VK_WATCHDOG_MS is '" + std::string(text) +
+                "', but takes a number from 1 on.");
   }
   return milliseconds / 1e3;
 }
@@ -57,7 +58,8 @@ void Pacer::collect() {
   // A kernel that had little to do this time may have more the next.
   constexpr double kLeastSlowdown = 1.0 / 32;
   const std::scoped_lock lock(mutex_);
-  for (; !samples_.empty() && samples_.front().position <= queue_.completed(); samples_.pop_front()) {
+  for (; !samples_.empty() && samples_.front().position <= queue_.completed();
+       samples_.pop_front()) {
     const auto& [kernel, guess, lap, position] = samples_.front();
     const double seconds =
         timers_.nanoseconds_between(timers_.ticks(*lap.start), timers_.ticks(*lap.end)) / 1e9;

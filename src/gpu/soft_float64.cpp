@@ -24,9 +24,9 @@ constexpr uint32_t kLength = 66;
 
 const char* function_for_extended(uint32_t instruction) {
   static const std::map<uint32_t, const char*> names = {
-      {1, "round"},  {2, "round"},    {3, "trunc"},        {4, "abs"},  {6, "sign"}, {8, "floor"},
-      {9, "ceil"},   {10, "fract"},   {kSqrt, "sqrt"},     {32, "inversesqrt"},      {37, "min"},
-      {40, "max"},   {43, "clamp"},   {50, "fma"},         {53, "ldexp"}};
+      {1, "round"}, {2, "round"}, {3, "trunc"},  {4, "abs"},      {6, "sign"},
+      {8, "floor"}, {9, "ceil"},  {10, "fract"}, {kSqrt, "sqrt"}, {32, "inversesqrt"},
+      {37, "min"},  {40, "max"},  {43, "clamp"}, {50, "fma"},     {53, "ldexp"}};
   const auto found = names.find(instruction);
   return found != names.end() ? found->second : nullptr;
 }
@@ -189,8 +189,9 @@ class CallWriter {
     }
     if (extended == kFrexp) {
       const Ids& members = types_.at(type).operands;
-      return emit(Op::OpCompositeConstruct, type,
-                  {call("mantissa", members[1], arguments), call("exponent", members[2], arguments)});
+      return emit(
+          Op::OpCompositeConstruct, type,
+          {call("mantissa", members[1], arguments), call("exponent", members[2], arguments)});
     }
     if (op == Op::OpDot) {
       return dot(type, arguments[0], arguments[1]);
@@ -300,7 +301,8 @@ class Retyper {
     }
     types_.insert(id);
     if (op == Op::OpTypeInt || op == Op::OpTypeVector || op == Op::OpTypeFunction) {
-      const auto [first, is_new] = declared_.try_emplace({op, {words.begin() + 1, words.end()}}, id);
+      const auto [first, is_new] =
+          declared_.try_emplace({op, {words.begin() + 1, words.end()}}, id);
       if (!is_new) {
         return merged_[id] = first->second;
       }

@@ -44,16 +44,19 @@ void Submitter::send() {
     const vk::TimelineSemaphoreSubmitInfo signal{.signalSemaphoreValueCount = 1,
                                                  .pSignalSemaphoreValues = &position};
     timeline_.or_lose_device([&] {
-      batches_[position % kMaxBatchesInFlight].record(buffer, context_.adapter.runs_dispatches_in_turn());
+      batches_[position % kMaxBatchesInFlight].record(buffer,
+                                                      context_.adapter.runs_dispatches_in_turn());
       const vk::Fence fence = timeline_.fence_for(position);
       const auto encoding = context_.lock_buffer_list();
-      queue_.submit(vk::SubmitInfo{
-          .pNext = &signal,
-          .commandBufferCount = 1,
-          .pCommandBuffers = &buffer,
-          .signalSemaphoreCount = 1,
-          .pSignalSemaphores = &semaphore,
-      }, fence);
+      queue_.submit(
+          vk::SubmitInfo{
+              .pNext = &signal,
+              .commandBufferCount = 1,
+              .pCommandBuffers = &buffer,
+              .signalSemaphoreCount = 1,
+              .pSignalSemaphores = &semaphore,
+          },
+          fence);
     });
   }
 }

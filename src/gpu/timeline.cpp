@@ -30,8 +30,8 @@ vk::Fence Timeline::fence_for(Position position) {
   return fence;
 }
 
-/// Metal signals the semaphore from the GPU, and MoltenVK learns only later that a batch has failed.
-/// It signals the fence after that.
+/// Metal signals the semaphore from the GPU, and MoltenVK learns only later that a batch has
+/// failed. It signals the fence after that.
 void Timeline::confirm(Position signalled) {
   const std::scoped_lock lock(confirming_);
   for (Position position = completed_ + 1; position <= signalled; ++position) {
@@ -75,7 +75,8 @@ void Timeline::check_alive() const {
     throw Error("The \"vk\" device " + context_.adapter.capabilities().name + " is lost (" +
                 vk::to_string(failure) +
                 "), and its tensors with it. The CPU still works: save what it holds, and restart "
-                "the process." + (context_.adapter.is_moltenvk() ? kMacAdvice : ""));
+                "the process." +
+                (context_.adapter.is_moltenvk() ? kMacAdvice : ""));
   }
 }
 

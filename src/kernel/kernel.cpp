@@ -109,7 +109,8 @@ void Kernel::launch(const Arguments& arguments, int64_t workgroups, Cost cost) c
                     static_cast<uint64_t>(workgroups),
                     static_cast<uint64_t>(2 * cost.terms),
                     profiled.label(),
-                    check ? &*check : nullptr, cost.guessed_seconds});
+                    check ? &*check : nullptr,
+                    cost.guessed_seconds});
   if (waits_after_launches()) [[unlikely]] {
     synchronize(device_);
   }

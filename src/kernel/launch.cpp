@@ -226,8 +226,9 @@ void Launch::run_workgroups(int64_t workgroups, int64_t workgroup_size, Work wor
       return;
     }
   }
-  launch_in_parts(index("first_workgroup", 0).compile(workgroup_size), workgroups,
-                  {cost.terms / workgroups, cost.guessed_seconds / static_cast<double>(workgroups)});
+  launch_in_parts(
+      index("first_workgroup", 0).compile(workgroup_size), workgroups,
+      {cost.terms / workgroups, cost.guessed_seconds / static_cast<double>(workgroups)});
 }
 
 int64_t Launch::paced_units() const {
@@ -240,7 +241,8 @@ double Launch::guess_seconds(Work work) const {
       c10::toRealValueType(description_.dtype) == at::kDouble && !capabilities().has_float64();
   const int64_t rate =
       static_cast<int64_t>(work.throughput) * tuning().terms_per_unit_and_second * paced_units();
-  return static_cast<double>(work.terms) * (emulates ? kEmulatedTerm : 1) / static_cast<double>(rate);
+  return static_cast<double>(work.terms) * (emulates ? kEmulatedTerm : 1) /
+         static_cast<double>(rate);
 }
 
 void Launch::launch_in_parts(const Kernel& kernel, int64_t workgroups, Cost each) {
@@ -250,9 +252,11 @@ void Launch::launch_in_parts(const Kernel& kernel, int64_t workgroups, Cost each
   for (int64_t& first = arguments_.values.back(); first < workgroups;) {
     // Two workgroups often run side by side on a unit.
     const int64_t round = 2 * paced_units();
-    const double rounds = limit / (probes ? 16 : 2) /
-                          (static_cast<double>(round) * each.guessed_seconds * kernel.pace().slowdown);
-    const auto most = static_cast<int64_t>(std::clamp(rounds, 1.0, static_cast<double>(workgroups)));
+    const double rounds =
+        limit / (probes ? 16 : 2) /
+        (static_cast<double>(round) * each.guessed_seconds * kernel.pace().slowdown);
+    const auto most =
+        static_cast<int64_t>(std::clamp(rounds, 1.0, static_cast<double>(workgroups)));
     const int64_t count = next_dispatch(workgroups - first, most * round);
     launch(kernel, count, {count * each.terms, static_cast<double>(count) * each.guessed_seconds});
     first += count;

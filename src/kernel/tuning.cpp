@@ -170,7 +170,8 @@ const Tuning& tuning() {
   if (table == nullptr) [[unlikely]] {
     const gpu::Capabilities& capabilities = gpu::capabilities(device);
     const Tuning* none = nullptr;
-    table.compare_exchange_strong(none, keep(defaults(capabilities, capabilities.tuned_for_software)));
+    table.compare_exchange_strong(none,
+                                  keep(defaults(capabilities, capabilities.tuned_for_software)));
   }
   return *table;
 }

@@ -44,7 +44,11 @@ for dtype in (torch.float16, torch.bfloat16):
 
 
 def test_kernels_of_a_large_gpu_compile(run_script, tmp_path):
-    variables = {"TORCH_VK_LAYER_DISGUISE": "matrices", "TORCH_VK_VALIDATE": 0, "TORCH_VK_PROFILE": ""}
+    variables = {
+        "TORCH_VK_LAYER_DISGUISE": "matrices",
+        "TORCH_VK_VALIDATE": 0,
+        "TORCH_VK_PROFILE": "",
+    }
     code = f"{PROGRAM}\nimport os; os._exit(0)  # with many faults untold"
     result = run_script("-c", code, TORCH_VK_CACHE_DIR=tmp_path, **variables)
     assert result.returncode == 0, result.stderr

@@ -36,7 +36,9 @@ def is_fused(compiled, *arguments):
 def test_eager_mode_matches_the_cpu():
     def function(query, key, value):
         mask = create_block_mask(causal, None, None, 9, 9, device=query.device)
-        return flex_attention(query, key, value, lambda s, b, h, i, j: s + (j - i) / 8, mask, enable_gqa=True)
+        return flex_attention(
+            query, key, value, lambda s, b, h, i, j: s + (j - i) / 8, mask, enable_gqa=True
+        )
 
     assert_matches_cpu(function, *operands(9, 9))
 
@@ -47,10 +49,14 @@ def test_captured_tensors_and_blocks_with_gaps(dtype, block):
 
     def is_seen(batch, head, query, key):
         near = (query - key).abs() < 9 + head
-        return (near & (documents[batch, query] == documents[batch, key]) | (key < 2)) & (query != 7)
+        return (near & (documents[batch, query] == documents[batch, key]) | (key < 2)) & (
+            query != 7
+        )
 
     def capped(score, batch, head, query, key):
-        return 3 * torch.tanh(score / 3) + torch.where(query % 2 == 0, slopes[head, -1], 0) * (key // 50)
+        return 3 * torch.tanh(score / 3) + torch.where(query % 2 == 0, slopes[head, -1], 0) * (
+            key // 50
+        )
 
     mask = create_block_mask(is_seen, 2, 4, 141, 150, device="vk", BLOCK_SIZE=block)
 
@@ -76,7 +82,9 @@ def test_runs_of_full_blocks_with_and_without_a_hole(dtype):
 def test_hidden_blocks_are_not_read():
     """The mask has no function, and lists the first and the last of three blocks."""
     lists = torch.tensor([[[2]]]), torch.tensor([[[[2, 0, 1]]]])
-    mask = BlockMask.from_kv_blocks(*(x.int().vk() for x in lists), BLOCK_SIZE=64, seq_lengths=(1, 192))
+    mask = BlockMask.from_kv_blocks(
+        *(x.int().vk() for x in lists), BLOCK_SIZE=64, seq_lengths=(1, 192)
+    )
     query, key, value = (x.vk() for x in operands(1, 192))
     listed = [torch.cat([x[:, :, :64], x[:, :, 128:]], 2) for x in (key, value)]
     value[:, :, 64:128] = torch.nan
@@ -116,7 +124,9 @@ def test_what_has_no_kernel_takes_the_dense_formulas(change):
         return flex_attention(query, key, value, biased, enable_gqa=True)
 
     arguments = *operands(5, 7), sample(4, 7).abs() + 1
-    assert is_fused(assert_compiles(function, *arguments, grad=True), *arguments) == (change is torch.square)
+    assert is_fused(assert_compiles(function, *arguments, grad=True), *arguments) == (
+        change is torch.square
+    )
 
 
 def test_operators_that_take_functions_run_under_autocast():

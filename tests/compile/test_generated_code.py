@@ -8,7 +8,16 @@ import torch.nn.functional as F
 from torch._inductor.utils import run_and_get_code
 
 from compiling import assert_compiles, generated
-from parity import ALL_DTYPES, FLOATS, INTEGERS, SPECIAL, assert_matches, launches, sample, scattered
+from parity import (
+    ALL_DTYPES,
+    FLOATS,
+    INTEGERS,
+    SPECIAL,
+    assert_matches,
+    launches,
+    sample,
+    scattered,
+)
 
 
 def test_pointwise_operators_and_a_reduction_become_one_kernel():
@@ -81,7 +90,9 @@ def test_vectors_down_columns_along_rows_and_in_branches(dtype, as_gpu):
         return (x - mean) * variance.rsqrt(), turned, (x * scale).sum(0), x.softmax(1), chosen
 
     for rows in (37, 4999):
-        assert_compiles(function, (sample(rows, 24) * 8).round().to(dtype), sample(24).round().to(dtype))
+        assert_compiles(
+            function, (sample(rows, 24) * 8).round().to(dtype), sample(24).round().to(dtype)
+        )
 
 
 def test_softmax_of_long_rows_takes_one_pass(as_gpu):

@@ -31,10 +31,16 @@ def as_sparse(x, layout):
 def sparse_calls(op, layout, dtype):
     dense = op.sample_inputs("cpu", dtype)
     try:
-        own = dense if op.name.startswith("sparse.") else op.sample_inputs_sparse(layout, "cpu", dtype)
+        own = (
+            dense
+            if op.name.startswith("sparse.")
+            else op.sample_inputs_sparse(layout, "cpu", dtype)
+        )
         return [([sample.input, *sample.args], sample.kwargs) for sample in own]
     except (NotImplementedError, SkipTest):  # It has no sparse samples of its own.
-        return [([as_sparse(sample.input, layout), *sample.args], sample.kwargs) for sample in dense]
+        return [
+            ([as_sparse(sample.input, layout), *sample.args], sample.kwargs) for sample in dense
+        ]
 
 
 def moved(device, tree, grad):
@@ -75,10 +81,16 @@ def compare(op, layout, dtype, count):
     return accepted
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(10**6, marks=pytest.mark.slow)], ids=["some", "all"])
+@pytest.mark.parametrize(
+    "count", [3, pytest.param(10**6, marks=pytest.mark.slow)], ids=["some", "all"]
+)
 @pytest.mark.parametrize(
     "op",
-    [op for op in op_db if op.name != "randn_like" and any(has_samples(op, layout) for layout in LAYOUTS)],
+    [
+        op
+        for op in op_db
+        if op.name != "randn_like" and any(has_samples(op, layout) for layout in LAYOUTS)
+    ],
     ids=lambda op: op.full_name,
 )
 def test_results_and_gradients(op, count):

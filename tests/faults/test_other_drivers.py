@@ -61,8 +61,18 @@ def test_build_for_pytorch_with_xpu_has_its_layout_and_serves_no_other(tmp_path,
         get_target_property(defines pytorch INTERFACE_COMPILE_DEFINITIONS)
         message("${{defines}} ${{TORCH_FLAVOUR}}")
     """)
-    command = [f"{sys.prefix}/bin/cmake", "-B", "build", "-G", "Ninja", f"-DTORCH_PACKAGE_DIR={tmp_path}"]
-    assert "USE_XPU +xpu" in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    command = [
+        f"{sys.prefix}/bin/cmake",
+        "-B",
+        "build",
+        "-G",
+        "Ninja",
+        f"-DTORCH_PACKAGE_DIR={tmp_path}",
+    ]
+    assert (
+        "USE_XPU +xpu"
+        in subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stderr
+    )
 
     monkeypatch.setattr(torch.xpu, "_is_compiled", lambda: True)
     with pytest.raises(ImportError, match=r"\+xpu is installed"):
@@ -71,13 +81,16 @@ def test_build_for_pytorch_with_xpu_has_its_layout_and_serves_no_other(tmp_path,
 
 def test_watchdog_of_macos_is_relaxed_before_anything_uses_metal(run_python):
     code = """
-        seen = []
+        seen, NAME = [], "AGX_RELAX_CDM_CTXSTORE_TIMEOUT"
         torch.backends.mps.is_available = lambda: seen.append(os.environ[NAME]) or False
         sys.platform = "darwin"
         import torch_vk
         assert seen[0] == "1"
     """
-    run_python(code, prelude="import os, sys, sysconfig, torch; sysconfig.get_paths(); NAME = 'AGX_RELAX_CDM_CTXSTORE_TIMEOUT'")
+    run_python(
+        code,
+        prelude="import os, sys, sysconfig, torch; sysconfig.get_paths()",
+    )
 
 
 def test_mac_has_the_memory_ceiling_of_mps(run_as):
@@ -91,7 +104,9 @@ def test_mac_has_the_memory_ceiling_of_mps(run_as):
             allocate(size)
     """
     run_as("moltenvk", code)
-    run_as("moltenvk", "allocate(900)", TORCH_VK_ALIAS_MPS=1, PYTORCH_MPS_HIGH_WATERMARK_RATIO="0.0")
+    run_as(
+        "moltenvk", "allocate(900)", TORCH_VK_ALIAS_MPS=1, PYTORCH_MPS_HIGH_WATERMARK_RATIO="0.0"
+    )
 
 
 def test_apu_takes_its_other_heap_and_divides_doubles_exactly(run_as, tmp_path):
@@ -144,7 +159,8 @@ def test_moltenvk_gets_barriers_only_beside_copies(run_as):
         assert barriers(lambda: [x.add_(1) for _ in range(9)]) == 0
         # The copy depends on the first addition, and follows no barrier of its own.
         host = torch.zeros(9).pin_memory()
-        assert barriers(lambda: [y.add_(1), x.add_(1), x.add_(1), host.copy_(y, non_blocking=True)]) == 1
+        download = lambda: host.copy_(y, non_blocking=True)
+        assert barriers(lambda: [y.add_(1), x.add_(1), x.add_(1), download()]) == 1
         assert barriers(lambda: [x.add_(1), y.copy_(host, non_blocking=True), x.add_(1)]) == 1
     """
     run_as("moltenvk", code)
@@ -165,7 +181,7 @@ def test_failed_metal_batch_is_not_read(run_as):
 def test_moltenvk_meets_no_new_buffer_while_it_encodes_and_few_pools(run_as):
     code = """
         events = [torch.vk.Event(enable_timing=True) for _ in range(4000)]
-        assert calls_during(lambda: [event.record() for event in events], "vkCreateQueryPool") == [1]
+        assert calls_during(lambda: [x.record() for x in events], "vkCreateQueryPool") == [1]
 
         x = torch.ones(3, device="vk")
         torch.vk.synchronize()

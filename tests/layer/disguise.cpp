@@ -90,7 +90,8 @@ VkResult get_matrices(VkPhysicalDevice /*device*/, uint32_t* count,
   return VK_SUCCESS;
 }
 
-/// A Mac has 1 GiB, of which the budget is a quarter. An APU has two heaps, and the local one is full.
+/// A Mac has 1 GiB, of which the budget is a quarter. An APU has two heaps, and the local one is
+/// full.
 void get_memory(VkPhysicalDevice device, VkPhysicalDeviceMemoryProperties2* all) {
   next_memory(device, all);
   VkPhysicalDeviceMemoryProperties& memory = all->memoryProperties;

@@ -32,7 +32,10 @@ def attend(query, key, value, lengths, **options):
         batches = map(jagged, (query, key, value), (*lengths, lengths[1]))
         result = F.scaled_dot_product_attention(*(x.transpose(1, 2) for x in batches), **options)
         return result.transpose(1, 2).values()
-    split = (x.transpose(0, 1).split(own, 1) for x, own in zip((query, key, value), (*lengths, lengths[1]), strict=True))
+    split = (
+        x.transpose(0, 1).split(own, 1)
+        for x, own in zip((query, key, value), (*lengths, lengths[1]), strict=True)
+    )
     results = [F.scaled_dot_product_attention(*own, **options) for own in zip(*split, strict=True)]
     return torch.cat(results, 1).transpose(0, 1)
 
@@ -61,7 +64,9 @@ def test_attention_and_its_gradients(dtype, keys, is_causal):
 
     def run(move):
         *inputs, upstream = map(move, tensors)
-        return with_gradients(inputs, upstream, (LENGTHS, keys), is_causal=is_causal, enable_gqa=True)
+        return with_gradients(
+            inputs, upstream, (LENGTHS, keys), is_causal=is_causal, enable_gqa=True
+        )
 
     for got, want in zip(run(torch.Tensor.vk), run(torch.Tensor.double), strict=True):
         assert (got.cpu() - want).norm() <= ERROR[dtype] * want.norm()
@@ -76,7 +81,9 @@ def test_both_passes_drop_the_same_weights():
     """With equal scores and identities for the values, the result shows what was kept."""
     lengths, zeros = [6, 6, 6], torch.zeros(18, 1, 6, device="vk")
     value, upstream = torch.eye(6, device="vk").repeat(3, 1)[:, None], sample(18, 1, 6).vk()
-    kept, *_, grad = with_gradients((zeros, zeros, value), upstream, (lengths, lengths), dropout_p=0.5)
+    kept, *_, grad = with_gradients(
+        (zeros, zeros, value), upstream, (lengths, lengths), dropout_p=0.5
+    )
     kept = kept.view(3, 6, 6)
     assert 0.3 < (kept == 0).float().mean() < 0.7 and not torch.equal(kept[0], kept[1])
     torch.testing.assert_close(grad.view(3, 6, 6), kept.mT @ upstream.view(3, 6, 6))

@@ -23,11 +23,15 @@ def test_casts_of_float8_give_the_cpus_bits(dtype):
     values = torch.cat([steps, ties, ties.nextafter(steps[1:]), ties.nextafter(steps[:-1]), far])
 
     def function(every, values):
-        narrowed = [x.to(dtype) for x in (values, values[~values.isnan()].half(), every.view(torch.int8))]
+        narrowed = [
+            x.to(dtype) for x in (values, values[~values.isnan()].half(), every.view(torch.int8))
+        ]
         narrowed.append(values.nan_to_num().to(torch.float8_e5m2).to(dtype))
         return every.float(), every.to(torch.bfloat16), [x.view(torch.uint8) for x in narrowed]
 
-    assert_matches_cpu(function, every, scattered(values.abs().copysign(values.nan_to_num())), exact=True)
+    assert_matches_cpu(
+        function, every, scattered(values.abs().copysign(values.nan_to_num())), exact=True
+    )
 
 
 def assert_product(actual, x, weights, bias=None):
@@ -70,7 +74,9 @@ def test_weights_with_codes(depth, rows, dtype, as_gpu):
     weights = codes[levels.long()] * scales.repeat_interleave(64)[: len(levels)]
     packed = levels[::2] << 4 | levels[1::2]
     tensors = [tensor.vk() for tensor in (x, packed, scales, codes)]
-    assert_product(torch.ops.torch_vk.linear_4bit(*tensors, 64, 10, bias.vk()), x, weights.view(10, -1), bias)
+    assert_product(
+        torch.ops.torch_vk.linear_4bit(*tensors, 64, 10, bias.vk()), x, weights.view(10, -1), bias
+    )
 
 
 @pytest.mark.parametrize(("rows", "depth"), [(1, 64), (40, 96), (5, 7)])
@@ -100,7 +106,9 @@ def test_bad_calls_with_packed_weights():
         lambda: torch._weight_int8pack_mm(x, x.char(), x[0]),
         lambda: torch._weight_int8pack_mm(x, x.char().T, x[0]),
         lambda: torch.ops.torch_vk.linear_4bit(x, x.byte(), x[0], x[0, :16], 64, 5, None),
-        lambda: torch.ops.torch_vk.dequantize_blocks(x.byte(), x[:, 0], x[0, :16], 64, 129, x.dtype),
+        lambda: torch.ops.torch_vk.dequantize_blocks(
+            x.byte(), x[:, 0], x[0, :16], 64, 129, x.dtype
+        ),
     ]
     for call in calls:
         with pytest.raises(RuntimeError):
@@ -110,7 +118,9 @@ def test_bad_calls_with_packed_weights():
 def quantized(x, per_channel):
     if per_channel:
         scales, zeros = torch.tensor([0.1, 0.2, 0.05]), torch.tensor([3, 0, -7])
-        return torch.quantize_per_channel(x, scales.to(x.device), zeros.to(x.device), 1, torch.qint8)
+        return torch.quantize_per_channel(
+            x, scales.to(x.device), zeros.to(x.device), 1, torch.qint8
+        )
     return torch.quantize_per_tensor(x, 0.03, 100, torch.quint8)
 
 

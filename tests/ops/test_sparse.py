@@ -98,7 +98,9 @@ def test_the_rest_takes_the_counted_route():
     assert sum(torch.vk.fallbacks().values()) == sum(before.values()) + 4
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.complex64, torch.int64, torch.bool], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [torch.float32, torch.complex64, torch.int64, torch.bool], ids=str
+)
 @pytest.mark.parametrize("shape", [(200,), (200, 8), (1, 3), (0,)], ids=str)
 def test_coalesce(shape, dtype, short_chunks):
     assert_matches_cpu(lambda x: parts(repeated(x, (7, 9)).coalesce()), sample(*shape, dtype=dtype))
@@ -162,7 +164,9 @@ def test_softmax_and_sums(dim, short_chunks):
     def function(values):
         x = repeated(values, (5, 20))
         results = torch.sparse.softmax(x, dim), torch.sparse.log_softmax(x, dim)
-        return [y.to_dense() for y in (*results, torch.sparse.sum(x, dim), torch.sparse.sum(x, (0, 1)))]
+        return [
+            y.to_dense() for y in (*results, torch.sparse.sum(x, dim), torch.sparse.sum(x, (0, 1)))
+        ]
 
     assert_matches_cpu(function, sample(90, 3), grad=True)
 
@@ -213,7 +217,9 @@ def test_products_can_be_captured():
 def test_failed_batch_moves_no_weight():
     weight = torch.ones(4, 2, device="vk", requires_grad=True)
     with pytest.raises(IndexError):
-        F.embedding(torch.tensor([1, 9], device="vk"), weight, sparse=True).square().sum().backward()
+        F.embedding(
+            torch.tensor([1, 9], device="vk"), weight, sparse=True
+        ).square().sum().backward()
     assert weight.grad is None
 
 
@@ -256,9 +262,16 @@ def test_bad_index_raises(indices):
 @pytest.mark.parametrize("layout", PLAIN[:2], ids=str)
 def test_bad_calls_raise_as_on_the_cpu(layout):
     def on_sparse(call):
-        return lambda x: tree_map_only(torch.Tensor, torch.Tensor.to_dense, call(in_layout(x, layout), x))
+        return lambda x: tree_map_only(
+            torch.Tensor, torch.Tensor.to_dense, call(in_layout(x, layout), x)
+        )
 
-    calls = [lambda s, x: s @ x, lambda s, x: s @ x.T.long(), lambda s, x: x.T + s, lambda s, x: s + x]
+    calls = [
+        lambda s, x: s @ x,
+        lambda s, x: s @ x.T.long(),
+        lambda s, x: x.T + s,
+        lambda s, x: s + x,
+    ]
     for call in calls[: 4 if layout == torch.sparse_coo else 3]:
         assert_raises_like_cpu(on_sparse(call), holed(4, 6))
     with pytest.raises(RuntimeError, match="device"):

@@ -103,7 +103,9 @@ def test_report_has_speeds_and_failures_but_no_name_or_path(run_python, tmp_path
     run_python(code, LOGNAME="ada", TORCH_VK_CACHE_DIR=tmp_path / "My Cache")
     report = (tmp_path / "report").read_text()
     assert "scans, float64" in report and "OSError: (user) cannot read '(path)' or (path)" in report
-    assert not re.search(r"ada|/|Cache|Files", report) and re.search(r"add +[\d.]+ +[\d.]+\n", report)
+    assert not re.search(r"ada|/|Cache|Files", report) and re.search(
+        r"add +[\d.]+ +[\d.]+\n", report
+    )
 
 
 def test_doctor_names_the_fix_for_a_missing_driver(command_line, tmp_path):

@@ -27,11 +27,15 @@ def assert_same_bits(function, *arguments):
         arguments = [x[~((sizes > 0) & (sizes < 2.0**-1022)).any(0)] for x in arguments]
     before = torch.vk.fallbacks()
     results = function(*(x.vk() for x in arguments)).cpu(), function(*arguments)
-    actual, wanted = (x.double().nan_to_num(0.5, torch.inf, -torch.inf).view(torch.int64) for x in results)
+    actual, wanted = (
+        x.double().nan_to_num(0.5, torch.inf, -torch.inf).view(torch.int64) for x in results
+    )
     assert torch.equal(actual, wanted) and torch.vk.fallbacks() == before
 
 
-@pytest.mark.parametrize("name", ["add", "sub", "mul", "truediv", "lt", "le", "gt", "ge", "eq", "ne"])
+@pytest.mark.parametrize(
+    "name", ["add", "sub", "mul", "truediv", "lt", "le", "gt", "ge", "eq", "ne"]
+)
 def test_of_two(name):
     x = doubles()
     assert_same_bits(getattr(operator, name), x, doubles())
@@ -48,7 +52,11 @@ def test_square_root():
     """NumPy's is rounded correctly, and PyTorch's not in every build."""
 
     def root(x):
-        return x.sqrt() if x.is_vk else torch.from_numpy(x.abs().numpy() ** 0.5).copysign(x).where(x >= 0, torch.nan)
+        return (
+            x.sqrt()
+            if x.is_vk
+            else torch.from_numpy(x.abs().numpy() ** 0.5).copysign(x).where(x >= 0, torch.nan)
+        )
 
     assert_same_bits(root, torch.cat([doubles(), sample(COUNT).double() ** 2]))
 
@@ -57,8 +65,17 @@ def test_square_root():
 def test_kernels_of_every_engine(dtype):
     def function(x, y, index):
         summed = x.scatter_add(0, index, x).index_add(0, index[:, 0], x)
-        return x.exp() @ y.mT, x.sum(1), x.cumsum(1), summed, torch.fft.fft(x), x.abs().sort().values
+        return (
+            x.exp() @ y.mT,
+            x.sum(1),
+            x.cumsum(1),
+            summed,
+            torch.fft.fft(x),
+            x.abs().sort().values,
+        )
 
     before = torch.vk.fallbacks()
-    assert_matches_cpu(function, sample(9, 24, dtype=dtype), sample(7, 24, dtype=dtype), torch.randint(9, (9, 24)))
+    assert_matches_cpu(
+        function, sample(9, 24, dtype=dtype), sample(7, 24, dtype=dtype), torch.randint(9, (9, 24))
+    )
     assert torch.vk.fallbacks() == before

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-_AUTOCAST = torch._C.DispatchKey.AutocastPrivateUse1
+_AUTOCAST = torch._C.DispatchKey.AutocastPrivateUse1  # type: ignore[attr-defined]
 
 
 def _under_autocast(query: Tensor, key: Tensor, value: Tensor, *rest: Any) -> Any:

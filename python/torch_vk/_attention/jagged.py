@@ -37,7 +37,8 @@ def _one_by_one(*tensors: Any, **options: Any) -> Tensor:
     """For what has no kernel, such as float64."""
     sequences = (x.values().split(x.offsets().diff().tolist(), -2) for x in tensors)
     return torch.cat(
-        [F.scaled_dot_product_attention(*own, **options) for own in zip(*sequences, strict=True)], -2
+        [F.scaled_dot_product_attention(*own, **options) for own in zip(*sequences, strict=True)],
+        -2,
     )
 
 
@@ -75,7 +76,9 @@ def route_to_kernel(module: ModuleType) -> None:
             x._ragged_idx != x.dim() - 2 or x.lengths() is not None for x in tensors
         ):
             return original(*tensors, attn_mask, dropout_p, is_causal, scale, enable_gqa)
-        values = _attend(*tensors, enable_gqa, dropout_p=dropout_p, is_causal=is_causal, scale=scale)
+        values = _attend(
+            *tensors, enable_gqa, dropout_p=dropout_p, is_causal=is_causal, scale=scale
+        )
         # With the rows outermost, as a projection of all heads takes them.
         return nested_tensor.nested_view_from_values_offsets(
             values.movedim(-2, 0).contiguous(),

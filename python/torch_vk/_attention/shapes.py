@@ -15,7 +15,8 @@ def has_kernel(*tensors: Tensor) -> bool:
 
 
 def _laid_out_like(like: Tensor, features: int) -> Tensor:
-    order = sorted(range(3), key=lambda dim: (like.stride(dim) != 0, -like.stride(dim)))
+    strides = like.stride()
+    order = sorted(range(3), key=lambda dim: (strides[dim] != 0, -strides[dim]))
     shape = *like.shape[:3], features
     return torch.empty_permuted(shape, (*order, 3), dtype=like.dtype, device=like.device)
 

@@ -14,7 +14,9 @@ def _strides(index: sympy.Expr, coordinates: list[sympy.Symbol]) -> list[sympy.E
     """And last the offset. None unless a view has these offsets."""
     index = sympy.expand(index)
     strides = [index.coeff(x) for x in coordinates]
-    offset = sympy.expand(index - sum(x * step for x, step in zip(coordinates, strides, strict=True)))
+    offset = sympy.expand(
+        index - sum(x * step for x, step in zip(coordinates, strides, strict=True))
+    )
     parts = [*strides, offset]
     return parts if all(x.is_nonnegative and not x.has(*coordinates) for x in parts) else None
 
@@ -29,7 +31,10 @@ def as_transposing_copy(node: Any) -> str | None:
     is_large = V.graph.sizevars.statically_known_geq(sympy.prod(sizes), _FEWEST_ELEMENTS)
     if not is_large or [x.target for x in steps] not in _COPIES:
         return None
-    names = [V.graph.scheduler.mutation_real_name.get(x, x) for x in (steps[0].args[1], steps[-1].args[1])]
+    names = [
+        V.graph.scheduler.mutation_real_name.get(x, x)
+        for x in (steps[0].args[1], steps[-1].args[1])
+    ]
     (read,), (written,) = body.get_read_exprs(), body.get_write_exprs()
     source, target = (_strides(index, list(body.var_ranges)) for index in (read, written))
     if not source or not target or 1 not in source[:-1] or 1 not in target[:-1] or 0 in target[:-1]:

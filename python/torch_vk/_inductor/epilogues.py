@@ -61,7 +61,9 @@ def fused_with_products(lines: list[Any]) -> list[Any]:
     """Takes the wrapper's lines before their memory is planned."""
     result: list[Any] = []
     for number, line in enumerate(lines):
-        between = list(takewhile(_runs_nothing, reversed(result))) if isinstance(line, KernelCall) else []
+        between = (
+            list(takewhile(_runs_nothing, reversed(result))) if isinstance(line, KernelCall) else []
+        )
         start = len(result) - len(between) - 1
         if not isinstance(line, KernelCall) or start < 0 or not _feeds(result[start], line):
             result.append(line)

@@ -76,7 +76,8 @@ def _dense_backward(*arguments: Any) -> Any:
         x.detach().requires_grad_() if isinstance(grad, Node) else x
         for x, grad in zip(arguments[12], grads, strict=True)
     )
-    return sdpa_dense_backward(*arguments[:12], captured, arguments[13])
+    changed = *arguments[:12], captured, arguments[13]
+    return sdpa_dense_backward(*changed)
 
 
 def _traced(function: Callable[..., Any], node: Node, module: GraphModule) -> GraphModule:
@@ -138,5 +139,7 @@ def replace_flex_attention(module: GraphModule) -> None:
 
 def register_shapes() -> None:
     register = torch.library.register_fake
-    register("torch_vk::flex_attention", lambda query, _, value, *__: shapes.results_of(query, value))
+    register(
+        "torch_vk::flex_attention", lambda query, _, value, *__: shapes.results_of(query, value)
+    )
     register("torch_vk::flex_attention_backward", lambda *given: shapes.gradients_of(*given[4:7]))

@@ -1,15 +1,13 @@
-"""The GLSL of one fused kernel: a thread for a few neighbours, or a team for each row."""
+"""One fused kernel: its loads, stores and reductions in GLSL, and the Python that calls it."""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from typing import Any
 
 import sympy
 import torch
 from torch._inductor.codegen.common import CSEVariable, DeferredLine
-from torch._inductor.codegen.simd import SIMDKernel
-from torch._inductor.utils import DelayReplaceLine, IndentedBuffer
+from torch._inductor.utils import IndentedBuffer
 from torch._inductor.virtualized import V
 from torch.utils._ordered_set import OrderedSet
 from torch.utils._sympy.symbol import SymT, free_symbol_is_type
@@ -17,61 +15,28 @@ from torch.utils._sympy.symbol import SymT, free_symbol_is_type
 from torch_vk import vk
 from torch_vk._inductor.dtypes import GLSL_TYPES, type_of, vector_of
 from torch_vk._inductor.epilogues import KernelCall
-from torch_vk._inductor.expressions import Printer
-from torch_vk._inductor.lanes import WIDE, LaneFacts, choose_lanes, has_strided_rows, is_multiple
+from torch_vk._inductor.lanes import WIDE, is_multiple
+from torch_vk._inductor.loops import Loops
 from torch_vk._inductor.operators import GlslOperators, cast, header_lines
 from torch_vk._inductor.reductions import reducer_for
-from torch_vk._inductor.runtime import Mapping
 
 _BAD_INDEX = "index {value} is out of bounds for size {limit}"
-# The steps along a row whose loads a thread starts together, if it stores nothing between them.
-_STEPS_ALONG_ROWS, _STEPS_DOWN_COLUMNS = 2, 4
 _COSTLY_CALL = re.compile(r"\b(op_(?!relu|maximum|minimum)|generated_)")
 _COST_OF_CALL, _COST_OF_LOAD = 20, 10
 # With a transposed tensor, threads go down so many columns at a time.
 _PATCH_WIDTHS = 16, 8, 4, 1
 
 
-@dataclass
-class _Pass:
-    """What surrounds the code for one element, in one loop over a thread's share."""
-
-    coordinates: OrderedSet[Any] = field(default_factory=OrderedSet)
-    before_loop: IndentedBuffer = field(default_factory=IndentedBuffer)
-    first_totals: IndentedBuffer = field(default_factory=IndentedBuffer)
-    before_lanes: IndentedBuffer = field(default_factory=IndentedBuffer)
-    after_lanes: IndentedBuffer = field(default_factory=IndentedBuffer)
-    last_totals: IndentedBuffer = field(default_factory=IndentedBuffer)
-    # The values that stand before the lanes, by their code.
-    shared: dict[str, str] = field(default_factory=dict)
-    # The tensors that it stores into.
-    stored: OrderedSet[str] = field(default_factory=OrderedSet)
-
-
-class GlslKernel(SIMDKernel[CSEVariable]):
+class GlslKernel(Loops):
     overrides = GlslOperators
 
     def __init__(self, *arguments: Any, **keywords: Any) -> None:
         super().__init__(*arguments, **keywords)
-        self.printer = Printer()
-        self.reduces = self.features.is_reduction()
-        nodes = list(self.features.scheduler_nodes())
-        self._is_strided = has_strided_rows(nodes)
-        self.lanes = choose_lanes(nodes, self.range_trees[: 1 + self.reduces], self._is_strided)
-        # Each lane then has a row of its own, and a row's values are arrays.
-        self._takes_columns = self.reduces and self.lanes.axis is self.range_trees[0]
-        self._arrays = IndentedBuffer()
-        self._pass = _Pass()
-        self._row_coordinates = OrderedSet[Any]()
-        self._row_stores = IndentedBuffer()
-        self._seen_by_all = OrderedSet[CSEVariable]()
         self._includes = OrderedSet(["ops/compiled/pointwise.glsl"])
         self._team_reductions: dict[tuple[str, str], str] = {}
-        self._faults = OrderedSet[str]()
         self._uses_doubles = False
         # For each branch that is open, whether all lanes take it together.
         self._branches: list[bool] = []
-        self.facts = LaneFacts()
         # The tensors that it loads, and whether each element only for the result at its own place.
         self._in_place: dict[str, bool] = {}
         # The coordinate along which a tensor is dense, if that is not the innermost.
@@ -100,36 +65,11 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             self._cost += _COST_OF_CALL if _COSTLY_CALL.search(code) else 1
         return variable
 
-    def note_index(self, variable: CSEVariable, index: sympy.Expr) -> None:
-        """Notes how a variable that holds the index differs from lane to lane."""
-        coordinates = self._coordinates_of(index)
-        if not self._has_lanes() or not index.is_integer or free_symbol_is_type(index, SymT.TMP):
-            return
-        if self.lanes.is_vector(index, coordinates):
-            self.facts.ramps[variable] = index
-        elif not any(map(self.lanes.varies, coordinates)):
-            self.facts.uniform.add(variable)
-            if is_multiple(index, self.lanes.count):
-                self.facts.multiples.add(variable)
-
-    def first_offset(self, variable: CSEVariable) -> str | None:
-        """Its value for the first lane, if it counts up from a multiple of the lanes."""
-        index = self.facts.ramps.get(variable)
-        return None if index is None else self._once("Index", self.printer.integer(index))
-
     def include(self, file: str) -> None:
         self._includes.add(file)
 
     def may_fault(self, cause: str) -> None:
         self._faults.add(cause)
-
-    def index_of(self, index: sympy.Expr) -> sympy.Expr:
-        """Simplifies it, and has its coordinates declared."""
-        index = self.prepare_indexing(sympy.sympify(index))
-        for coordinate in self._coordinates_of(index):
-            in_loop = coordinate.is_reduction or not self.reduces
-            (self._pass.coordinates if in_loop else self._row_coordinates).add(coordinate)
-        return index
 
     def masked(self, mask: Any, body: Callable[[], Any], other: Any) -> CSEVariable:
         """A real branch, since the body may load from outside its tensor."""
@@ -153,9 +93,6 @@ class GlslKernel(SIMDKernel[CSEVariable]):
 
     def dtype_to_str(self, dtype: torch.dtype) -> str:
         return type_of(dtype)
-
-    def codegen_iteration_ranges_entry(self, entry: Any) -> None:
-        """Each pass declares the coordinates that it turns out to use."""
 
     def check_bounds(self, expr: sympy.Expr, size: sympy.Expr, lower: bool, upper: bool) -> None:
         if not lower and not upper:
@@ -186,7 +123,11 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             is_fixed = not any(x.is_reduction for x in coordinates) and not self.mutations
             is_fixed &= self.reduces and name not in self.store_buffer_names
             code = f"{kind}(LANE({self._load_vector(name, offset, is_fixed)}))"
-        elif self._has_lanes() and not self._branches and not any(map(self.lanes.varies, coordinates)):
+        elif (
+            self._has_lanes()
+            and not self._branches
+            and not any(map(self.lanes.varies, coordinates))
+        ):
             code = self._once(kind, code)
         return self.emit(code, dtype)
 
@@ -233,7 +174,9 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         work = self._pass
         total = self._assign(work.first_totals, reducer.type, dtype, reducer.nothing, of_row=True)
         term = reducer.term.format(*(value if isinstance(value, tuple) else (value,)))
-        self.compute.writeline(f"{total} = is_inside ? {reducer.combine}({total}, {term}) : {total};")
+        self.compute.writeline(
+            f"{total} = is_inside ? {reducer.combine}({total}, {term}) : {total};"
+        )
         work.last_totals.writeline(f"{total} = {of_team}({total});")
         results = tuple(
             self._assign(work.last_totals, type_of(dtype), dtype, code.format(total), of_row=True)
@@ -241,17 +184,6 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         )
         self.cse.reduction_cache[key] = results if len(results) > 1 else results[0]  # type: ignore[assignment]
         return self.cse.reduction_cache[key]
-
-    def codegen_body(self) -> None:
-        """Ends a pass, or the code for whole rows that stands between two."""
-        work, self._pass = self._pass, _Pass()
-        if self._is_on_rows():
-            self._write_for_rows(self.body, self.compute)
-        elif self.compute:
-            self._write_pass(work)
-        self.compute.clear()
-        # What a loop has declared ends with it.
-        self.cse.invalidate(self._row_values())
 
     def codegen_kernel(self, name: str | None = None) -> str:
         self.codegen_body()
@@ -311,7 +243,14 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         can_fuse = not self._uses_doubles and not self._reads_outputs()
         products = [x for x in tensors if can_fuse and self._in_place.get(x)]
         wrapper.writeline(
-            KernelCall(name, tensors, (rows, length), f"[{sizes}], [{numbers}]", products, self.features.numel)
+            KernelCall(
+                name,
+                tensors,
+                (rows, length),
+                f"[{sizes}], [{numbers}]",
+                products,
+                self.features.numel,
+            )
         )
 
     # The rest is our own.
@@ -324,37 +263,6 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         )
         return inputs, outputs
 
-    def _coordinates_of(self, index: sympy.Expr) -> list[Any]:
-        known = self.range_tree_nodes
-        return [known[symbol] for symbol in sorted(index.free_symbols, key=str) if symbol in known]
-
-    def _mapping(self) -> Mapping:
-        if not self.reduces:
-            return Mapping.POINTWISE
-        if self._takes_columns:
-            return Mapping.COLUMNS
-        return Mapping.STRIDED_ROWS if self._is_strided else Mapping.ROWS
-
-    def _is_on_rows(self) -> bool:
-        """Whether the code runs once a row, between the passes."""
-        return bool(self.reduces and not self.inside_reduction)
-
-    def _has_lanes(self) -> bool:
-        return self.lanes.count > 1 and not self._is_on_rows()
-
-    def _assign(
-        self, code: IndentedBuffer, kind: str, dtype: torch.dtype, value: str, of_row: bool
-    ) -> CSEVariable:
-        variable = self.cse.newvar(dtype=dtype)
-        if of_row and self._takes_columns:
-            self._arrays.writeline(f"{kind} {variable}[LANES];")
-            variable.name += "[lane]"
-            self.cse.varname_map[variable.name] = variable
-            code.writeline(f"{variable} = {value};")
-        else:
-            code.writeline(f"{kind} {variable} = {value};")
-        return variable
-
     def _needs_check(self, index: sympy.Expr) -> bool:
         return self._checks_offsets or bool(free_symbol_is_type(index, SymT.TMP))
 
@@ -363,13 +271,6 @@ class GlslKernel(SIMDKernel[CSEVariable]):
         if self.cse.try_get(line) is None:
             self.cse.put(line, self.cse.newvar(dtype=torch.bool))
             self.compute.writeline(line)
-
-    def _once(self, kind: str, code: str) -> str:
-        """A variable that has the code's value for the first lane."""
-        if code not in self._pass.shared:
-            self._pass.shared[code] = str(self.cse.newvar(dtype=torch.bool))
-            self._pass.before_lanes.writeline(f"{kind} {self._pass.shared[code]} = {code};")
-        return self._pass.shared[code]
 
     def _move(self, verb: str, tensor: str, dtype: torch.dtype, offset: str, vector: Any) -> str:
         if dtype in (torch.float16, torch.bfloat16) and self.lanes.count == WIDE:
@@ -410,54 +311,3 @@ class GlslKernel(SIMDKernel[CSEVariable]):
             code.writeline(load)
             work.shared[key] = vector
         return vector
-
-    def _row_values(self) -> OrderedSet[CSEVariable]:
-        """The variables that later passes can still see."""
-        if self._is_on_rows():
-            self._seen_by_all |= OrderedSet(self.cse._cache.values())
-        for results in self.cse.reduction_cache.values():
-            self._seen_by_all |= OrderedSet(results if isinstance(results, tuple) else [results])
-        return self._seen_by_all
-
-    def _declare(self, code: IndentedBuffer, coordinates: Any) -> None:
-        for coordinate in coordinates:
-            code.writeline(f"Index {coordinate.name} = {self.printer.integer(coordinate.expr)};")
-
-    def _write_lanes(self, code: IndentedBuffer, lines: IndentedBuffer, coordinates: Any) -> None:
-        """The coordinates have been declared for the first lane."""
-        index, varying = self.lanes.axis.index_sym(), list(filter(self.lanes.varies, coordinates))
-        code.writeline("FOR_LANES {")
-        with code.indent():
-            for name in (index, *(x.name for x in varying if self.lanes.counts_up(x))):
-                code.writeline(f"Index {name} = {name} + lane;")
-            self._declare(code, [x for x in varying if not self.lanes.counts_up(x)])
-            code.splice(lines)
-        code.writeline("}")
-
-    def _write_for_rows(self, code: IndentedBuffer, lines: IndentedBuffer) -> None:
-        if lines and self._takes_columns:
-            self._write_lanes(code, lines, self._row_coordinates)
-        else:
-            code.splice(lines)
-
-    def _write_pass(self, work: _Pass) -> None:
-        code, index = self.body, self.range_trees[self.reduces].index_sym()
-        code.splice(work.before_loop)
-        self._write_for_rows(code, work.first_totals)
-
-        def loop() -> str:
-            # Only now is it known which stores are kept.
-            has_effects = self._faults or any(x not in self.removed_buffers for x in work.stored)
-            steps = _STEPS_DOWN_COLUMNS if self._takes_columns else _STEPS_ALONG_ROWS
-            return f"FOR_SHARE_OF_ROW({1 if has_effects else steps})"
-
-        line = DelayReplaceLine("LOOP", loop, "LOOP {") if self.reduces else "{"
-        code.writeline(line)
-        with code.indent():
-            code.writeline(f"Index {index} = {'FIRST_IN_ROW' if self.reduces else 'first'};")
-            self._declare(code, work.coordinates)
-            code.splice(work.before_lanes)
-            self._write_lanes(code, self.compute, [*self._row_coordinates, *work.coordinates])
-            code.splice(work.after_lanes)
-        code.writeline("}")
-        self._write_for_rows(code, work.last_totals)

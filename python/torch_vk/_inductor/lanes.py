@@ -8,6 +8,7 @@ import sympy
 from torch._inductor.dependencies import MemoryDep
 from torch._inductor.loop_body import MemoryUsageType
 from torch._inductor.virtualized import V
+from torch.utils._ordered_set import OrderedSet
 
 QUAD = 4
 # As many 16-bit floats fill the widest load.
@@ -81,7 +82,7 @@ def _loads(body: Any) -> list[tuple[sympy.Expr, int]]:
 
 
 def has_strided_rows(nodes: list[Any]) -> bool:
-    """Whether most of what the reductions read lies side by side across rows, and not along them."""
+    """Whether most of what the reductions read lies side by side across rows, not along them."""
     dense_bytes = Counter[bool]()
     for body in (node._body for node in nodes if node.is_reduction()):
         groups = {True: body.iter_vars, False: body.reduce_vars}
@@ -96,7 +97,7 @@ def has_strided_rows(nodes: list[Any]) -> bool:
 def _has_only_halves(nodes: list[Any], numel: sympy.Expr) -> bool:
     """Whether the widest elements have 16 bits, among the tensors that are not broadcast."""
     made = {name for node in nodes for name in node.get_buffer_names()}
-    names = {node.get_name() for node in nodes}
+    names = OrderedSet(node.get_name() for node in nodes)
     passing = {x for x in made if V.graph.scheduler.can_buffer_be_removed_through_fusion(x, names)}
     sizes = [
         V.graph.get_dtype(access.name).itemsize
@@ -118,4 +119,6 @@ def choose_lanes(nodes: list[Any], axes: list[Any], is_strided: bool) -> Lanes:
     bodies = [node._body for node in nodes if node.is_reduction() or len(axes) == 1]
     lengths = [axis.numel, *(size for body in bodies for size in [*body.var_ranges.values()][-1:])]
     fits = not is_strided and all(is_multiple(size, WIDE) for size in lengths)
-    return Lanes(axis, WIDE if fits and _has_only_halves(nodes, sympy.prod(x.numel for x in axes)) else QUAD)
+    return Lanes(
+        axis, WIDE if fits and _has_only_halves(nodes, sympy.prod(x.numel for x in axes)) else QUAD
+    )

@@ -1,4 +1,4 @@
-"""Flex attention's score_mod and mask_mod, which are graphs of single numbers, as GLSL functions."""
+"""Flex attention's score_mod and mask_mod, which are graphs of single numbers, in GLSL."""
 
 import operator
 import re
@@ -151,7 +151,10 @@ class Modifiers:
 
             result = torch.utils._pytree.tree_leaves(module.graph.output_node().args)[0]
             # A score that nothing reads has no gradient.
-            self._lines += [f"  return {cast(0 if result is None else value_of(result), dtype)};", "}"]
+            self._lines += [
+                f"  return {cast(0 if result is None else value_of(result), dtype)};",
+                "}",
+            ]
 
     def _loaded(self, value: Any) -> Any:
         if not isinstance(value, _Captured) or len(value.at) < value.value.dim():
@@ -195,7 +198,10 @@ class Modifiers:
             return _ARITHMETIC[name](*(ops.to_dtype(x, dtype) for x in arguments), **keywords)
         if name not in _OTHERS:
             raise NoCode(node)
-        keeps_score = result.is_floating_point() and name not in ("_to_copy", "convert_element_type")
+        keeps_score = result.is_floating_point() and name not in (
+            "_to_copy",
+            "convert_element_type",
+        )
         value = _OTHERS[name](*arguments, **keywords)
         return ops.to_dtype(value, torch.float32 if keeps_score else result.dtype)
 

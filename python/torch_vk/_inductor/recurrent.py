@@ -57,7 +57,7 @@ class _Layer(torch.autograd.Function):
 
 def _run_layer(tensors: Sequence[Tensor], batch_first: bool) -> Any:
     if torch.is_grad_enabled() and any(x.requires_grad for x in tensors):
-        return _Layer.apply(batch_first, *tensors)  # type: ignore[no-untyped-call]
+        return _Layer.apply(batch_first, *tensors)
     return native.recurrent_layer(tensors, batch_first, False)
 
 
@@ -67,7 +67,12 @@ def _by_layer(composed: Callable[..., Any]) -> Callable[..., Any]:
         states = [hidden] if isinstance(hidden, Tensor) else hidden
         has_projections = states[0].shape != states[-1].shape
         is_transformed = torch._C._are_functorch_transforms_active()
-        if sequence.dtype not in _DTYPES or not sequence.numel() or has_projections or is_transformed:
+        if (
+            sequence.dtype not in _DTYPES
+            or not sequence.numel()
+            or has_projections
+            or is_transformed
+        ):
             return composed(sequence, hidden, parameters, *options)
         directions, count, finals = 1 + bidirectional, len(parameters) // layers, []
         for layer in range(layers):

@@ -68,7 +68,9 @@ def _unless_activation_of_ours(decompose: Callable[..., Any]) -> Callable[..., A
     @functools.wraps(decompose)
     def wrapper(*arguments: Any, **keywords: Any) -> Any:
         tensors = _tensors(arguments)
-        is_ours = all(x.device.type == "vk" and x.dtype == tensors[0].dtype in _FLOATS for x in tensors)
+        is_ours = all(
+            x.device.type == "vk" and x.dtype == tensors[0].dtype in _FLOATS for x in tensors
+        )
         return NotImplemented if is_ours else decompose(*arguments, **keywords)
 
     return wrapper
@@ -128,7 +130,9 @@ def keep_operators_whole() -> None:
         lowering.lowerings[gather] = _refusing_negatives(lowering.lowerings[gather])
     table: dict[Any, Callable[..., Any]] = decomposition.decompositions
     for operator in filter(_stays_whole, list(table)):
-        if torch._C._dispatch_has_kernel_for_dispatch_key(operator.name(), "CompositeImplicitAutograd"):
+        if torch._C._dispatch_has_kernel_for_dispatch_key(
+            operator.name(), "CompositeImplicitAutograd"
+        ):
             continue
         table[operator] = _unless_on_vk(table[operator])
         if operator not in lowering.lowerings:

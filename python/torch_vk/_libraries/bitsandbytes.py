@@ -32,7 +32,9 @@ def _bytes(packed: Tensor) -> Tensor:
 def _dequantize_blockwise(
     levels: Tensor, absmax: Tensor, code: Tensor, blocksize: int, dtype: torch.dtype
 ) -> Tensor:
-    values: Tensor = native.dequantize_blocks(levels, absmax, code, blocksize, levels.numel(), dtype)
+    values: Tensor = native.dequantize_blocks(
+        levels, absmax, code, blocksize, levels.numel(), dtype
+    )
     return values.view(levels.shape)
 
 
@@ -45,7 +47,9 @@ def _dequantize_4bit(
     dtype: torch.dtype,
 ) -> Tensor:
     codes, count = _codes(quant_type, packed.device), math.prod(shape)
-    values: Tensor = native.dequantize_blocks(_bytes(packed), absmax, codes, blocksize, count, dtype)
+    values: Tensor = native.dequantize_blocks(
+        _bytes(packed), absmax, codes, blocksize, count, dtype
+    )
     return values.view(shape)
 
 
@@ -62,7 +66,9 @@ def _gemv_4bit(
     if x.shape[-1] != depth:
         raise RuntimeError(f"{tuple(x.shape)} cannot be multiplied by weights of {tuple(shape)}")
     rows = x.reshape(-1, depth)
-    product: Tensor = native.linear_4bit(rows, _bytes(packed), absmax, codes, blocksize, columns, bias)
+    product: Tensor = native.linear_4bit(
+        rows, _bytes(packed), absmax, codes, blocksize, columns, bias
+    )
     return product.view(*x.shape[:-1], columns)
 
 

@@ -67,8 +67,9 @@ void run_split_k(const Epilogue& epilogue, const GemmShape& shape, SplitK split,
       allocate_tensor({split.chunks * shape.batches, lines, length}, widened(dtype));
   run(Epilogue{.result = layout.along_rows ? View(partials).transpose(1, 2) : View(partials)});
 
-  Launch launch(
-      epilogue.fused != nullptr ? epilogue.fused->sources.partial_sums : Source("engines/matrix/split_k.comp"), dtype);
+  Launch launch(epilogue.fused != nullptr ? epilogue.fused->sources.partial_sums
+                                          : Source("engines/matrix/split_k.comp"),
+                dtype);
   const Teams teams(shape.results() / (layout.vector ? 4 : 1), split.chunks, /*strided=*/true);
   bind_epilogue(launch, epilogue, shape);
   layout.bind(launch);

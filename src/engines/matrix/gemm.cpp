@@ -110,7 +110,7 @@ Problem as_tuned(const Gemm& problem, const GemmShape& shape) {
           .dtype = problem.a.dtype,
           .variant = variant_of({mma, problem.groups.has_value(), problem.window.has_value(),
                                  fetch_of_a(problem, 1).along_k, fetch_of(problem.b, 1).along_k,
- problem.packed.has_value()}),
+                                 problem.packed.has_value()}),
           .sizes = {shape.batches, shape.rows, shape.columns, shape.depth}};
 }
 

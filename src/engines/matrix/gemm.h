@@ -39,8 +39,8 @@ struct FusedCode {
 
 /// Stores function(alpha * factors * sum + beta * addend).
 struct Epilogue {
-  View result;  ///< [batch, row..., column]: the row may be spread over several dimensions
-  View addend;  ///< [batch, row, column], or undefined
+  View result;          ///< [batch, row..., column]: the row may be spread over several dimensions
+  View addend;          ///< [batch, row, column], or undefined
   View row_factors;     ///< a vector, or undefined
   View column_factors;  ///< likewise
   std::optional<at::Scalar> alpha;

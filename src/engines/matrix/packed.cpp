@@ -53,14 +53,16 @@ void bind_packed(Launch& launch, const PackedWeights& weights, const GemmShape& 
 void run_packed_gemv(const Gemm& problem, const GemmShape& shape) {
   const PackedWeights& weights = problem.packed.value();
   const int64_t steps = shape.depth / step_of(weights);
-  Teams teams(ceil_div(shape.columns, 4), steps, /*strided=*/false, tuning().packed_gemv_steps, kWorkgroupSize);
+  Teams teams(ceil_div(shape.columns, 4), steps, /*strided=*/false, tuning().packed_gemv_steps,
+              kWorkgroupSize);
   teams.fill_device(steps);
   Launch launch("engines/matrix/packed_gemv.comp", problem.a.dtype);
   bind_epilogue(launch, problem.epilogue, shape);
   bind_packed(launch, weights, shape);
   teams.bind(launch)
       .define("FEW", static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(shape.rows))))
-      .define("WIDE_VECTORS", static_cast<int64_t>(problem.a.element_size() == 2 && problem.a.is_vectorizable(2, 8)))
+      .define("WIDE_VECTORS", static_cast<int64_t>(problem.a.element_size() == 2 &&
+                                                   problem.a.is_vectorizable(2, 8)))
       .input("a", problem.a, Describe::Strides)
       .index("depth", shape.depth)
       .run_workgroups(teams.workgroups(), kWorkgroupSize, {shape.terms(), Throughput::WideTiles});

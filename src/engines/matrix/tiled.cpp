@@ -84,7 +84,9 @@ void launch_tiles(const Gemm& problem, const GemmShape& shape, const Grouping& g
   run_split_k(problem.epilogue, shape, split, [&](const Epilogue& target) {
     ResultLayout layout(target.result);
     layout.vector &= !(layout.along_rows && grouping.cuts(Groups::Of::Rows));
-    Launch launch(target.fused != nullptr ? target.fused->sources.tiles : Source("engines/matrix/gemm.comp"), dtype);
+    Launch launch(
+        target.fused != nullptr ? target.fused->sources.tiles : Source("engines/matrix/gemm.comp"),
+        dtype);
     bind_tiling(launch, tiling, dtype);
     bind_fetches(launch, problem, shape, tiling);
     bind_operands(launch, problem, shape, split);

@@ -51,13 +51,17 @@ const CompiledKernel& compiled_kernel(int64_t handle) {
 
 int64_t define_kernel(const std::string& name, const std::string& text, bool uses_doubles,
                       int64_t mapping, int64_t lanes, const std::vector<std::string>& tensors,
-                      int64_t inputs, int64_t cost, bool reads_outputs, const std::string& fault, bool is_index_error) {
+                      int64_t inputs, int64_t cost, bool reads_outputs, const std::string& fault,
+                      bool is_index_error) {
   CompiledKernel kernel{{Literal::interned("ops/" + name), Literal::interned(text)},
                         uses_doubles ? at::kDouble : at::kFloat,
                         static_cast<Mapping>(mapping),
                         lanes,
                         {},
-                        static_cast<size_t>(inputs), cost, reads_outputs, {Literal::interned("ops/mm_" + name), text}};
+                        static_cast<size_t>(inputs),
+                        cost,
+                        reads_outputs,
+                        {Literal::interned("ops/mm_" + name), text}};
   std::ranges::transform(tensors, std::back_inserter(kernel.tensors), Literal::interned);
   if (!fault.empty()) {
     using Raises = FaultKind::Raises;
@@ -113,7 +117,9 @@ void run_kernel(int64_t handle, at::TensorList tensors, int64_t rows, int64_t le
   const int64_t row_lanes = kernel.mapping == Mapping::Columns ? kernel.lanes : 1;
   const int64_t steps = length * row_lanes / kernel.lanes;
   const bool strided = kernel.mapping != Mapping::Rows;
-  Teams teams(rows / row_lanes, steps, strided, strided ? tuning().team_elements_per_thread : tuning().compiled_row_share, kWorkgroupSize);
+  Teams teams(rows / row_lanes, steps, strided,
+              strided ? tuning().team_elements_per_thread : tuning().compiled_row_share,
+              kWorkgroupSize);
   teams.fill_device(steps);
   teams.bind(launch)
       .define("ROW_LANES", row_lanes)
@@ -130,8 +136,8 @@ bool is_plain_product(const at::Tensor& result, const at::Tensor& left, const at
          result.sizes() == at::IntArrayRef{left.size(0), right.size(1)} && left.numel() > 0;
 }
 
-/// Computes addend + left * right into the input at `position`, and runs a pointwise kernel on that,
-/// in one launch where it can. Unless the product is to be kept, it may then never be stored.
+/// Computes addend + left * right into the input at `position`, and runs a pointwise kernel on
+/// that, in one launch where it can. Unless the product is to be kept, it may then never be stored.
 void run_after_product(int64_t handle, at::TensorList tensors, at::IntArrayRef sizes,
                        at::ArrayRef<double> numbers, int64_t position, bool keeps,
                        const at::Tensor& left, const at::Tensor& right,
@@ -139,10 +145,10 @@ void run_after_product(int64_t handle, at::TensorList tensors, at::IntArrayRef s
   const CompiledKernel& kernel = compiled_kernel(handle);
   const OperatorScope scope("torch.compile", {.same_device = true}, tensors, left, right, addend);
   at::Tensor result = tensors.at(position);
-  if (kernel.cost <= tuning().epilogue_max_cost &&
-      is_plain_product(result, left, right, addend)) {
+  if (kernel.cost <= tuning().epilogue_max_cost && is_plain_product(result, left, right, addend)) {
     const auto bind = [&](Launch& launch) {
-      bind_arguments(launch.define("PRODUCT", position), kernel, /*lanes=*/4, tensors, sizes, numbers);
+      bind_arguments(launch.define("PRODUCT", position), kernel, /*lanes=*/4, tensors, sizes,
+                     numbers);
     };
     const FusedCode code{kernel.as_epilogue, bind, View(result).address, keeps};
     const Gemm product{

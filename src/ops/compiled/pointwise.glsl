@@ -2,7 +2,7 @@
 
 #include "glsl/operators.glsl"
 
-// A pointwise kernel takes LANES neighbouring elements at a time. As the epilogue of a matrix product,
+// A pointwise kernel takes LANES neighbouring elements at a time. As the epilogue of a product,
 // it finds those of the input with the number PRODUCT in `products`.
 void take_share(Index first);
 vec4 products;

@@ -5,8 +5,8 @@
 
 bool row_exists;
 
-// A team has ROW_LANES rows, from this one on. A surplus team repeats the first row, since all threads
-// must reach the barriers.
+// A team has ROW_LANES rows, from this one on. A surplus team repeats the first row, since all
+// threads must reach the barriers.
 Index find_row() {
   Index row = team_row(workgroup_index()) * ROW_LANES;
   row_exists = row < args.rows;

@@ -1,5 +1,5 @@
-// Flex attention. The program has defined score_mod(), score_slope() and mask_mod(). `blocks` says of
-// each block of scores whether it is hidden, partly seen, or seen in full. A tile may cover several.
+// Flex attention. The program has defined score_mod(), score_slope() and mask_mod(). `blocks` says
+// whether a block of scores is hidden, partly seen, or seen in full. A tile may cover several.
 
 const int HIDDEN = 0, PARTIAL = 1, FULL = 2;
 

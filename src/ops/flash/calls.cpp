@@ -60,8 +60,9 @@ Attention checked_call(const at::Tensor& query, const at::Tensor& key, const at:
                  .mask = mask,
                  .causal = is_causal,
                  .dropout = dropout_p};
-  TORCH_CHECK(has_kernel(call) && (!mask.defined() || mask.scalar_type() == at::kFloat ||
-                                   mask.scalar_type() == at::kBool || mask.scalar_type() == query.scalar_type()),
+  TORCH_CHECK(has_kernel(call) &&
+                  (!mask.defined() || mask.scalar_type() == at::kFloat ||
+                   mask.scalar_type() == at::kBool || mask.scalar_type() == query.scalar_type()),
               "fused attention does not take these arguments; call scaled_dot_product_attention");
   call.scale = scale.value_or(1 / std::sqrt(static_cast<double>(query.size(3))));
   return call;

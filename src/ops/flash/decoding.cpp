@@ -18,7 +18,8 @@ int64_t power_of_two_from(int64_t count) {
 
 bool is_decoding(const Attention& attention) {
   const int64_t queries = attention.query.size(2);
-  return attention.dropout == 0 && attention.sequences() == 0 && !attention.flex && queries <= tuning().attention_decoding_queries &&
+  return attention.dropout == 0 && attention.sequences() == 0 && !attention.flex &&
+         queries <= tuning().attention_decoding_queries &&
          (queries <= tuning().attention_decoding_queries_beside_mma ||
           !matrix_layout(attention.query.scalar_type()));
 }

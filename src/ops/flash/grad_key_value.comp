@@ -61,6 +61,7 @@ void main() {
   emit(SCORES, TARGET(grad_key, key, 0, args.key_width), same_for_all_rows(args.scale));
 #endif
 #if SUMS_VALUES
-  emit(VALUES, TARGET(grad_value, key, args.key_width, args.value_width), same_for_all_rows(KEPT_SCALE));
+  emit(VALUES, TARGET(grad_value, key, args.key_width, args.value_width),
+       same_for_all_rows(KEPT_SCALE));
 #endif
 }

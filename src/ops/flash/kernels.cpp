@@ -15,9 +15,9 @@ namespace torch_vk::ops::flash {
 namespace {
 
 constexpr int64_t kSpanRows = 32;
-constexpr FaultKind kBadModifier{
-    FaultKind::Raises::IndexError,
-    "score_mod or mask_mod has divided by 0, or its index {value} is out of bounds for size {limit}"};
+constexpr FaultKind kBadModifier{FaultKind::Raises::IndexError,
+                                 "score_mod or mask_mod has divided by 0, or its index {value} is "
+                                 "out of bounds for size {limit}"};
 
 int64_t vector_width_for(const Attention& attention) {
   return matrix_layout(attention.query.scalar_type()) ? 8 : 4;
@@ -46,15 +46,14 @@ at::Tensor find_spans(const View& mask, bool by_keys) {
 
 Source source_for(const Attention& attention, Source file) {
   if (attention.flex) {
-    file.text = Literal::interned(
-        c10::str(c10::Join("\n", attention.flex->code), "\n#include \"", file.name.c_str(), "\"\n"));
+    file.text = Literal::interned(c10::str(c10::Join("\n", attention.flex->code), "\n#include \"",
+                                           file.name.c_str(), "\"\n"));
   }
   return file;
 }
 
-void bind_flex(Launch& launch, const Attention& attention, Pass pass, const Tiling& tiling) {
-  const Flex& flex = attention.flex.value();
-  const auto shape = attention.score_shape();
+void bind_flex(Launch& launch, const Flex& flex, at::IntArrayRef shape, Pass pass,
+               const Tiling& tiling) {
   const auto holds_whole = [&](int64_t dim, int64_t length) {
     return flex.block_size[dim] % length == 0 || flex.blocks.size(2 + dim) == 1;
   };
@@ -65,9 +64,10 @@ void bind_flex(Launch& launch, const Attention& attention, Pass pass, const Tili
   launch
       .define("TILES_IN_BLOCKS", static_cast<int64_t>(holds_whole(held, tiling.rows) &&
                                                       holds_whole(1 - held, tiling.tile)))
-      .input("blocks",
-             View(flex.blocks).expand({shape[0], shape[1], flex.blocks.size(2), flex.blocks.size(3)}),
-             Describe::Strides)
+      .input(
+          "blocks",
+          View(flex.blocks).expand({shape[0], shape[1], flex.blocks.size(2), flex.blocks.size(3)}),
+          Describe::Strides)
       .divisors("block_size", flex.block_size)
       .words("numbers", flex.numbers)
       .may_fault(kBadModifier);
@@ -92,10 +92,11 @@ void run_tiles(Launch& launch, const Operands& operands, Pass pass, const Tiling
   tiling.describe_to(launch);
   operands.bind(launch);
   if (attention.flex) {
-    bind_flex(launch, attention, pass, tiling);
+    bind_flex(launch, *attention.flex, shape, pass, tiling);
   }
   // The lengths of a jagged batch are not known here, and count as equal.
-  const int64_t scores = c10::multiply_integers(shape) / std::max<int64_t>(attention.sequences(), 1);
+  const int64_t scores =
+      c10::multiply_integers(shape) / std::max<int64_t>(attention.sequences(), 1);
   launch.run_workgroups(count_workgroups(attention, pass, tiling) * chunks, tiling.workgroup_size,
                         {terms_per_score(pass, tiling) * scores,
                          tiling.layout ? Throughput::MatrixUnits : Throughput::Tiles});
@@ -195,8 +196,9 @@ std::tuple<at::Tensor, at::Tensor> attend(const Attention& attention) {
   const Tiling tiling = choose_tiling(attention, Pass::Forward);
   const int64_t chunks = count_chunks(attention, Pass::Forward, tiling);
   const Outputs outputs(operands, chunks);
-  const bool defers_scale =
-      !attention.mask.defined() && (!attention.flex || attention.flex->keeps_scores()) && static_cast<float>(attention.scale) > 1e-30F;
+  const bool defers_scale = !attention.mask.defined() &&
+                            (!attention.flex || attention.flex->keeps_scores()) &&
+                            static_cast<float>(attention.scale) > 1e-30F;
   Launch launch(source_for(attention, "ops/flash/forward.comp"), attention.query.scalar_type());
   outputs.bind(launch.define("DEFERS_SCALE", static_cast<int64_t>(defers_scale)));
   run_tiles(launch, operands, Pass::Forward, tiling, find_spans(operands.mask(), /*by_keys=*/false),
@@ -207,14 +209,16 @@ std::tuple<at::Tensor, at::Tensor> attend(const Attention& attention) {
 std::tuple<at::Tensor, at::Tensor, at::Tensor> attend_backward(const Attention& attention,
                                                                const at::Tensor& grad,
                                                                const at::Tensor& result,
-                                                               const at::Tensor& logsumexp, const View& grad_logsumexp) {
+                                                               const at::Tensor& logsumexp,
+                                                               const View& grad_logsumexp) {
   const Operands operands(attention, vector_width_for(attention));
   const at::Tensor& query = attention.query;
   const at::Tensor upstream = operands.vectorized(grad);
   const at::Tensor packed_result = operands.vectorized(result);
   const at::Tensor dense_logsumexp = logsumexp.contiguous();
   const at::Tensor statistics = allocate_tensor(
-      {query.size(0), query.size(1), 2, (ceil_div(query.size(2), 4) + attention.sequences()) * 4}, at::kFloat);
+      {query.size(0), query.size(1), 2, (ceil_div(query.size(2), 4) + attention.sequences()) * 4},
+      at::kFloat);
   const at::Tensor grad_query = allocate_like(query, operands.key_width());
   const at::Tensor grad_key = allocate_like(attention.key, operands.key_width());
   const at::Tensor grad_value = allocate_like(attention.value, operands.value_width());

@@ -16,7 +16,8 @@ std::tuple<at::Tensor, at::Tensor> attend(const Attention& attention);
 std::tuple<at::Tensor, at::Tensor, at::Tensor> attend_backward(const Attention& attention,
                                                                const at::Tensor& grad,
                                                                const at::Tensor& result,
-                                                               const at::Tensor& logsumexp, const View& grad_logsumexp = {});
+                                                               const at::Tensor& logsumexp,
+                                                               const View& grad_logsumexp = {});
 
 /// What dropout multiplies each weight by, in float32.
 at::Tensor dropout_factors(const Attention& attention);

@@ -18,7 +18,8 @@
 // A sequence's tiles are numbered from here. That leaves room for the last one of each.
 Index first_tile_of(Index number) {
   int64_t start = HOLDS_KEYS != 0 ? load_key_offsets(number) : load_query_offsets(number);
-  return Index(clamp(start, 0l, int64_t(HOLDS_KEYS != 0 ? args.keys : args.queries))) / ROWS + number;
+  int64_t rows = HOLDS_KEYS != 0 ? args.keys : args.queries;
+  return Index(clamp(start, 0l, rows)) / ROWS + number;
 }
 
 // There are more tiles than sequences, so each can check one offset. False for a spare tile.

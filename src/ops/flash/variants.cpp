@@ -80,20 +80,22 @@ Attention flex_call(const at::Tensor& query, const at::Tensor& key, const at::Te
   Attention call = checked_call(query, key, value, {}, 0, false, scale);
   TORCH_CHECK(lists.size() >= 2 && block_size.size() == 2 && block_size[0] > 0 && block_size[1] > 0,
               "flex_attention: the block mask is malformed");
-  const std::array size{std::min(block_size[0], query.size(2)), std::min(block_size[1], key.size(2))};
-  call.flex = Flex{
-      .code = code,
-      .captured = captured.vec(),
-      .numbers = numbers.vec(),
-      .blocks = block_table(lists, ceil_div(query.size(2), size[0]), ceil_div(key.size(2), size[1])),
-      .block_size = size};
+  const std::array size{std::min(block_size[0], query.size(2)),
+                        std::min(block_size[1], key.size(2))};
+  call.flex = Flex{.code = code,
+                   .captured = captured.vec(),
+                   .numbers = numbers.vec(),
+                   .blocks = block_table(lists, ceil_div(query.size(2), size[0]),
+                                         ceil_div(key.size(2), size[1])),
+                   .block_size = size};
   return call;
 }
 
 std::tuple<at::Tensor, at::Tensor> flex_attention(const at::Tensor& query, const at::Tensor& key,
                                                   const at::Tensor& value, double scale,
-                                                  const std::vector<std::string>& code, at::TensorList captured,
-                                                  at::IntArrayRef numbers, at::TensorList lists,
+                                                  const std::vector<std::string>& code,
+                                                  at::TensorList captured, at::IntArrayRef numbers,
+                                                  at::TensorList lists,
                                                   at::IntArrayRef block_size) {
   const OperatorScope scope("flex_attention", kGate, query, key, value, captured, lists);
   return attend(flex_call(query, key, value, scale, code, captured, numbers, lists, block_size));
@@ -103,9 +105,10 @@ ThreeTensors flex_attention_backward(const at::Tensor& grad, const at::Tensor& r
                                      const at::Tensor& logsumexp,
                                      const std::optional<at::Tensor>& grad_logsumexp,
                                      const at::Tensor& query, const at::Tensor& key,
-                                     const at::Tensor& value, double scale, const std::vector<std::string>& code,
-                                     at::TensorList captured, at::IntArrayRef numbers,
-                                     at::TensorList lists, at::IntArrayRef block_size) {
+                                     const at::Tensor& value, double scale,
+                                     const std::vector<std::string>& code, at::TensorList captured,
+                                     at::IntArrayRef numbers, at::TensorList lists,
+                                     at::IntArrayRef block_size) {
   const OperatorScope scope("flex_attention", kGate, grad, result, logsumexp, grad_logsumexp, query,
                             key, value, captured, lists);
   const Attention call =
@@ -124,13 +127,17 @@ TORCH_LIBRARY_FRAGMENT(torch_vk, library) {
   library.def(("jagged_attention(" + jagged + ", Tensor)").c_str(),
               {at::Tag::nondeterministic_seeded});
   library.def(("jagged_attention_backward(Tensor grad, Tensor result, Tensor logsumexp, "
-               "Tensor seed, Tensor offset, " + jagged + ")").c_str());
+               "Tensor seed, Tensor offset, " +
+               jagged + ")")
+                  .c_str());
   const std::string flex =
       "Tensor query, Tensor key, Tensor value, float scale, str[] code, Tensor[] captured, "
       "SymInt[] numbers, Tensor[] lists, SymInt[] block_size) -> (Tensor, Tensor";
   library.def(("flex_attention(" + flex + ")").c_str());
   library.def(("flex_attention_backward(Tensor grad, Tensor result, Tensor logsumexp, "
-               "Tensor? grad_logsumexp, " + flex + ", Tensor)").c_str());
+               "Tensor? grad_logsumexp, " +
+               flex + ", Tensor)")
+                  .c_str());
 }
 
 TORCH_LIBRARY_IMPL(torch_vk, PrivateUse1, library) {

@@ -131,10 +131,10 @@ at::Tensor _weight_int8pack_mm(const at::Tensor& self, const at::Tensor& mat2,
 at::Tensor _convert_weight_to_int4pack(const at::Tensor& self, int64_t innerKTiles) {
   TORCH_CHECK(innerKTiles == 2 || innerKTiles == 4 || innerKTiles == 8,
               "_convert_weight_to_int4pack: innerKTiles must be 2, 4 or 8, but is ", innerKTiles);
-  TORCH_CHECK(self.scalar_type() == at::kByte && self.dim() == 2 &&
-                  self.size(1) % (8 * innerKTiles) == 0,
-              "_convert_weight_to_int4pack: expected a uint8 matrix with rows of a multiple of ",
-              8 * innerKTiles, ", but got ", self.scalar_type(), " of shape ", self.sizes());
+  TORCH_CHECK(
+      self.scalar_type() == at::kByte && self.dim() == 2 && self.size(1) % (8 * innerKTiles) == 0,
+      "_convert_weight_to_int4pack: expected a uint8 matrix with rows of a multiple of ",
+      8 * innerKTiles, ", but got ", self.scalar_type(), " of shape ", self.sizes());
   const int64_t tiles = ceil_div(self.size(0), 8);
   const at::Tensor bytes = self.new_zeros({8 * tiles, self.size(1)});
   bytes.narrow(0, 0, self.size(0)).copy_(self);
@@ -148,11 +148,11 @@ at::Tensor _weight_int4pack_mm(const at::Tensor& self, const at::Tensor& mat2, i
   TORCH_CHECK(qGroupSize > 0 && qGroupSize % 32 == 0 && depth > 0 && depth % qGroupSize == 0,
               "_weight_int4pack_mm: the group size must be a multiple of 32 that divides ", depth,
               ", but is ", qGroupSize);
-  TORCH_CHECK(mat2.scalar_type() == at::kInt && mat2.dim() == 4 &&
-                  mat2.numel() == mat2.size(0) * depth,
-              "_weight_int4pack_mm: expected weights with rows of ", depth,
-              " from _convert_weight_to_int4pack, but got ", mat2.scalar_type(), " of shape ",
-              mat2.sizes());
+  TORCH_CHECK(
+      mat2.scalar_type() == at::kInt && mat2.dim() == 4 && mat2.numel() == mat2.size(0) * depth,
+      "_weight_int4pack_mm: expected weights with rows of ", depth,
+      " from _convert_weight_to_int4pack, but got ", mat2.scalar_type(), " of shape ",
+      mat2.sizes());
   const int64_t columns = qScaleAndZeros.dim() == 3 ? qScaleAndZeros.size(1) : 0;
   check_shape("qScaleAndZeros", qScaleAndZeros, {depth / qGroupSize, columns, 2});
   TORCH_CHECK(ceil_div(columns, 8) == mat2.size(0), "_weight_int4pack_mm: ", columns,
@@ -188,12 +188,12 @@ at::Tensor _scaled_mm(const at::Tensor& self, const at::Tensor& mat2, const at::
       vector_width(at::kHalf) > vector_width(at::kBFloat16) ? at::kHalf : at::kBFloat16;
   const at::Tensor addend = bias ? bias->to(at::kFloat) : at::Tensor();
   const bool is_final = dtype == at::kHalf || dtype == at::kBFloat16;
-  at::Tensor product = times_weights(self.to(wide), {.bytes = mat2.t()},
-                                     {.addend = addend,
-                                      .row_factors = as_factors(scale_a, self.size(0)),
-                                      .column_factors = as_factors(scale_b, mat2.size(1))},
-                                     is_final ? dtype : at::kFloat,
-                                     [&] { return mat2.t().to(wide); });
+  at::Tensor product =
+      times_weights(self.to(wide), {.bytes = mat2.t()},
+                    {.addend = addend,
+                     .row_factors = as_factors(scale_a, self.size(0)),
+                     .column_factors = as_factors(scale_b, mat2.size(1))},
+                    is_final ? dtype : at::kFloat, [&] { return mat2.t().to(wide); });
   if (scale_result && is_float8(dtype)) {
     product.div_(scale_result->squeeze());
   }

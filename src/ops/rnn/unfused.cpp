@@ -57,8 +57,7 @@ std::tuple<at::Tensor, at::Tensor> _thnn_fused_gru_cell_autograd(
 }
 
 bool has_fused_cell(const at::Tensor& state) {
-  return state.is_privateuseone() && !state.is_complex() &&
-         is_computable(state.scalar_type());
+  return state.is_privateuseone() && !state.is_complex() && is_computable(state.scalar_type());
 }
 
 std::tuple<at::Tensor, at::Tensor, at::Tensor> unfused_lstm_cell(

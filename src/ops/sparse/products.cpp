@@ -1,4 +1,5 @@
-// Products of a sparse and a dense matrix, and those of two dense ones at a sparse matrix's entries.
+// Products of a sparse and a dense matrix, and those of two dense ones at a sparse matrix's
+// entries.
 
 #include <ATen/ExpandUtils.h>
 #include <ATen/native/ReductionType.h>
@@ -139,7 +140,8 @@ at::Tensor sparse_sampled_addmm_sparsecsr(const at::Tensor& self, const at::Tens
                     is_dense(mat2) && is_alike(self, mat1) && have_product(mat1, mat2, mat1.dim());
   const View::Extents shape = fits ? product_shape(mat1, mat2) : View::Extents();
   // One matrix may serve a whole batch.
-  if (!fits || self.sizes() != at::IntArrayRef(shape).slice(self.dim() == 2 ? shape.size() - 2 : 0)) {
+  if (!fits ||
+      self.sizes() != at::IntArrayRef(shape).slice(self.dim() == 2 ? shape.size() - 2 : 0)) {
     return result_on_cpu("aten::sparse_sampled_addmm", "", self, mat1, mat2, beta, alpha);
   }
   const auto batched = [&](const at::Tensor& part) {
@@ -147,9 +149,9 @@ at::Tensor sparse_sampled_addmm_sparsecsr(const at::Tensor& self, const at::Tens
     sizes.back() = part.size(-1);
     return part.expand(sizes).contiguous();
   };
-  const at::Tensor pattern =
-      at::_sparse_compressed_tensor_unsafe(batched(self.crow_indices()), batched(self.col_indices()),
-                                           batched(self.values()), shape, self.options());
+  const at::Tensor pattern = at::_sparse_compressed_tensor_unsafe(
+      batched(self.crow_indices()), batched(self.col_indices()), batched(self.values()), shape,
+      self.options());
   const at::Tensor dots = SparseMatrix(pattern)
                               .sample(mat1.flatten(0, -2), mat2.mT().flatten(0, -2))
                               .view_as(pattern.values());
@@ -211,7 +213,9 @@ std::tuple<at::Tensor, at::Tensor> _sparse_mm_reduce_impl_backward_sparsecsr(
       const at::Tensor won = arg_out.lt(self._nnz());
       const at::Tensor entries = arg_out.to(at::kLong).clamp_max(self._nnz() - 1);
       const at::Tensor picks = matrix.columns.take(entries).to(at::kLong);
-      const auto weighted = [&](const at::Tensor& by) { return at::where(won, grad_out.mul(by), 0); };
+      const auto weighted = [&](const at::Tensor& by) {
+        return at::where(won, grad_out.mul(by), 0);
+      };
       for_values.scatter_add_(0, entries.flatten(), weighted(weight.gather(0, picks)).flatten());
       for_weight.scatter_add_(0, picks, weighted(matrix.values.take(entries)));
     }

@@ -101,7 +101,8 @@ at::Tensor reduce_csr(const char* name, const at::Tensor& self, at::IntArrayRef 
       sizes[dim] = 1;
     }
   }
-  const at::Tensor values = coo._values().to(dtype.value_or(widens ? at::kLong : self.scalar_type()));
+  const at::Tensor values =
+      coo._values().to(dtype.value_or(widens ? at::kLong : self.scalar_type()));
   return compress_like(merge_entries(make_coo(indices, values, sizes, false), combine), self);
 }
 
@@ -123,15 +124,16 @@ at::Tensor _sparse_sum_backward_sparse(const at::Tensor& grad, const at::Tensor&
       kept.push_back(input._indices()[d]);
     }
   }
-  TORCH_CHECK(kept.empty() ? !grad.is_sparse()
-                           : grad.is_sparse() && grad.sparse_dim() == std::ssize(kept),
-              "the gradient of a sparse sum must have the layout of its result");
+  TORCH_CHECK(
+      kept.empty() ? !grad.is_sparse() : grad.is_sparse() && grad.sparse_dim() == std::ssize(kept),
+      "the gradient of a sparse sum must have the layout of its result");
   at::Tensor values = grad;
   if (!kept.empty()) {
     values = look_up(grad.coalesce(), places_of(at::stack(kept), grad.sizes())).values;
     shape[0] = input._nnz();
   }
-  values = values.reshape(shape).expand(input._values().sizes()).clone(at::MemoryFormat::Contiguous);
+  values =
+      values.reshape(shape).expand(input._values().sizes()).clone(at::MemoryFormat::Contiguous);
   return make_coo(input._indices().clone(), values, self.sizes(), /*is_coalesced=*/true);
 }
 

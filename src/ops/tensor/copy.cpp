@@ -66,8 +66,7 @@ void copy_with_kernel(const at::Tensor& source, const at::Tensor& target) {
 
 void copy_within_device(const at::Tensor& source, const at::Tensor& target) {
   const c10::DeviceGuard guard(target.device());
-  if (is_computable(source.scalar_type()) &&
-      is_computable(target.scalar_type())) {
+  if (is_computable(source.scalar_type()) && is_computable(target.scalar_type())) {
     copy_with_kernel(source, target);
   } else if (same_encoding(source, target)) {
     copy_with_kernel(as_bits(source), as_bits(target));

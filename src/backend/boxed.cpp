@@ -1,10 +1,6 @@
-// The boxed kernels that several lists of operators name.
-
-#include <torch/library.h>
+#include "backend/boxed.h"
 
 #include "backend/fallback.h"
-#include "generated/sparse.h"
-#include "generated/tensor.h"
 
 namespace torch_vk::ops {
 
