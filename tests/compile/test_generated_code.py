@@ -135,6 +135,13 @@ def test_activations_and_resizing_give_the_bits_of_eager_mode():
     assert not all(generated(assert_compiles(function, x, exact=True), x.vk()))
 
 
+def test_resizing_has_a_gradient():
+    def function(x):
+        return F.interpolate(x, (5, 3), mode="bilinear"), torch.ops.aten.upsample_nearest2d(x, [7, 9])
+
+    assert_compiles(function, sample(1, 2, 4, 4), grad=True)
+
+
 def test_transposing_copy_and_one_index():
     def function(x, cache, position):
         cache[:, position] = x[0, :2, :1].cos()

@@ -142,12 +142,12 @@ def keep_operators_whole() -> None:
         table[operator] = _unless_activation_of_ours(table[operator])
         lowering.lowerings[operator] = functools.partial(_lower_activation, name)
     # A trace takes these apart before autograd sees them. A key stands for its own C++ kernel.
-    key: Any = torch._C.DispatchKey.AutogradPrivateUse1
+    keys: Any = torch._C.DispatchKey
     for name in (name for name in _WHOLE if "upsample" in name):
         forms = getattr(torch.ops.aten, name)
-        forms.default.py_impl(key)(key)
+        forms.default.py_impl(keys.AutogradPrivateUse1)(keys.Autograd)
         if "vec" in forms.overloads():
-            forms.vec.py_impl(key)(torch._C.DispatchKey.CompositeImplicitAutograd)
+            forms.vec.py_impl(keys.AutogradPrivateUse1)(keys.CompositeImplicitAutograd)
     decomposition.fast_random_decomps.cache_clear()
 
 
