@@ -16,18 +16,8 @@ from benchmarks.case import Measurement
 from benchmarks.sweep import results
 
 ROOT = Path(__file__).resolve().parent.parent
-TITLES = {
-    "light": "Light model",
-    "heavy": "Heavy model",
-    "operators": "Operator",
-    "layouts": "Layout",
-}
-COLOURS = {
-    "light": "tab:green",
-    "heavy": "tab:blue",
-    "operators": "tab:gray",
-    "layouts": "tab:olive",
-}
+TITLES = {"light": "Light model", "heavy": "Heavy model", "operators": "Operator"}
+COLOURS = {"light": "tab:green", "heavy": "tab:blue", "operators": "tab:gray"}
 GENERATED = re.compile(r"(?<=<!-- benchmarks.report -->\n).*(?=<!-- end -->)", re.DOTALL)
 
 
@@ -80,7 +70,7 @@ def slow_operators(rows: list[results.Row]) -> str:
 
 
 def draw_chart(run: dict[str, Any], path: Path) -> None:
-    rows = run["rows"][::-1]
+    rows = [row for row in reversed(run["rows"]) if row["suite"] in TITLES]
     figure = Figure(figsize=(8, 1 + 0.22 * len(rows)), layout="constrained")
     axes = figure.subplots()
     colours = [COLOURS[row["suite"]] for row in rows]
