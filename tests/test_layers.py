@@ -15,6 +15,7 @@ from tools.check_layers import find_faults
         ("engines/elementwise/a.h", '#include "engines/reduce/b.h"', "does not lie below"),
         ("engines/new/a.h", "", "no place"),
         ("gpu/a.h", "#include <c10/util/Exception.h>", "uses PyTorch"),
+        ("gpu/a.cpp", "#include <dlfcn.h>", "uses POSIX"),
         ("ops/pool/a.cpp", "if (capabilities.software) {}", "tuning table"),
         ("ops/pool/a.cpp", "TORCH_LIBRARY_IMPL(aten, CPU, m) {}", "by hand"),
     ],

@@ -14,6 +14,7 @@ PATH = re.compile(r'"((?:gpu|glsl|kernel|backend|engines|ops|generated)/[\w/]+\.
 # A pattern, the folders or files that may hold it, and what is wrong with it elsewhere.
 RESERVED = [
     (r"<vulkan/|\bvk::[A-Z]", ("gpu/",), "uses Vulkan"),
+    (r"<(dlfcn|pthread|unistd|sys/\w+)\.h>", ("gpu/system.cpp",), "uses POSIX"),
     (r"<(ATen|c10|torch)/", ("kernel/", "backend/", "engines/", "ops/"), "uses PyTorch"),
     (
         r"\.software\b",

@@ -137,7 +137,8 @@ def test_activations_and_resizing_give_the_bits_of_eager_mode():
 
 def test_resizing_has_a_gradient():
     def function(x):
-        return F.interpolate(x, (5, 3), mode="bilinear"), torch.ops.aten.upsample_nearest2d(x, [7, 9])
+        nearest = torch.ops.aten.upsample_nearest2d(x, [7, 9])
+        return F.interpolate(x, (5, 3), mode="bilinear"), nearest
 
     assert_compiles(function, sample(1, 2, 4, 4), grad=True)
 

@@ -209,6 +209,38 @@ def test_mac_rounds_float16_in_hardware_and_needs_no_hint_to_unroll_products(run
     assert len(operands_of(product, OP_F_ADD)) >= 16
 
 
+def test_division_and_roots_overflow_no_int_which_metal_leaves_undefined(tmp_path):
+    """Metal is C++, and these functions of ours are too."""
+    glsl = (ROOT / "src/glsl/exact.glsl").read_text()
+    source = f"""
+        #include <bit>
+        #include <cmath>
+        using uint = unsigned;
+        using std::abs, std::floor, std::sqrt;
+        #define floatBitsToUint std::bit_cast<uint>
+        #define uintBitsToFloat std::bit_cast<float>
+        #define intBitsToFloat std::bit_cast<float>
+        #define real_div(x, y) NAN
+        #define math_sqrt(x) NAN
+        const int FRACTION_BITS = 23, EXPONENT_BIAS = 127;
+        const float T_INFINITY = INFINITY;
+        uint significand_of(float x, int& exponent) {{
+          const float fraction = std::frexp(x, &exponent);
+          exponent -= 24;
+          return uint(fraction * 0x1p24f);
+        }}
+        {glsl[glsl.index("bool is_normal") : glsl.index("#endif")]}
+        int main() {{
+          for (float x = 0.01f; x < 100; x *= 1.001f) {{
+            if (rounded_div(x, 0.7f) != x / 0.7f || rounded_sqrt(x) != sqrt(x)) return 1;
+          }}
+        }}
+    """
+    flags = "-std=c++20", "-fsanitize=signed-integer-overflow", "-fsanitize-undefined-trap-on-error"
+    subprocess.run(["c++", *flags, "-xc++", "-"], input=source, text=True, cwd=tmp_path, check=True)
+    subprocess.run(tmp_path / "a.out", check=True)
+
+
 def test_loader_without_a_driver_does_not_hide_the_next(run_python, tmp_path):
     source = """
         #include <string.h>
