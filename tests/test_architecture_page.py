@@ -11,6 +11,7 @@ def test_the_example_is_the_whole_operator():
     section = page.partition("### Elementwise")[2].partition("###")[0]
     shown = "".join(re.findall(r"```\w+\n(.*?)```", section, re.DOTALL)).splitlines()
     files = [*(ROOT / "src").rglob("*.*"), *(ROOT / "codegen").rglob("*.yaml")]
+    files.remove(ROOT / "codegen/operators/sparse.yaml")  # The page is about dense tensors.
     lines = [line for file in files for line in file.read_text().splitlines()]
     actual = [line for line in lines if re.search(r"(\b|_)frac(\b|_)", line)]
     assert len(actual) == len(shown) <= 5

@@ -41,16 +41,8 @@ VALIDATE = ["spirv-val", "--target-env", "vulkan1.2", "--scalar-block-layout", "
 TRANSLATE = ["spirv-cross", "--msl", "--msl-version", "30000", "-"]
 
 STAND_IN = Path(__file__).with_name("metal_stand_in.inc")
-CHECK_TYPES = [
-    "clang++",
-    "-std=c++20",
-    "-fsyntax-only",
-    "-w",
-    "-include",
-    str(STAND_IN),
-    "-xc++",
-    "-",
-]
+CLANG = f"{sys.prefix}/bin/clang++"
+CHECK_TYPES = [CLANG, "-std=c++20", "-fsyntax-only", "-w", f"-include{STAND_IN}", "-xc++", "-"]
 
 
 def instructions(spirv: bytes) -> Iterator[tuple[int, Sequence[int]]]:

@@ -8,9 +8,7 @@ EXAMPLES = sorted((Path(__file__).parents[2] / "examples" / "mps").glob("*.py"))
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
 def test_example_learns_under_the_apple_profile(command_line, example):
-    policy = "warn" if "float64" in example.stem else "error"
-    result = command_line("run", example, TORCH_VK_PROFILE="apple", TORCH_VK_FALLBACK=policy)
+    result = command_line("run", example, TORCH_VK_PROFILE="apple", TORCH_VK_FALLBACK="error")
     assert result.returncode == 0, result.stderr
     losses = [float(loss) for loss in re.findall(r"on vk:0.*: loss (\S+)", result.stdout)]
     assert len(losses) == 5 and losses[-1] < 0.95 * losses[0]
-    assert result.stderr.count("float32 is faster") == (policy == "warn")

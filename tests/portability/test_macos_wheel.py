@@ -1,4 +1,5 @@
 import subprocess
+import sys
 from pathlib import Path
 
 MODULE = Path(__file__).parents[2] / "cmake" / "MoltenVK.cmake"
@@ -17,6 +18,6 @@ def test_moltenvk_and_its_licence_go_where_the_library_looks(tmp_path):
         ["-B", "build", "-G", "Ninja", f"-DFETCHCONTENT_SOURCE_DIR_MOLTENVK={release}"],
         ["--install", "build", "--prefix", "wheel"],
     ):
-        subprocess.run(["cmake", *arguments], cwd=tmp_path, check=True, capture_output=True)
+        subprocess.run([f"{sys.prefix}/bin/cmake", *arguments], cwd=tmp_path, check=True)
     folder = tmp_path / "wheel/torch_vk/lib"
     assert (folder / library.name).exists() and (folder / "licences/MoltenVK/LICENSE").exists()

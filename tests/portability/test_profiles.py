@@ -32,7 +32,7 @@ def test_apple_profile_leaves_only_large_float64_products_to_the_cpu(run_python)
 
 
 @pytest.mark.parametrize("profile", ["amd", "intel"])
-def test_profile_converts_and_divides_exactly(run_python, profile):
+def test_profile_converts_and_divides_exactly(run_python, profile, tmp_path):
     code = f"""
         properties = torch.vk.get_device_properties()
         assert properties.max_buffer_size < 2**32 and not properties.has_float_atomics
@@ -41,7 +41,7 @@ def test_profile_converts_and_divides_exactly(run_python, profile):
         for function in (lambda x: (x / x.flip(0)).sqrt().float(), lambda x: x.mul(3).half()):
             assert torch.equal(function(x.vk()).cpu(), function(x))
     """
-    run_python(code, TORCH_VK_PROFILE=profile)
+    run_python(code, TORCH_VK_PROFILE=profile, TORCH_VK_CACHE_DIR=tmp_path)
 
 
 def test_float32_programs_need_no_doubles(run_python):

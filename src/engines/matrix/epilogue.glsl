@@ -60,6 +60,7 @@ T4 finished4(Index batch, Index row, Index column, T4 sums) {
   return sums;
 }
 
+#if RESULT_VECTOR
 void put4(Index offset, T4 values) {
 #ifdef KEEPS_RESULTS
   [[unroll]] for (int e = 0; e < 4; ++e) products[e] = narrow(values[e]);
@@ -68,6 +69,7 @@ void put4(Index offset, T4 values) {
 #endif
   store4_result_at(offset, values);
 }
+#endif
 
 void emit4(Index batch, Index row, Index column, T4 sums) {
 #if RESULT_VECTOR

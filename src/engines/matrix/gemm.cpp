@@ -108,9 +108,9 @@ Problem as_tuned(const Gemm& problem, const GemmShape& shape) {
                   : mma  ? ProblemKind::MmaGemm
                          : ProblemKind::FmaGemm,
           .dtype = problem.a.dtype,
-          .variant = variant_of({mma, problem.groups.has_value(), problem.window.has_value(),
-                                 fetch_of_a(problem, 1).along_k, fetch_of(problem.b, 1).along_k,
-                                 problem.packed.has_value()}),
+          .variant = variant_of({problem.packed.has_value(), mma, problem.groups.has_value(),
+                                 problem.window.has_value(), fetch_of_a(problem, 1).along_k,
+                                 fetch_of(problem.b, 1).along_k}),
           .sizes = {shape.batches, shape.rows, shape.columns, shape.depth}};
 }
 
