@@ -23,8 +23,8 @@ dependencies:
   - spirv-tools
   - vulkan-validation-layers
   # lint
-  # clang-tidy needs the built-in and standard headers that come with clang++.
-  - clangxx
+  # clang-tidy reads the headers of a clang++ of its own version.
+  - clangxx=22
   - clang-format=22
   - clang-tools=22
   - actionlint

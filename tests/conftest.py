@@ -77,6 +77,16 @@ def as_gpu():
     torch.ops.torch_vk.set_tuning({})
 
 
+@pytest.fixture
+def small_tiles(request):
+    """Changes to a table, but with --all. Large tiles for matrix units compile slowly here."""
+    is_quick = torch.vk.get_device_properties().is_software and not request.config.getoption(
+        "--all"
+    )
+    changes = {"gemm_tile_rows": 32, "gemm_tile_columns": 32, "unroll_matrix_loops": 0}
+    return changes if is_quick else {}
+
+
 def run_interpreter(arguments, variables):
     search_path = os.pathsep.join([*filter(None, [os.environ.get("PYTHONPATH")]), str(TESTS)])
     variables = {"PYTHONPATH": search_path} | variables

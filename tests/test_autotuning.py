@@ -48,7 +48,13 @@ def measured_kinds():
 
 @no_wrong_candidate
 @pytest.mark.parametrize(
-    ("rows", "dtype"), [(72, torch.float32), (72, torch.half), (4, torch.half)]
+    ("rows", "dtype"),
+    [
+        (72, torch.float32),
+        (24, torch.half),
+        (4, torch.half),
+        pytest.param(72, torch.half, marks=pytest.mark.slow),
+    ],
 )
 def test_all_candidates_for_a_product_are_right(rows, dtype, benchmark_mode):
     """The trials must not add to the result, nor be repeated."""
@@ -136,6 +142,7 @@ def test_tune_replaces_the_stored_table(run_python, command_line, tmp_path):
 def test_an_interrupted_tune_keeps_old_and_new_choices(run_python, tmp_path):
     program = f"""{TUNE}
 import signal
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 torch.ops.torch_vk.store_tuned_choices({SPLIT!r})
 problems[1] = _tune.Problem(lambda: signal.raise_signal({int(signal.SIGINT)}), (), trains=False)
 assert _tune.tune() == 130

@@ -66,7 +66,13 @@ class CausalTransformer(nn.Module):
         return self.layer(x, mask, is_causal=True)[:, -1]
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+# Emulated doubles take long to compile.
+SLOW_IF_EMULATED = [pytest.mark.slow] * (not torch.vk.get_device_properties().has_float64)
+
+
+@pytest.mark.parametrize(
+    "dtype", [torch.float32, pytest.param(torch.float64, marks=SLOW_IF_EMULATED)]
+)
 @pytest.mark.parametrize(
     ("make", "shape"),
     [

@@ -9,17 +9,20 @@ from parity import assert_matches_cpu, launches, sample, transposed
 native = torch.ops.torch_vk
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
+GEMMS = [
+    (12, 28, torch.clone, torch.clone),
+    (28, 12, transposed, torch.clone),
+    (56, 120, torch.clone, transposed),
+    (119, 61, transposed, transposed),
+    (248, 120, torch.clone, torch.clone),
+    (1016, 32, torch.clone, transposed),
+]
+
+
 @pytest.mark.parametrize(
-    ("m", "n", "left", "right"),
-    [
-        (12, 28, torch.clone, torch.clone),
-        (28, 12, transposed, torch.clone),
-        (56, 120, torch.clone, transposed),
-        (119, 61, transposed, transposed),
-        (248, 120, torch.clone, torch.clone),
-        (1016, 32, torch.clone, transposed),
-    ],
+    ("m", "n", "left", "right", "dtype"),
+    [(*case, torch.float32) for case in GEMMS]
+    + [pytest.param(*x, torch.float16, marks=[pytest.mark.slow] * (x[0] > 128)) for x in GEMMS],
 )
 def test_gemm_tiles(m, n, left, right, dtype, as_gpu):
     a, b = left(sample(m, 72, dtype=dtype)), right(sample(72, n, dtype=dtype))
@@ -34,8 +37,9 @@ def test_gemv(few, as_gpu):
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
-def test_convolution(dtype, as_gpu):
-    as_gpu(large_terms=0, unroll_matrix_loops=int(dtype == torch.float32))
+def test_convolution(dtype, as_gpu, small_tiles):
+    changes = {"unroll_matrix_loops": 0} | small_tiles if dtype == torch.float16 else {}
+    as_gpu(large_terms=0, **changes)
     tensors = sample(2, 16, 9, 8, dtype=dtype), sample(24, 16, 3, 3, dtype=dtype)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):  # bf16x3 has its own tests
         assert_matches_cpu(lambda *x: F.conv2d(*x, padding=1), *tensors, grad=True)

@@ -4,6 +4,7 @@ clang then checks the translation's types. Only Apple's compiler could confirm t
 """
 
 import argparse
+import itertools
 import os
 import re
 import struct
@@ -75,22 +76,32 @@ def as_cpp(metal: str) -> str:
     return re.sub(r"\b(\d+\.\d+(e[-+]\d+)?)(?![\w.])", r"\1f", metal)
 
 
-def find_type_error(metal: str) -> str | None:
-    result = subprocess.run(CHECK_TYPES, input=as_cpp(metal), capture_output=True, text=True)
+def find_type_error(*translations: str) -> str | None:
+    source = "".join(f"namespace k{n} {{\n{as_cpp(x)}}}\n" for n, x in enumerate(translations))
+    result = subprocess.run(CHECK_TYPES, input=source, capture_output=True, text=True)
     return f"clang: {result.stderr.strip()}" if result.returncode != 0 else None
 
 
-def find_fault(spirv: bytes) -> str | None:
+def translate(spirv: bytes) -> tuple[str, str | None]:
+    """The Metal, or else the fault."""
     if fault := find_foreign_instruction(spirv):
-        return fault
+        return "", fault
     for command in (VALIDATE, TRANSLATE):
         result = subprocess.run(command, input=spirv, capture_output=True)
         if result.returncode != 0:
-            return f"{command[0]}: {result.stderr.decode().strip()}"
+            return "", f"{command[0]}: {result.stderr.decode().strip()}"
+    metal = result.stdout.decode()
     # SPIRV-Cross passes the first through, and the second marks a slow helper, as for `precise`.
-    if word := re.search(rb"\b(double|optnone)\b", result.stdout):
-        return f"its Metal holds '{word[0].decode()}'"
-    return find_type_error(result.stdout.decode())
+    if word := re.search(r"\b(double|optnone)\b", metal):
+        return "", f"its Metal holds '{word[0]}'"
+    return metal, None
+
+
+def find_faults(kernels: Sequence[bytes]) -> list[str | None]:
+    """clang takes longer to start than to check a kernel, so it first gets them all at once."""
+    results = [translate(spirv) for spirv in kernels]
+    is_sound = find_type_error(*(metal for metal, _ in results)) is None
+    return [fault or (None if is_sound else find_type_error(metal)) for metal, fault in results]
 
 
 def read_kernels(folder: Path) -> dict[bytes, str]:
@@ -110,7 +121,8 @@ def main() -> int:
     if not kernels:
         parser.error("the folder holds no kernel")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        faults = list(pool.map(find_fault, kernels))
+        batches = pool.map(find_faults, itertools.batched(kernels, 50))
+    faults = list(itertools.chain(*batches))
     for name, fault in zip(kernels.values(), faults, strict=True):
         if fault:
             print(f"{name}: {fault}")

@@ -67,12 +67,18 @@ struct spvUnsafeArray {
 template <typename T> struct Lanes { using Test = bool; using Whole = int; };
 template <typename T, int N> struct Lanes<vec<T, N>> { using Test = vec<bool, N>; using Whole = vec<int, N>; };
 
+template <bool> struct enable_if {};
+template <> struct enable_if<true> { using type = void; };
+template <typename T> struct is_integral { static constexpr bool value = __is_integral(T); };
+template <typename T, int N> struct is_integral<vec<T, N>> : is_integral<T> {};
+
 #define ONE(name) template <typename T> T name(T);
 #define TWO(name) template <typename T> T name(T, T);
 #define THREE(name) template <typename T> T name(T, T, T);
-ONE(abs) ONE(sign) ONE(floor) ONE(ceil) ONE(trunc) ONE(rint) ONE(round) ONE(fract) ONE(sqrt) ONE(rsqrt)
+ONE(abs) ONE(floor) ONE(ceil) ONE(trunc) ONE(rint) ONE(round) ONE(fract) ONE(sqrt) ONE(rsqrt)
 ONE(exp) ONE(exp2) ONE(log) ONE(log2) ONE(sin) ONE(cos) ONE(clz) ONE(ctz) ONE(popcount) ONE(reverse_bits)
 TWO(min) TWO(max) TWO(powr) THREE(clamp) THREE(fma) THREE(mix)
+template <typename T> requires(!is_integral<T>::value) T sign(T);
 namespace fast { using ::min, ::max, ::clamp; }
 namespace precise { using ::sqrt, ::rsqrt, ::exp, ::exp2, ::log, ::log2, ::sin, ::cos, ::powr; }
 
@@ -102,6 +108,7 @@ simd_vote simd_ballot(bool);
 bool simd_any(bool);
 template <typename T> concept Narrow = !__is_same(T, long) && !__is_same(T, ulong) && !__is_same(T, bool);
 template <Narrow T> T simd_shuffle_xor(T, ushort);
+template <Narrow T> T simd_sum(T);
 template <Narrow T> T simd_prefix_inclusive_sum(T);
 
 template <typename T> struct atomic { using Value = T; };

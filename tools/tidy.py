@@ -15,7 +15,7 @@ PREFIX = Path(sys.prefix)
 
 
 def flags_for_clang(command: str) -> list[str]:
-    """The flags that affect parsing. The compiler's precompiled header is of no use to clang."""
+    """The flags that affect parsing."""
     flags = []
     words = iter(shlex.split(command))
     for word in words:
@@ -23,8 +23,6 @@ def flags_for_clang(command: str) -> list[str]:
             flags += [word, next(words)]
         elif re.match(r"-[DI]|-std=", word):
             flags.append(word)
-    # clang-tidy finds these headers by itself only if clang has the same version.
-    flags.append(f"-resource-dir={max((PREFIX / 'lib/clang').iterdir())}")
     if sys.platform == "darwin" and "-isysroot" not in flags:
         sdk = subprocess.check_output(["xcrun", "--show-sdk-path"], text=True)
         flags += ["-isysroot", sdk.strip()]
@@ -37,13 +35,25 @@ def sources_of(unit: Path) -> list[Path]:
     return [Path(name) for name in re.findall(r'#include "(.*)"', unit.read_text())]
 
 
+def precompiled(entry: dict[str, str]) -> str | None:
+    """Where clang's own form of the unit's precompiled header belongs."""
+    header = re.search(r"\S*cmake_pch\.hxx(?= )", entry["command"])
+    return f"{header[0]}.tidy" if header else None
+
+
+def precompile(output: str, entry: dict[str, str]) -> None:
+    clang = [str(PREFIX / "bin/clang++"), "--no-default-config", "-w", "-c", "-xc++-header"]
+    files = [output.removesuffix(".tidy"), "-o", output]
+    flags = [*flags_for_clang(entry["command"]), "-fpch-instantiate-templates"]
+    subprocess.run([*clang, *flags, *files], check=True)
+
+
 def passes(entry: dict[str, str]) -> bool:
     tidy = [str(PREFIX / "bin/clang-tidy"), "--quiet", f"--config-file={ROOT / '.clang-tidy'}"]
-    result = subprocess.run(
-        [*tidy, entry["file"], "--", *flags_for_clang(entry["command"])],
-        capture_output=True,
-        text=True,
-    )
+    flags = flags_for_clang(entry["command"])
+    if header := precompiled(entry):
+        flags += ["-include-pch", header]
+    result = subprocess.run([*tidy, entry["file"], "--", *flags], capture_output=True, text=True)
     if result.returncode != 0:
         print(result.stdout or result.stderr, end="", flush=True)
     return result.returncode == 0
@@ -66,7 +76,10 @@ def main() -> int:
     ]
     if not entries:
         parser.error("the build compiles no file under these paths")
+    # The first user of each header, whose flags are those of most.
+    users = {header: entry for entry in reversed(entries) if (header := precompiled(entry))}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(precompile, users, users.values()))
         passed = sum(pool.map(passes, entries))
     print(f"clang-tidy: {passed} of {len(entries)} units pass")
     return 0 if passed == len(entries) else 1

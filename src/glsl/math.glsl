@@ -275,7 +275,8 @@ Real math_erf(Real x) {
 Real math_pow(Real x, Real y) {
   if (y == 0 || x == 1 || (x == -1 && isinf(y))) return 1;
   bool whole = y == math_trunc(y);
-  if (x < 0 && x > -T_INFINITY && !whole) return T_NAN;
+  // By rank, since a comparison may take a subnormal for zero.
+  if (rank_of(x) < rank_of(0) && x > -T_INFINITY && !whole) return T_NAN;
   Real size = 1;
   if (whole && abs(y) <= 64) {  // exact where the result can be
     Real square = y < 0 ? 1 / abs(x) : abs(x);

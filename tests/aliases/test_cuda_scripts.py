@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 SCRIPTS = Path(__file__).parent / "cuda_scripts"
+QUICK = "image_classifier", "word_language_model"
 # What the rounding of a script's dtype allows, relative to its loss.
 TOLERANCES = {"image_classifier": 4e-3, "gpt": 2e-2}
 
@@ -15,7 +16,13 @@ def losses(result, device):
     return [float(loss) for loss in re.findall(rf"^loss (\S+) {device}$", result.stdout, re.M)]
 
 
-@pytest.mark.parametrize("script", sorted(SCRIPTS.glob("*.py")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "script",
+    [
+        pytest.param(path, id=path.stem, marks=[pytest.mark.slow] * (path.stem not in QUICK))
+        for path in sorted(SCRIPTS.glob("*.py"))
+    ],
+)
 def test_script_trains_as_on_the_cpu(script, command_line, run_script, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     expected = losses(run_script(script, CUDA_VISIBLE_DEVICES=""), "cpu")

@@ -29,6 +29,7 @@ def test_stable_baselines3(run_aliased):
     """)
 
 
+@pytest.mark.slow
 def test_ultralytics(run_aliased, tmp_path):
     code = """
         from ultralytics import YOLO

@@ -16,7 +16,9 @@ library.impl("neg_", lambda x: x, "PrivateUse1")
 """
 
 
-@pytest.mark.parametrize("precision", [None, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize(
+    "precision", [None, torch.float16, pytest.param(torch.bfloat16, marks=pytest.mark.slow)]
+)
 def test_right_training_passes_unchanged(precision):
     def train():
         torch.manual_seed(0)

@@ -76,7 +76,9 @@ def test_fork_after_use_raises_in_the_child_only(run_python):
     """)
 
 
-def test_fork_before_use_leaves_the_device_to_both(run_python):
+def test_fork_before_use_leaves_the_device_to_both(run_python, monkeypatch):
+    # At exit, the child waits for autograd's threads, which only the parent has.
+    monkeypatch.setenv("TORCH_AUTOGRAD_SHUTDOWN_WAIT_LIMIT", "1")
     run_python("""
         import os
         torch.manual_seed(1)

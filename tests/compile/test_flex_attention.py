@@ -69,7 +69,9 @@ def test_captured_tensors_and_blocks_with_gaps(dtype, block):
     assert is_fused(assert_compiles(function, *arguments, grad=True), *arguments)
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.float16], ids=str)
+@pytest.mark.parametrize(
+    "dtype", [torch.float32, pytest.param(torch.float16, marks=pytest.mark.slow)], ids=str
+)
 def test_runs_of_full_blocks_with_and_without_a_hole(dtype):
     def is_seen(batch, head, query, key):
         return (query >= key + 64) & ((key // 64 != 1) | (head == 1) | (batch == 0))

@@ -65,7 +65,7 @@ def test_tuned_kernels_stay_in_use():
     assert compiled(*arguments)[0].stride() == function(*arguments)[0].stride()
 
 
-@pytest.mark.parametrize("kind", [nn.LSTM, nn.GRU])
+@pytest.mark.parametrize("kind", [nn.LSTM, pytest.param(nn.GRU, marks=pytest.mark.slow)])
 def test_recurrent_layers_stay_in_the_graph_with_their_own_kernels(kind):
     module = kind(6, 8, num_layers=2, bidirectional=True, batch_first=kind is nn.LSTM).vk()
 

@@ -88,7 +88,9 @@ def test_pretrained_weights_load_onto_the_device(tmp_path):
         torch.testing.assert_close(loaded.cpu().state_dict(), model.state_dict())
 
 
-@pytest.mark.parametrize("device", ["vk", "mps", "cuda"])
+@pytest.mark.parametrize(
+    "device", ["vk", *(pytest.param(x, marks=pytest.mark.slow) for x in ("mps", "cuda"))]
+)
 def test_offloaded_cache(run_python, tmp_path, device):
     tiny_llama().save_pretrained(tmp_path)
     code = f"""
@@ -125,7 +127,7 @@ def test_diffusion_pipeline_draws_the_image_of_the_cpu():
     assert unet.device.type == "vk"
 
 
-@pytest.mark.parametrize("aliased", [0, 1])
+@pytest.mark.parametrize("aliased", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_trainer(run_python, tmp_path, aliased):
     code = f"""
         from transformers import GPT2Config, GPT2LMHeadModel, Trainer, TrainingArguments

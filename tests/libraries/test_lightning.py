@@ -50,6 +50,7 @@ def test_trainer_and_fabric_use_the_device(tmp_path, accelerator, precision, dev
     assert model.last.abs().max() < 0.02
 
 
+@pytest.mark.slow
 def test_script_under_the_aliases(command_line, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "main.py").write_text("""if True:

@@ -50,8 +50,8 @@ def test_split_results_in_any_layout(layout, as_gpu):
 
 @pytest.mark.parametrize("dtype", [torch.int8, torch.uint8], ids=str)
 @pytest.mark.parametrize("depth", [96, 1104, 50])
-def test_int8(depth, dtype, as_gpu):
-    as_gpu(large_terms=0, unroll_matrix_loops=0)
+def test_int8(depth, dtype, as_gpu, small_tiles):
+    as_gpu(**{"large_terms": 0, "unroll_matrix_loops": 0} | small_tiles)
     a, b = (torch.randint(-128, 128, shape) for shape in [(40, depth), (depth, 36)])
     a[0], b[:, 0] = -128, -128  # a sum that float32 cannot hold
     a[0, 0] = b[0, 0] = 127

@@ -45,7 +45,8 @@ def is_in_place(function, *arguments):
 
 @pytest.mark.parametrize(("rows", "dtype"), ROUTES, ids=str)
 @pytest.mark.parametrize("depth", [160, 13])
-def test_int8_weights(depth, rows, dtype, as_gpu):
+def test_int8_weights(depth, rows, dtype, as_gpu, small_tiles):
+    as_gpu(**small_tiles)
     x, scales = sample(rows, depth, dtype=dtype), sample(22, dtype=dtype) / 100
     weights = torch.randint(-128, 128, (22, depth), dtype=torch.int8)
     arguments = x.vk(), weights.vk(), scattered(scales.vk())
@@ -55,7 +56,8 @@ def test_int8_weights(depth, rows, dtype, as_gpu):
 
 @pytest.mark.parametrize(("rows", "dtype"), ROUTES, ids=str)
 @pytest.mark.parametrize(("columns", "group"), [(72, 32), (13, 128)])
-def test_int4_weights(columns, group, rows, dtype, as_gpu):
+def test_int4_weights(columns, group, rows, dtype, as_gpu, small_tiles):
+    as_gpu(**small_tiles)
     x, pairs = sample(rows, 256, dtype=dtype), sample(256 // group, columns, 2, dtype=dtype)
     levels = torch.randint(16, (columns, 256), dtype=torch.uint8)
     packed = torch._convert_weight_to_int4pack((levels[:, ::2] << 4 | levels[:, 1::2]).vk(), 4)
@@ -68,7 +70,8 @@ def test_int4_weights(columns, group, rows, dtype, as_gpu):
 
 @pytest.mark.parametrize(("rows", "dtype"), ROUTES, ids=str)
 @pytest.mark.parametrize("depth", [128, 35])
-def test_weights_with_codes(depth, rows, dtype, as_gpu):
+def test_weights_with_codes(depth, rows, dtype, as_gpu, small_tiles):
+    as_gpu(**small_tiles)
     x, bias, codes = sample(rows, depth, dtype=dtype), sample(10, dtype=dtype), sample(16)
     levels, scales = torch.randint(16, (10 * depth,), dtype=torch.uint8), sample(20)
     weights = codes[levels.long()] * scales.repeat_interleave(64)[: len(levels)]
@@ -81,7 +84,8 @@ def test_weights_with_codes(depth, rows, dtype, as_gpu):
 
 @pytest.mark.parametrize(("rows", "depth"), [(1, 64), (40, 96), (5, 7)])
 @pytest.mark.parametrize("dtype", FLOAT8[:2], ids=str)
-def test_scaled_products(dtype, rows, depth, as_gpu):
+def test_scaled_products(dtype, rows, depth, as_gpu, small_tiles):
+    as_gpu(**small_tiles)
     a, b = sample(rows, depth).to(FLOAT8[0]), sample(24, depth).to(dtype)
     bias = sample(24, dtype=torch.bfloat16)
     for scale_a, scale_b in [(sample(), sample(1)), (sample(rows, 1), sample(1, 24))]:

@@ -54,7 +54,9 @@ def test_logcumsumexp_of_large_values_keeps_small_terms():
     assert_matches_cpu(lambda x: x.logcumsumexp(0), values, exact=True)
 
 
-@pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128])
+@pytest.mark.parametrize(
+    "dtype", [torch.complex64, pytest.param(torch.complex128, marks=pytest.mark.slow)]
+)
 def test_complex_scans(dtype):
     def compute(z):
         # Logarithms that differ by whole turns are the same number.

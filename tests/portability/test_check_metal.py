@@ -2,7 +2,7 @@ import subprocess
 
 import pytest
 
-from tools.check_metal import find_fault, find_type_error
+from tools.check_metal import find_faults, find_type_error
 
 KERNEL = """#version 460
 #extension GL_EXT_shader_explicit_arithmetic_types : require
@@ -29,8 +29,8 @@ def test_what_metal_cannot_take_is_found(tmp_path, body, fault):
         ["glslang", "-V", "--target-env", "vulkan1.2", "kernel.comp"], cwd=tmp_path, check=True
     )
     spirv = (tmp_path / "comp.spv").read_bytes()
-    assert find_fault(spirv) == fault
-    assert find_fault(spirv[:-4]) is not None
+    whole, cut = find_faults([spirv, spirv[:-4]])
+    assert whole == fault and cut is not None
 
 
 @pytest.mark.parametrize(
@@ -38,4 +38,5 @@ def test_what_metal_cannot_take_is_found(tmp_path, body, fault):
     [("float2 v = float2(w.xy);", False), ("float4 v = w;", True), ("fast::min(1.0, w.x);", True)],
 )
 def test_type_error_in_metal_is_found(body, is_wrong):
-    assert bool(find_type_error(f"kernel void main0(int4 w) {{ {body} }}")) == is_wrong
+    kernels = "kernel void main0(int4 w) {}", f"kernel void main0(int4 w) {{ {body} }}"
+    assert bool(find_type_error(*kernels)) == is_wrong

@@ -23,6 +23,7 @@ class Elementwise : public Launch {
   Elementwise& with_index();
   /// Leaves an input all the range and precision of T.
   Elementwise& unrounded(int input);
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): so that calls chain
   Elementwise& may_fault(const FaultKind& kind);
 
   /// Any other arguments come before this, through the methods of Launch.

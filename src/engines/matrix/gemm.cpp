@@ -90,7 +90,7 @@ void run_gemv(const Gemm& problem, const GemmShape& shape) {
 void run(const Gemm& problem, const GemmShape& shape) {
   const bool is_plain = !problem.groups && !problem.packed && problem.epilogue.fused == nullptr;
   if (problem.packed && shape.rows <= tuning().packed_gemv_max_vectors) {
-    run_packed_gemv(problem, shape);
+    run_packed_gemv(problem, *problem.packed, shape);
   } else if (is_plain && is_gemv(problem, shape)) {
     run_gemv(problem, shape);
   } else if (!is_plain || is_worth_tiling(shape)) {

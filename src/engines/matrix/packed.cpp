@@ -50,8 +50,7 @@ void bind_packed(Launch& launch, const PackedWeights& weights, const GemmShape& 
   }
 }
 
-void run_packed_gemv(const Gemm& problem, const GemmShape& shape) {
-  const PackedWeights& weights = problem.packed.value();
+void run_packed_gemv(const Gemm& problem, const PackedWeights& weights, const GemmShape& shape) {
   const int64_t steps = shape.depth / step_of(weights);
   Teams teams(ceil_div(shape.columns, 4), steps, /*strided=*/false, tuning().packed_gemv_steps,
               kWorkgroupSize);

@@ -15,6 +15,6 @@ Gemm packed_product(const View& a, const PackedWeights& weights, const Epilogue&
 /// The arguments of packed.glsl.
 void bind_packed(Launch& launch, const PackedWeights& weights, const GemmShape& shape);
 
-void run_packed_gemv(const Gemm& problem, const GemmShape& shape);
+void run_packed_gemv(const Gemm& problem, const PackedWeights& weights, const GemmShape& shape);
 
 }  // namespace torch_vk

@@ -60,7 +60,7 @@ void bind_fetches(Launch& launch, const Gemm& problem, const GemmShape& shape,
   // A group may begin and end within a vector.
   for (Fetch* fetch : {&a, &b}) {
     fetch->vector &=
-        !(fetch->along_k && problem.groups && problem.groups->axis == Groups::Of::Depth);
+        !fetch->along_k || !problem.groups || problem.groups->axis != Groups::Of::Depth;
   }
   const bool whole_steps =
       tuning().gemm_unchecked_loads != 0 && !problem.groups && shape.depth % tiling.tile_k == 0;
