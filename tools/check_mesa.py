@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from tools.check_metal import find_foreign_instruction, read_kernels
+from tools.check_metal import OP_CAPABILITY, find_foreign_instruction, instructions, read_kernels
 
 # The driver, its shim, and the shim's name for the GPU.
 GPUS = {
@@ -22,6 +22,15 @@ GPUS = {
 }
 # Private arrays that stay in memory count as scratch.
 SPILLS = "Scratch size", "Scratch"
+FLOAT_ATOMIC_ADD = 6033
+
+
+def suits(gpu: str, spirv: bytes) -> bool:
+    """None of them adds floats atomically. The amd profile gives the kernels that do without."""
+    if "Apple" in gpu and find_foreign_instruction(spirv):
+        return False
+    needs = (operands[0] for opcode, operands in instructions(spirv) if opcode == OP_CAPABILITY)
+    return FLOAT_ATOMIC_ADD not in needs
 
 
 def scratch_bytes(mesa: Path, program: Path, gpu: str, spirv: bytes) -> int | str:
@@ -56,7 +65,7 @@ def main() -> int:
         parser.error("the folders hold no kernel")
     failures = 0
     for gpu in GPUS:
-        own = [code for code in kernels if "Apple" not in gpu or not find_foreign_instruction(code)]
+        own = [code for code in kernels if suits(gpu, code)]
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             outcomes = list(
                 pool.map(partial(scratch_bytes, options.mesa, options.program, gpu), own)
