@@ -229,7 +229,7 @@ def test_division_and_roots_overflow_no_int_which_metal_leaves_undefined(tmp_pat
           exponent -= 24;
           return uint(fraction * 0x1p24f);
         }}
-        {glsl[glsl.index("bool is_normal") : glsl.index("#endif")]}
+        {glsl[glsl.index("bool is_normal") :].partition("#endif")[0]}
         int main() {{
           for (float x = 0.01f; x < 100; x *= 1.001f) {{
             if (rounded_div(x, 0.7f) != x / 0.7f || rounded_sqrt(x) != sqrt(x)) return 1;
